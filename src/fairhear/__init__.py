@@ -1,0 +1,30 @@
+"""Find the speakers a speech recogniser fails, and the training data that helps or hurts them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fairhear.errors import InputError
+
+if TYPE_CHECKING:
+    from fairhear.api.audit import audit
+    from fairhear.api.convert import convert
+    from fairhear.api.read import read
+    from fairhear.api.score import score
+    from fairhear.api.transcribe import transcribe
+    from fairhear.api.value import value
+    from fairhear.valuation.shapley import knn_shapley
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "audit", "convert", "knn_shapley", "read", "score", "transcribe", "value"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `fairhear --help` imports neither Polars nor Numba.
+    if name not in __all__:
+        raise AttributeError(f"module 'fairhear' has no attribute {name!r}")
+    module = "valuation.shapley" if name == "knn_shapley" else f"api.{name}"
+    return getattr(import_module(f"fairhear.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

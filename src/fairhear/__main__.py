@@ -1,0 +1,3 @@
+from fairhear.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The public functions: they compose the steps and write the files."""

@@ -1,0 +1,1 @@
+"""Finding cohorts and measuring their gaps."""

@@ -1,0 +1,1 @@
+"""The corpus table, its file formats and its audio."""

@@ -1,0 +1,1 @@
+"""Recognisers, encoders and aligners. Importing this package does not import torch."""

@@ -1,0 +1,1 @@
+"""The cache, progress and file writing."""

@@ -1,0 +1,1 @@
+"""Speaker-level intervals and tests: arrays in, numbers out."""
