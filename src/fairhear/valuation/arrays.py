@@ -1,0 +1,149 @@
+"""A caller's vectors and labels, checked and put in the form that the kernel reads."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fairhear.errors import InputError, counted
+
+_CHECKED_AT_ONCE = 2**17
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def positive_integer(value: object, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+    return int(value)
+
+
+def as_vectors(values: ArrayLike, name: str) -> NDArray[Any]:
+    """A matrix of real numbers. An array is not copied."""
+    _refuse_masked(values, name)
+    try:
+        vectors = np.asarray(values)
+        if vectors.dtype == object:
+            vectors = vectors.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be rows of numbers, all of one length ({error}).") from None
+    if vectors.size == 0:
+        raise InputError(f"{name} is empty (shape {vectors.shape}). Give it at least one vector.")
+    if vectors.ndim != 2:
+        raise InputError(
+            f"{name} has shape {vectors.shape}. Reshape it to (rows, dimensions), a vector a row."
+        )
+    if vectors.dtype.kind not in "fiub":
+        raise InputError(f"{name} holds {vectors.dtype} values. Convert them to real numbers.")
+    return vectors
+
+
+def largest_magnitude(vectors: NDArray[Any], name: str) -> float:
+    """Also refuses numbers that float64 cannot hold, in the same pass."""
+    largest = 0.0
+    step = max(1, _CHECKED_AT_ONCE // vectors.shape[1])
+    for start in range(0, len(vectors), step):
+        part = vectors[start : start + step]
+        if part.dtype == np.float16:
+            part = part.astype(np.float32)  # NumPy compares halves very slowly.
+        low, high = float(part.min()), float(part.max())
+        if not (np.isfinite(low) and np.isfinite(high)):
+            row = start + np.argmin((np.abs(part) <= np.finfo(np.float64).max).all(axis=1))
+            raise InputError(f"{name} has NaN or infinity in row {row}. Drop or repair such rows.")
+        largest = max(largest, -low, high)
+    if vectors.dtype.kind in "iu" and largest >= _LARGEST_EXACT_INTEGER:
+        raise InputError(
+            f"{name} has integers of 2**53 or more, which float64 would round. "
+            "Subtract the same offset from both sets of vectors."
+        )
+    return largest
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Labels or groups as indexes into `names`. One that no training row has is `len(names)`."""
+
+    names: NDArray[Any]
+    train: NDArray[np.intp]
+    valid: NDArray[np.intp]
+    _by_code: NDArray[np.uint32]
+    _starts: NDArray[np.intp]
+
+    def rows_like(self, valid_row: int) -> NDArray[np.uint32]:
+        """The training rows, ascending, with the code of this validation row."""
+        code = self.valid[valid_row]
+        return self._by_code[self._starts[code] : self._starts[code + 1]]
+
+
+def encode(train: ArrayLike, valid: ArrayLike, suffix: str, sizes: tuple[int, int]) -> Coded:
+    """Codes for the arguments `train_{suffix}` and `valid_{suffix}`."""
+    names, train_codes = _distinct(train, "train", suffix, sizes[0])
+    valid_names, valid_codes = _distinct(valid, "valid", suffix, sizes[1])
+    train_kinds, valid_kinds = ({_kind(name) for name in side} for side in (names, valid_names))
+    if train_kinds.isdisjoint(valid_kinds):
+        raise InputError(
+            f"train_{suffix} holds {' and '.join(sorted(train_kinds))} and valid_{suffix} holds "
+            f"{' and '.join(sorted(valid_kinds))}, which can never match. Convert one of them."
+        )
+    code_of = {name: code for code, name in enumerate(_keys(names))}
+    recoded = np.array([code_of.get(name, len(names)) for name in _keys(valid_names)], np.intp)
+    by_code = np.argsort(train_codes, kind="stable").astype(np.uint32)
+    starts = np.searchsorted(train_codes[by_code], np.arange(len(names) + 2))
+    return Coded(names, train_codes, recoded[valid_codes], by_code, starts)
+
+
+def _distinct(
+    values: Any, side: str, suffix: str, size: int
+) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    name = f"{side}_{suffix}"
+    _refuse_masked(values, name)
+    # Left to itself, NumPy would turn the list [1, "1"] into two equal strings.
+    column = np.asarray(values, dtype=None if hasattr(values, "__array__") else object)
+    if column.shape != (size,):
+        raise InputError(
+            f"{name} has shape {column.shape} but {side}_x has {counted(size, 'row')}. "
+            "Give a flat sequence with one entry for each row."
+        )
+    if column.dtype == object:
+        code_of: dict[Hashable, int] = {}
+        try:
+            codes = np.array([code_of.setdefault(item, len(code_of)) for item in column], np.intp)
+        except TypeError as error:
+            raise InputError(f"{name} must hold numbers or strings ({error}).") from None
+        names = np.fromiter(code_of, object)
+    else:
+        names, codes = np.unique(column, return_inverse=True)
+    for code, item in enumerate(names):
+        if _is_missing(item):
+            raise InputError(
+                f"{name} has a missing value ({item}) in row {np.argmax(codes == code)}. "
+                "Drop or fill such rows."
+            )
+    return names, codes
+
+
+def _keys(names: NDArray[Any]) -> list[Any]:
+    # Python compares an integer with a float exactly, but `tolist` turns some dates into integers.
+    return list(names if names.dtype.kind in "mM" else names.tolist())
+
+
+def _kind(item: object) -> str:
+    if isinstance(item, Number | np.bool_):
+        return "numbers"
+    if isinstance(item, str):
+        return "strings"
+    return "bytes" if isinstance(item, bytes) else f"{type(item).__name__} objects"
+
+
+def _is_missing(item: object) -> bool:
+    try:
+        return item is None or bool(item != item)
+    except TypeError:  # pandas.NA has no truth value.
+        return True
+
+
+def _refuse_masked(values: Any, name: str) -> None:
+    if isinstance(values, np.ma.MaskedArray) and np.ma.getmask(values).any():
+        raise InputError(f"{name} has masked entries. Drop or fill those rows.")

@@ -1,0 +1,170 @@
+"""Squared distances, two ways: rough from a float32 matrix product, and exact for chosen rows."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from fairhear.errors import InputError
+from fairhear.valuation.arrays import as_vectors, largest_magnitude
+
+# BLAS rounds the ragged edge of a product differently, which would split the tie between
+# duplicate rows and tie the result to the block size. Both sides are padded to a multiple of this.
+PANEL = 48
+TILE = 40 * PANEL
+
+_CENTRE_SAMPLE = 255
+_LARGEST_COPY_BYTES = 2**28
+# The largest coordinate is scaled to these powers of two: as high as a sum of squares allows,
+# to leave the most room below.
+_ROUGH_EXPONENT = 48
+_EXACT_EXPONENT = 490
+_FLOAT32_UNDERFLOW = 2.0**-100
+
+
+class Space:
+    """The training and validation vectors. Large ones are read in place, a tile at a time."""
+
+    def __init__(self, train_x: ArrayLike, valid_x: ArrayLike) -> None:
+        train, self.valid = as_vectors(train_x, "train_x"), as_vectors(valid_x, "valid_x")
+        self.size, self.dimensions = map(int, train.shape)
+        if self.valid.shape[1] != self.dimensions:
+            raise InputError(
+                f"train_x has {self.dimensions} dimensions but valid_x has {self.valid.shape[1]}. "
+                "Take both from the same encoder and layer."
+            )
+        largest = max(largest_magnitude(train, "train_x"), largest_magnitude(self.valid, "valid_x"))
+        self._rough_scale = _power_of_two_scale(largest, _ROUGH_EXPONENT)
+        self._exact_scale = _power_of_two_scale(largest, _EXACT_EXPONENT)
+        self.to_exact_units = (self._exact_scale / self._rough_scale) ** 2
+
+        copy_bytes = train.size * _float_type(train).itemsize
+        self._in_place = _is_readable(train) or copy_bytes <= _LARGEST_COPY_BYTES
+        self._train = _readable(train) if self._in_place else train
+
+        # A median ignores outliers, and it is one of the data's own values, so a grid stays a grid.
+        sample = train[np.linspace(0, self.size - 1, min(self.size, _CENTRE_SAMPLE)).astype(int)]
+        median = np.sort(sample, axis=0)[len(sample) // 2]
+        self._origin = median.astype(np.float64) * self._rough_scale
+        self._typical_norm = float(np.median(self._centred(sample)[1][: len(sample)]))
+
+        self.tile = min(TILE, padded(self.size))
+        self.tile_starts = range(0, self.size, self.tile)
+        self.width = len(self.tile_starts) * self.tile
+
+    @property
+    def relative_error(self) -> float:
+        """A rough squared distance d is within `relative_error * (d + slack)` of the exact one.
+
+        The product errs by at most D u 2|q||x|, and 2|q||x| <= 2|q|(|q| + sqrt d) <= d + 3|q|^2.
+        Rounding the centred vectors adds 4 u of the same. u is float32's unit roundoff.
+        """
+        return (self.dimensions + 8) * 2.0**-24
+
+    def slack(self, query_norm: float) -> float:
+        # The typical norm keeps the slack from vanishing for a query at the centre.
+        return (3 * query_norm + self._typical_norm / 16 + _FLOAT32_UNDERFLOW) * self.to_exact_units
+
+    def queries(self, start: int, stop: int) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+        """Centred validation rows, padded, and their squared norms."""
+        return self._centred(self.valid[start:stop])
+
+    def multiply(
+        self,
+        queries: NDArray[np.float32],
+        products: NDArray[np.float32],
+        norms: NDArray[np.float64],
+        tile_starts: Iterable[int],
+    ) -> None:
+        """Fill these tiles' columns of `products`, and their training rows' squared `norms`."""
+        tile = np.zeros((self.tile, self.dimensions), np.float32)
+        for start in tile_starts:
+            rows = slice(start, start + self.tile)
+            vectors = _readable(self._train[rows])
+            _centre(vectors, self._rough_scale, self._origin, tile, norms[rows])
+            np.matmul(queries, tile.T, out=products[: len(queries), rows])
+
+    def measure(self, valid_row: int, rows: NDArray[np.uint32], out: NDArray[np.float64]) -> None:
+        """Set `out[rows]` to exact squared distances: differences, squared and added in float64."""
+        query = self.valid[valid_row].astype(np.float64) * self._exact_scale
+        if self._in_place:
+            _measure(self._train, rows, self._exact_scale, query, rows, out)
+            return
+        for start in range(0, len(rows), PANEL):
+            part = rows[start : start + PANEL]
+            positions = np.arange(len(part), dtype=np.uint32)
+            _measure(_readable(self._train[part]), positions, self._exact_scale, query, part, out)
+
+    def _centred(self, vectors: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+        centred = np.zeros((padded(len(vectors)), self.dimensions), np.float32)
+        norms = np.zeros(len(centred))
+        _centre(_readable(vectors), self._rough_scale, self._origin, centred, norms)
+        return centred, norms
+
+
+def padded(rows: int) -> int:
+    return -(-rows // PANEL) * PANEL
+
+
+def _power_of_two_scale(largest: float, exponent: int) -> float:
+    return math.ldexp(1.0, min(exponent - math.frexp(largest)[1], 1000))
+
+
+def _float_type(vectors: NDArray[Any]) -> np.dtype[Any]:
+    return np.dtype(np.float32 if np.can_cast(vectors.dtype, np.float32) else np.float64)
+
+
+def _is_readable(vectors: NDArray[Any]) -> bool:
+    flags = vectors.flags
+    return bool(vectors.dtype == _float_type(vectors) and flags.c_contiguous and flags.aligned)
+
+
+def _readable(vectors: NDArray[Any]) -> NDArray[Any]:
+    """One of the two array types that Numba compiles for: read-only C-ordered float32 or 64."""
+    view: NDArray[Any] = np.require(vectors, _float_type(vectors), ["C", "A"]).view()
+    view.flags.writeable = False
+    return view
+
+
+@njit(cache=True, nogil=True)
+def _offset(value: float, scale: float, origin: float) -> float:
+    # Compiled apart from its callers, whose freedom to reorder sums must not reach this difference.
+    return value * scale - origin
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _centre(
+    vectors: NDArray[Any],
+    scale: float,
+    centre: NDArray[np.float64],
+    out: NDArray[np.float32],
+    norms: NDArray[np.float64],
+) -> None:
+    for row in range(len(vectors)):
+        norm = 0.0
+        for column in range(len(centre)):
+            rounded = np.float32(_offset(vectors[row, column], scale, centre[column]))
+            out[row, column] = rounded
+            norm += np.float64(rounded) * np.float64(rounded)
+        norms[row] = norm
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _measure(
+    vectors: NDArray[Any],
+    positions: NDArray[np.uint32],
+    scale: float,
+    query: NDArray[np.float64],
+    rows: NDArray[np.uint32],
+    out: NDArray[np.float64],
+) -> None:
+    for index in range(len(rows)):
+        vector = vectors[positions[index]]
+        total = 0.0
+        for column in range(len(query)):
+            difference = _offset(vector[column], scale, query[column])
+            total += difference * difference
+        out[rows[index]] = total

@@ -1,0 +1,175 @@
+"""One validation row's Shapley values and vote, from its distances to the training rows.
+
+With w(i) = 1 / max(K, i), the recursion unrolls to
+
+    s(i) = m(i) w(i) - sum over matching ranks j > i of (w(j - 1) - w(j))
+
+so rows between two consecutive matches share a value. Only the matches are sorted; a bucket table
+drops every other row into its gap between them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+_BUCKETS_PER_ROW = 8
+_MOST_BUCKETS = 2**18
+_LONGEST_INSERTION = 32
+
+
+class _Sorted(NamedTuple):
+    """Rows by distance, then by number. Bucket b holds those from starts[b] to starts[b + 1]."""
+
+    rows: NDArray[np.uint32]
+    distances: NDArray[np.float64]  # Ends with two infinities, so that a search can look ahead.
+    starts: NDArray[np.uint32]
+    low: float
+    density: float
+
+
+@njit(cache=True, nogil=True)
+def add_values(
+    distances: NDArray[np.float64],
+    matching: NDArray[np.uint32],
+    k: int,
+    units: float,
+    gaps: NDArray[np.uint32],
+    sums: NDArray[np.int64],
+) -> None:
+    """Add each row's value, times `units`, to `sums`. A row at infinity is not in the game."""
+    matching = matching[distances[matching] < np.inf]
+    if len(matching) == 0:
+        return
+    matches = _sort(matching, distances)
+    gap_sizes = _fill_gaps(distances, matches, gaps)
+
+    gap_values = np.zeros(len(gap_sizes), np.int64)
+    rank = len(distances) - np.int64(gap_sizes[-1]).item()
+    value = 0.0
+    for gap in range(len(matching) - 1, -1, -1):
+        # Each match closes a gap. It gets the value of that gap, below, plus this difference.
+        match_value = np.int64(np.rint((value + 1 / max(k, rank)) * units))
+        if rank > k:
+            value -= 1 / (rank * (rank - 1.0))
+        gap_values[gap] = np.int64(np.rint(value * units))
+        sums[matches.rows[gap]] += match_value - gap_values[gap]
+        rank -= gap_sizes[gap]
+    for row in range(len(sums)):
+        sums[row] += gap_values[gaps[row]]
+
+
+@njit(cache=True, nogil=True)
+def vote(
+    distances: NDArray[np.float64], candidates: NDArray[np.uint32], labels: NDArray[np.intp], k: int
+) -> int:
+    """The commonest label of the nearest k candidates; in a tie, that of the nearest member."""
+    nearest = labels[_sort(candidates, distances).rows[:k]]
+    votes = np.zeros(nearest.max() + 1, np.int32)
+    winner = nearest[0]
+    for label in nearest:
+        votes[label] += 1
+    for label in nearest:
+        if votes[label] > votes[winner]:
+            winner = label
+    return int(winner)
+
+
+@njit(cache=True, nogil=True)
+def _fill_gaps(
+    distances: NDArray[np.float64], matches: _Sorted, gaps: NDArray[np.uint32]
+) -> NDArray[np.uint32]:
+    """Set each row's gap, the number of matches before it. Returns how many rows each gap has."""
+    rows, bounds, starts, low, density = matches
+    _fill_buckets(distances, low, density, len(starts) - 1, gaps)
+    sizes = np.zeros(len(rows) + 1, np.uint32)
+    for row in range(len(distances)):
+        distance, bucket = distances[row], gaps[row]
+        gap = np.uint64(starts[bucket])
+        # Most buckets hold at most one match: step over it without a branch to mispredict.
+        gap += np.uint64(bounds[gap] < distance)
+        gap += np.uint64(bounds[gap] < distance)
+        if bounds[gap] <= distance:
+            end = np.uint64(starts[bucket + 1])
+            while gap < end:
+                middle = (gap + end) >> np.uint64(1)
+                bound = bounds[middle]
+                if bound < distance or (bound == distance and rows[middle] < row):
+                    gap = middle + np.uint64(1)
+                else:
+                    end = middle
+        gaps[row] = gap
+        sizes[gap] += 1
+    return sizes
+
+
+@njit(cache=True, nogil=True)
+def _sort(rows: NDArray[np.uint32], distances: NDArray[np.float64]) -> _Sorted:
+    """A stable bucket sort of ascending `rows`."""
+    keys = distances[rows]
+    count = min(_BUCKETS_PER_ROW * len(rows), _MOST_BUCKETS)
+    low, high = _span(keys)
+    density = (count - 2) / max(high - low, 1e-290)
+    buckets = np.empty(len(rows), np.uint32)
+    _fill_buckets(keys, low, density, count, buckets)
+
+    starts = np.zeros(count + 1, np.uint32)
+    for bucket in buckets:
+        starts[bucket] += 1
+    total = np.uint32(0)
+    for index in range(count + 1):
+        total += starts[index]
+        starts[index] = total
+    ordered, bounds = np.empty_like(rows), np.full(len(rows) + 2, np.inf)
+    for index in range(len(rows) - 1, -1, -1):
+        starts[buckets[index]] -= 1
+        place = starts[buckets[index]]
+        ordered[place], bounds[place] = rows[index], keys[index]
+    result = _Sorted(ordered, bounds, starts, low, density)
+    _sort_within_buckets(result)
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _sort_within_buckets(nearly: _Sorted) -> None:
+    rows, keys, starts, low, density = nearly
+    for index in range(1, len(rows)):
+        row, key, place = rows[index], keys[index], index
+        while place > 0 and keys[place - 1] > key:
+            rows[place], keys[place] = rows[place - 1], keys[place - 1]
+            place -= 1
+        rows[place], keys[place] = row, key
+        if index - place > _LONGEST_INSERTION:
+            # A crowded bucket, where insertion would take quadratic time.
+            bucket = _bucket(key, low, density, len(starts) - 1)
+            start, stop = starts[bucket], starts[bucket + 1]
+            order = np.argsort(keys[start:stop], kind="mergesort")
+            sorted_rows, sorted_keys = rows[start:stop][order], keys[start:stop][order]
+            for offset in range(len(order)):
+                rows[start + offset] = sorted_rows[offset]
+                keys[start + offset] = sorted_keys[offset]
+
+
+@njit(cache=True, nogil=True)
+def _span(keys: NDArray[np.float64]) -> tuple[float, float]:
+    """The range to cut into buckets. An outlier must not stretch it."""
+    low = high = keys[0]
+    for key in keys:
+        low, high = min(low, key), max(high, key)
+    first, middle, last = keys[0], keys[len(keys) // 2], keys[-1]
+    typical = max(min(first, middle), min(max(first, middle), last))
+    return low, min(high, low + 16 * (typical - low))
+
+
+@njit(cache=True, nogil=True)
+def _fill_buckets(
+    keys: NDArray[np.float64], low: float, density: float, count: int, out: NDArray[np.uint32]
+) -> None:
+    for index in range(len(keys)):
+        out[index] = _bucket(keys[index], low, density, count)
+
+
+@njit(cache=True, nogil=True)
+def _bucket(key: float, low: float, density: float, count: int) -> np.int32:
+    return np.int32(min(max((key - low) * density + 1.0, 0.0), count - 1.0))
