@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from hashlib import blake2b
 from numbers import Number
 from typing import Any
 
@@ -59,6 +60,21 @@ def largest_magnitude(vectors: NDArray[Any], name: str) -> float:
             "Subtract the same offset from both sets of vectors."
         )
     return largest
+
+
+def find_duplicates(vectors: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows that repeat an earlier one, and the first row that each repeats."""
+    # A few columns rule out nearly every row, and only the rest are hashed.
+    columns = np.linspace(0, vectors.shape[1] - 1, 4).astype(int)
+    sketch = sum(vectors[:, c].astype(np.float64) / (2 * np.pi + i) for i, c in enumerate(columns))
+    _, sketch_codes, counts = np.unique(sketch, return_inverse=True, return_counts=True)
+    suspects = np.flatnonzero(counts[sketch_codes] > 1)
+    first_with: dict[bytes, int] = {}
+    firsts = np.empty_like(suspects)
+    for index, row in enumerate(suspects.tolist()):
+        content = (vectors[row] + 0).tobytes()  # Adding zero turns -0.0 into 0.0.
+        firsts[index] = first_with.setdefault(blake2b(content, digest_size=16).digest(), row)
+    return suspects[firsts != suspects], firsts[firsts != suspects]
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError
-from fairhear.valuation.arrays import as_vectors, largest_magnitude
+from fairhear.valuation.arrays import as_vectors, find_duplicates, largest_magnitude
 
-# BLAS rounds the ragged edge of a product differently, which would split the tie between
-# duplicate rows and tie the result to the block size. Both sides are padded to a multiple of this.
+# How BLAS rounds an entry depends on its place in a small panel. Blocks start and end on multiples
+# of every common panel size, so that a row keeps its place whatever the block size.
 PANEL = 48
-TILE = 40 * PANEL
 
+_TILE_ROWS = 2048
 _CENTRE_SAMPLE = 255
 _LARGEST_COPY_BYTES = 2**28
 # The largest coordinate is scaled to these powers of two: as high as a sum of squares allows,
@@ -51,7 +51,10 @@ class Space:
         self._origin = median.astype(np.float64) * self._rough_scale
         self._typical_norm = float(np.median(self._centred(sample)[1][: len(sample)]))
 
-        self.tile = min(TILE, padded(self.size))
+        self.copies, self.originals = find_duplicates(self._train)
+
+        tile_pairs = math.ceil(self.size / (2 * _TILE_ROWS))
+        self.tile = padded(math.ceil(self.size / (2 * tile_pairs)))
         self.tile_starts = range(0, self.size, self.tile)
         self.width = len(self.tile_starts) * self.tile
 

@@ -1,5 +1,6 @@
 """Exact KNN-Shapley values (Jia et al., 2019), a block of validation rows at a time."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -143,16 +144,17 @@ class Game:
         if not 0 <= start < stop:
             raise InputError(f"No validation rows lie from {start} to {stop} of {self.total}.")
         threads = available_cores() if threads is None else positive_integer(threads, "threads")
-        block_size = _block_size(block_size, space.width, stop - start)
+        aligned = start - start % PANEL
+        block_size = _block_size(block_size, space.width, stop - aligned)
         multipliers = min(threads, _WORKER_BYTES // (24 * space.tile * space.dimensions))
         rankers = min(threads, max(2, _WORKER_BYTES // (_WORKER_BYTES_PER_ROW * space.size)))
 
-        products = np.empty((padded(block_size), space.width), np.float32)
+        products = np.empty((block_size, space.width), np.float32)
         norms = np.empty(space.width)
         sums, votes = np.zeros(space.size, np.int64), np.empty(self.total, np.intp)
-        for first in range(start, stop, block_size):
-            rows = range(first, min(first + block_size, stop))
-            queries, query_norms = space.queries(rows.start, rows.stop)
+        for first in range(aligned, stop, block_size):
+            rows = range(max(first, start), min(first + block_size, stop))
+            queries, query_norms = space.queries(first, rows.stop)
             with single_threaded_blas():
                 multiply = partial(space.multiply, queries, products, norms)
                 share(multiply, space.tile_starts, multipliers)
@@ -196,6 +198,8 @@ class Game:
         for row in valid_rows:
             products, norm = block.products[row - block.first], block.query_norms[row - block.first]
             rough_distances(products, block.norms, norm, space.to_exact_units, distances)
+            # BLAS may round two copies of a row differently, which would break their tie.
+            distances[space.copies] = distances[space.originals]
             if self._groups is not None:
                 absent = self._groups.rows_like(row)
             slack, error = space.slack(norm), space.relative_error
@@ -239,7 +243,6 @@ def _is_small(space: Space) -> bool:
 
 def _block_size(asked: int | None, width: int, rows: int) -> int:
     if asked is not None:
-        return min(positive_integer(asked, "block_size"), rows)
+        return padded(min(positive_integer(asked, "block_size"), rows))
     most = max(PANEL, min(_BLOCK_ROWS, _BLOCK_BYTES // (4 * width) // PANEL * PANEL))
-    blocks = -(-rows // most)
-    return min(padded(-(-rows // blocks)), rows)
+    return padded(math.ceil(rows / math.ceil(rows / most)))
