@@ -1,7 +1,8 @@
 """Squared distances, two ways: rough from a float32 matrix product, and exact for chosen rows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError
 from fairhear.valuation.arrays import as_vectors, find_duplicates, largest_magnitude
+from fairhear.valuation.workers import share, single_threaded_blas
 
 # How BLAS rounds an entry depends on its place in a small panel. Blocks start and end on multiples
 # of every common panel size, so that a row keeps its place whatever the block size.
 PANEL = 48
 
 _TILE_ROWS = 2048
+_TILE_BYTES = 300_000_000
 _CENTRE_SAMPLE = 255
 _LARGEST_COPY_BYTES = 2**28
 # The largest coordinate is scaled to these powers of two: as high as a sum of squares allows,
@@ -23,6 +26,16 @@ _LARGEST_COPY_BYTES = 2**28
 _ROUGH_EXPONENT = 48
 _EXACT_EXPONENT = 490
 _FLOAT32_UNDERFLOW = 2.0**-100
+
+
+@dataclass(frozen=True)
+class Block:
+    """Inner products and squared norms of centred vectors, from validation row `first` on."""
+
+    first: int
+    products: NDArray[np.float32]
+    norms: NDArray[np.float64]
+    query_norms: NDArray[np.float64]
 
 
 class Space:
@@ -39,7 +52,7 @@ class Space:
         largest = max(largest_magnitude(train, "train_x"), largest_magnitude(self.valid, "valid_x"))
         self._rough_scale = _power_of_two_scale(largest, _ROUGH_EXPONENT)
         self._exact_scale = _power_of_two_scale(largest, _EXACT_EXPONENT)
-        self.to_exact_units = (self._exact_scale / self._rough_scale) ** 2
+        self._to_exact_units = (self._exact_scale / self._rough_scale) ** 2
 
         copy_bytes = train.size * _float_type(train).itemsize
         self._in_place = _is_readable(train) or copy_bytes <= _LARGEST_COPY_BYTES
@@ -51,12 +64,11 @@ class Space:
         self._origin = median.astype(np.float64) * self._rough_scale
         self._typical_norm = float(np.median(self._centred(sample)[1][: len(sample)]))
 
-        self.copies, self.originals = find_duplicates(self._train)
+        self._copies, self._originals = find_duplicates(self._train)
 
         tile_pairs = math.ceil(self.size / (2 * _TILE_ROWS))
-        self.tile = padded(math.ceil(self.size / (2 * tile_pairs)))
-        self.tile_starts = range(0, self.size, self.tile)
-        self.width = len(self.tile_starts) * self.tile
+        self._tile = padded(math.ceil(self.size / (2 * tile_pairs)))
+        self.width = 2 * tile_pairs * self._tile
 
     @property
     def relative_error(self) -> float:
@@ -67,28 +79,35 @@ class Space:
         """
         return (self.dimensions + 8) * 2.0**-24
 
-    def slack(self, query_norm: float) -> float:
+    def multiply(self, first: int, stop: int, buffer: NDArray[np.float32], threads: int) -> Block:
+        """Validation rows `first` to `stop` against every training row, written into `buffer`."""
+        queries, query_norms = self._centred(self.valid[first:stop])
+        products, norms = buffer[: len(queries)], np.empty(self.size)
+
+        def multiply_tiles(starts: Iterator[int]) -> None:
+            tile = np.zeros((self._tile, self.dimensions), np.float32)
+            for start in starts:
+                rows = slice(start, start + self._tile)
+                vectors = _readable(self._train[rows])
+                _centre(vectors, self._rough_scale, self._origin, tile, norms[rows])
+                np.matmul(queries, tile.T, out=products[:, rows])
+
+        # A thread holds its tile, the tile's rows as float64 at worst, and BLAS's packed copy.
+        threads = min(threads, max(2, _TILE_BYTES // (16 * self._tile * self.dimensions)))
+        with single_threaded_blas():
+            share(multiply_tiles, range(0, self.size, self._tile), threads)
+        return Block(first, products, norms, query_norms)
+
+    def estimate(self, block: Block, valid_row: int, out: NDArray[np.float64]) -> float:
+        """Fill `out` with rough squared distances. Returns their slack: see `relative_error`."""
+        index = valid_row - block.first
+        query_norm = float(block.query_norms[index])
+        _expand(block.products[index], block.norms, query_norm, self._to_exact_units, out)
+        # BLAS may round two copies of a row differently, which would break their tie.
+        out[self._copies] = out[self._originals]
         # The typical norm keeps the slack from vanishing for a query at the centre.
-        return (3 * query_norm + self._typical_norm / 16 + _FLOAT32_UNDERFLOW) * self.to_exact_units
-
-    def queries(self, start: int, stop: int) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-        """Centred validation rows, padded, and their squared norms."""
-        return self._centred(self.valid[start:stop])
-
-    def multiply(
-        self,
-        queries: NDArray[np.float32],
-        products: NDArray[np.float32],
-        norms: NDArray[np.float64],
-        tile_starts: Iterable[int],
-    ) -> None:
-        """Fill these tiles' columns of `products`, and their training rows' squared `norms`."""
-        tile = np.zeros((self.tile, self.dimensions), np.float32)
-        for start in tile_starts:
-            rows = slice(start, start + self.tile)
-            vectors = _readable(self._train[rows])
-            _centre(vectors, self._rough_scale, self._origin, tile, norms[rows])
-            np.matmul(queries, tile.T, out=products[: len(queries), rows])
+        slack = 3 * query_norm + self._typical_norm / 16 + _FLOAT32_UNDERFLOW
+        return slack * self._to_exact_units
 
     def measure(self, valid_row: int, rows: NDArray[np.uint32], out: NDArray[np.float64]) -> None:
         """Set `out[rows]` to exact squared distances: differences, squared and added in float64."""
@@ -171,3 +190,15 @@ def _measure(
             difference = _offset(vector[column], scale, query[column])
             total += difference * difference
         out[rows[index]] = total
+
+
+@njit(cache=True, nogil=True)
+def _expand(
+    products: NDArray[np.float32],
+    norms: NDArray[np.float64],
+    query_norm: float,
+    units: float,
+    out: NDArray[np.float64],
+) -> None:
+    for row in range(len(out)):
+        out[row] = max(norms[row] + query_norm - 2.0 * products[row], 0.0) * units

@@ -23,7 +23,7 @@ class _Sorted(NamedTuple):
     """Rows by distance, then by number. Bucket b holds those from starts[b] to starts[b + 1]."""
 
     rows: NDArray[np.uint32]
-    distances: NDArray[np.float64]  # Ends with two infinities, so that a search can look ahead.
+    distances: NDArray[np.float64]  # Ends with an infinity, to stop a search.
     starts: NDArray[np.uint32]
     low: float
     density: float
@@ -35,29 +35,38 @@ def add_values(
     matching: NDArray[np.uint32],
     k: int,
     units: float,
-    gaps: NDArray[np.uint32],
+    scratch: NDArray[np.uint32],
     sums: NDArray[np.int64],
 ) -> None:
-    """Add each row's value, times `units`, to `sums`. A row at infinity is not in the game."""
-    matching = matching[distances[matching] < np.inf]
+    """Add each row's value, times `units`, to `sums`. A non-match at infinity gets nothing.
+
+    Overwrites `distances` and `scratch`.
+    """
     if len(matching) == 0:
         return
     matches = _sort(matching, distances)
-    gap_sizes = _fill_gaps(distances, matches, gaps)
+    # A match would tie with itself and take the slow search. Park them all in the first gap.
+    for row in matching:
+        distances[row] = -1.0
+    gaps = scratch[0]
+    _fill_gaps(distances, matches, gaps, scratch[1])
+    gap_sizes = np.zeros(len(matching) + 1, np.uint32)
+    for position in range(len(gaps)):
+        gap_sizes[gaps[position]] += 1
 
     gap_values = np.zeros(len(gap_sizes), np.int64)
     rank = len(distances) - np.int64(gap_sizes[-1]).item()
     value = 0.0
     for gap in range(len(matching) - 1, -1, -1):
-        # Each match closes a gap. It gets the value of that gap, below, plus this difference.
-        match_value = np.int64(np.rint((value + 1 / max(k, rank)) * units))
+        sums[matches.rows[gap]] += np.int64(np.rint((value + 1 / max(k, rank)) * units))
         if rank > k:
             value -= 1 / (rank * (rank - 1.0))
         gap_values[gap] = np.int64(np.rint(value * units))
-        sums[matches.rows[gap]] += match_value - gap_values[gap]
-        rank -= gap_sizes[gap]
-    for row in range(len(sums)):
-        sums[row] += gap_values[gaps[row]]
+        rank -= gap_sizes[gap] + 1
+    for row in matching:
+        sums[row] -= gap_values[0]
+    for position in range(len(sums)):
+        sums[position] += gap_values[gaps[position]]
 
 
 @njit(cache=True, nogil=True)
@@ -78,30 +87,36 @@ def vote(
 
 @njit(cache=True, nogil=True)
 def _fill_gaps(
-    distances: NDArray[np.float64], matches: _Sorted, gaps: NDArray[np.uint32]
-) -> NDArray[np.uint32]:
-    """Set each row's gap, the number of matches before it. Returns how many rows each gap has."""
+    distances: NDArray[np.float64],
+    matches: _Sorted,
+    gaps: NDArray[np.uint32],
+    unsettled: NDArray[np.uint32],
+) -> None:
+    """Set each row's gap: the number of matches before it."""
     rows, bounds, starts, low, density = matches
     _fill_buckets(distances, low, density, len(starts) - 1, gaps)
-    sizes = np.zeros(len(rows) + 1, np.uint32)
-    for row in range(len(distances)):
-        distance, bucket = distances[row], gaps[row]
-        gap = np.uint64(starts[bucket])
-        # Most buckets hold at most one match: step over it without a branch to mispredict.
+    # Unsigned indexes spare Numba a check for negative ones, and sums of booleans spare a branch.
+    one, count = np.uint64(1), np.uint64(0)
+    for position in range(len(gaps)):
+        bucket = np.uint64(gaps[position])
+        start = starts[bucket]
+        unsettled[count] = position
+        count += np.uint64(starts[bucket + one] != start)
+        gaps[position] = start
+    for row in unsettled[:count]:
+        distance, gap = distances[row], np.uint64(gaps[row])
         gap += np.uint64(bounds[gap] < distance)
         gap += np.uint64(bounds[gap] < distance)
         if bounds[gap] <= distance:
-            end = np.uint64(starts[bucket + 1])
+            end = np.uint64(starts[_bucket(distance, low, density, len(starts) - 1) + 1])
             while gap < end:
-                middle = (gap + end) >> np.uint64(1)
+                middle = (gap + end) >> one
                 bound = bounds[middle]
                 if bound < distance or (bound == distance and rows[middle] < row):
-                    gap = middle + np.uint64(1)
+                    gap = middle + one
                 else:
                     end = middle
         gaps[row] = gap
-        sizes[gap] += 1
-    return sizes
 
 
 @njit(cache=True, nogil=True)
@@ -121,7 +136,7 @@ def _sort(rows: NDArray[np.uint32], distances: NDArray[np.float64]) -> _Sorted:
     for index in range(count + 1):
         total += starts[index]
         starts[index] = total
-    ordered, bounds = np.empty_like(rows), np.full(len(rows) + 2, np.inf)
+    ordered, bounds = np.empty_like(rows), np.full(len(rows) + 1, np.inf)
     for index in range(len(rows) - 1, -1, -1):
         starts[buckets[index]] -= 1
         place = starts[buckets[index]]

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError, counted, first_few
 from fairhear.valuation.arrays import Coded, encode, positive_integer
-from fairhear.valuation.distances import PANEL, Space, padded
+from fairhear.valuation.distances import PANEL, Block, Space, padded
 from fairhear.valuation.recursion import add_values, vote
-from fairhear.valuation.shortlist import rough_distances, shortlist
-from fairhear.valuation.workers import available_cores, share, single_threaded_blas
+from fairhear.valuation.shortlist import make_rule, shortlist
+from fairhear.valuation.workers import available_cores, share
 
-_EXACT_RANKS_PAST_K = 128
-_BLOCK_ROWS = 10 * PANEL
+_EXACT_RANKS_PAST_K = 200
+_BLOCK_ROWS = 20 * PANEL
 _BLOCK_BYTES = 800_000_000
 _WORKER_BYTES = 500_000_000
 _WORKER_BYTES_PER_ROW = 80
@@ -64,7 +64,7 @@ def knn_shapley(
 
     `block_size` (validation rows at a time) and `threads` set memory and speed, not the result.
     The nearest `exact_ranks` rows are ordered in float64 and the rest in float32. By default that
-    is every row of a small problem and k + 128 rows of a large one.
+    is every row of a small problem and k + 200 rows of a large one.
     """
     game = Game(train_x, train_y, valid_x, valid_y, k, exact_ranks=exact_ranks)
     return game.valuation([game.tally(block_size=block_size, threads=threads)]).values
@@ -123,9 +123,8 @@ class Game:
         self._groups = _encode_groups(train_groups, valid_groups, (space.size, self.total))
         if exact_ranks is None:
             exact_ranks = space.size if _is_small(space) else self._k + _EXACT_RANKS_PAST_K
-        self._exact_ranks = min(
-            max(positive_integer(exact_ranks, "exact_ranks"), self._k), space.size
-        )
+        exact_ranks = max(positive_integer(exact_ranks, "exact_ranks"), self._k)
+        self._rule = make_rule(self._k, exact_ranks, space.size, space.relative_error)
         # Integer sums are the same in any order. No value exceeds 1 / k, so they cannot overflow.
         self._units = 2.0 ** (61 + self._k.bit_length() - self.total.bit_length())
 
@@ -146,19 +145,13 @@ class Game:
         threads = available_cores() if threads is None else positive_integer(threads, "threads")
         aligned = start - start % PANEL
         block_size = _block_size(block_size, space.width, stop - aligned)
-        multipliers = min(threads, _WORKER_BYTES // (24 * space.tile * space.dimensions))
         rankers = min(threads, max(2, _WORKER_BYTES // (_WORKER_BYTES_PER_ROW * space.size)))
 
         products = np.empty((block_size, space.width), np.float32)
-        norms = np.empty(space.width)
         sums, votes = np.zeros(space.size, np.int64), np.empty(self.total, np.intp)
         for first in range(aligned, stop, block_size):
             rows = range(max(first, start), min(first + block_size, stop))
-            queries, query_norms = space.queries(first, rows.stop)
-            with single_threaded_blas():
-                multiply = partial(space.multiply, queries, products, norms)
-                share(multiply, space.tile_starts, multipliers)
-            block = _Block(first, products, norms, query_norms)
+            block = space.multiply(first, rows.stop, products, threads)
             for part in share(partial(self._play, block, votes), rows, rankers):
                 sums += part
             if advance is not None:
@@ -189,34 +182,23 @@ class Game:
         return Valuation(values, counts, self._labels.names[votes])
 
     def _play(
-        self, block: "_Block", votes: NDArray[np.intp], valid_rows: Iterator[int]
+        self, block: Block, votes: NDArray[np.intp], valid_rows: Iterator[int]
     ) -> NDArray[np.int64]:
-        space, labels, k = self._space, self._labels, self._k
+        space, labels, groups = self._space, self._labels, self._groups
         sums, distances = np.zeros(space.size, np.int64), np.empty(space.size)
-        scratch, listed = np.empty((2, space.size), np.uint32)
-        absent = np.empty(0, np.uint32)
+        scratch = np.empty((2, space.size), np.uint32)
         for row in valid_rows:
-            products, norm = block.products[row - block.first], block.query_norms[row - block.first]
-            rough_distances(products, block.norms, norm, space.to_exact_units, distances)
-            # BLAS may round two copies of a row differently, which would break their tie.
-            distances[space.copies] = distances[space.originals]
-            if self._groups is not None:
-                absent = self._groups.rows_like(row)
-            slack, error = space.slack(norm), space.relative_error
-            nearest = shortlist(distances, slack, error, self._exact_ranks, absent, scratch, listed)
-            space.measure(row, nearest, distances)
+            matching, absent = labels.rows_like(row), np.empty(0, np.uint32)
+            if groups is not None:
+                matching = matching[groups.train[matching] != groups.valid[row]]
+                absent = groups.rows_like(row)
+            slack = space.estimate(block, row, distances)
+            doubtful = shortlist(distances, slack, matching, absent, self._rule, scratch)
+            space.measure(row, doubtful, distances)
+            votes[row] = vote(distances, doubtful, labels.train, self._k)
             distances[absent] = np.inf
-            votes[row] = vote(distances, nearest, labels.train, k)
-            add_values(distances, labels.rows_like(row), k, self._units, scratch, sums)
+            add_values(distances, matching, self._k, self._units, scratch, sums)
         return sums
-
-
-@dataclass(frozen=True)
-class _Block:
-    first: int
-    products: NDArray[np.float32]
-    norms: NDArray[np.float64]
-    query_norms: NDArray[np.float64]
 
 
 def _encode_groups(

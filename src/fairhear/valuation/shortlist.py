@@ -1,82 +1,111 @@
-"""Which training rows need an exact distance: the nearest, and any crowd that float32 blurs.
+"""Which training rows need an exact distance, because float32 may have put them out of order.
 
 Rows are counted into bins of log(distance + slack). On that scale the error of a rough distance
 is the same everywhere, so two rows can be out of order only if they are within a few bins.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-_BIN_BITS = 13
-_BINS_PER_OCTAVE = 2**_BIN_BITS
-_LAST_BIN = 12 * _BINS_PER_OCTAVE
+_MOST_BIN_BITS = 13
+_OCTAVES = 12
 # A bin is a crowd when it holds more than one row for each so many nearer ones.
 _CROWD = 8
 
 
-@njit(cache=True, nogil=True)
-def rough_distances(
-    products: NDArray[np.float32],
-    norms: NDArray[np.float64],
-    query_norm: float,
-    units: float,
-    out: NDArray[np.float64],
-) -> None:
-    for row in range(len(out)):
-        out[row] = max(norms[row] + query_norm - 2.0 * products[row], 0.0) * units
+class Rule(NamedTuple):
+    """An octave has 2**bin_bits bins. Rows more than `reach` bins apart are surely in order."""
+
+    k: int
+    exact_ranks: int
+    bin_bits: int
+    reach: int
+
+
+def make_rule(k: int, exact_ranks: int, size: int, relative_error: float) -> Rule:
+    bin_bits = min(max(size.bit_length() - 3, 0), _MOST_BIN_BITS)
+    narrowest_bin = 2.0 ** -(bin_bits + 1)
+    # Both rows of a pair may err, in opposite directions.
+    reach = math.ceil(2.1 * relative_error / narrowest_bin)
+    return Rule(min(k, size), min(exact_ranks, size), bin_bits, reach)
 
 
 @njit(cache=True, nogil=True)
 def shortlist(
     distances: NDArray[np.float64],
     slack: float,
-    relative_error: float,
-    exact_ranks: int,
+    matching: NDArray[np.uint32],
     absent: NDArray[np.uint32],
-    bins: NDArray[np.uint32],
-    out: NDArray[np.uint32],
+    rule: Rule,
+    scratch: NDArray[np.uint32],
 ) -> NDArray[np.uint32]:
-    """Rows, ascending and none `absent`, that include the true nearest `exact_ranks`."""
-    first, last = _fill_bins(distances, slack, bins)
-    bins[absent] = last + 1
-    counts = np.empty(last + 2, np.uint32)
-    counts[first:] = 0
-    for row in range(len(bins)):
-        counts[bins[row]] += 1
+    """The rows to measure, ascending and none `absent`: a view of `scratch`.
 
-    # Both rows of a pair may err, and the narrowest bin is half of 1 / _BINS_PER_OCTAVE wide.
-    reach = int(2.1 * relative_error * 2 * _BINS_PER_OCTAVE) + 1
-    chosen = np.zeros(last + 2, np.bool_)
-    nearer = 0
-    for index in range(first, last + 1):
-        count = counts[index]
-        if count and (nearer < exact_ranks or count * _CROWD > nearer):
-            chosen[max(index - reach, 0) : min(index + reach, last) + 1] = True
-        nearer += count
+    They are the k nearest and, among the nearest `exact_ranks` and in crowds, every match and
+    non-match that may be the wrong way round. Swapping two of a kind changes no value.
+    """
+    bins, listed = scratch[0], scratch[1]
+    first, last = _fill_bins(distances, slack, rule.bin_bits, bins)
+    for row in absent:
+        bins[row] = last + 1
+    counts, matches = np.zeros(last + 2, np.uint32), np.zeros(last + 2, np.uint32)
+    for position in range(len(bins)):
+        counts[bins[position]] += 1
+    for row in matching:
+        matches[bins[row]] += 1
 
+    chosen = _choose_bins(counts[: last + 1], matches[: last + 1], first, rule)
     size = 0
-    for row in range(len(bins)):
-        if chosen[bins[row]]:
-            out[size] = row
+    for position in range(len(bins)):
+        if chosen[bins[position]]:
+            listed[size] = position
             size += 1
-    return out[:size]
+    result: NDArray[np.uint32] = listed[:size]
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _choose_bins(
+    counts: NDArray[np.uint32], matches: NDArray[np.uint32], first: int, rule: Rule
+) -> NDArray[np.bool_]:
+    chosen = np.zeros(len(counts) + 1, np.bool_)
+    reach, nearer, examined = rule.reach, 0, first
+    for index in range(first, len(counts)):
+        count = counts[index]
+        if (count > 0) & ((nearer < rule.exact_ranks) | (count * _CROWD > nearer)):
+            # The rows that belong here lie within one reach, and their rivals within another.
+            stop = min(index + 2 * reach + 1, len(counts))
+            for near in range(max(index - 2 * reach, examined), stop):
+                rows = matched = 0
+                for rival in range(max(near - reach, 0), min(near + reach + 1, len(counts))):
+                    rows += counts[rival]
+                    matched += matches[rival]
+                chosen[near] = 0 < matched < rows
+            examined = stop
+            if nearer < rule.k:
+                chosen[index : min(index + reach + 1, len(counts))] = True
+        nearer += count
+    return chosen
 
 
 @njit(cache=True, nogil=True)
 def _fill_bins(
-    distances: NDArray[np.float64], slack: float, bins: NDArray[np.uint32]
+    distances: NDArray[np.float64], slack: float, bits: int, bins: NDArray[np.uint32]
 ) -> tuple[int, int]:
-    origin = _logarithm(slack)
-    first, last = _LAST_BIN, 0
+    origin, highest = _logarithm(slack, bits), _OCTAVES << bits
+    first, last = highest, 0
     for row in range(len(bins)):
-        index = min(_logarithm(distances[row] + slack) - origin, _LAST_BIN)
+        index = min(_logarithm(distances[row] + slack, bits) - origin, highest)
         bins[row] = index
         first, last = min(first, index), max(last, index)
     return first, last
 
 
 @njit(cache=True, nogil=True)
-def _logarithm(value: float) -> int:
+def _logarithm(value: float, bits: int) -> int:
     # The exponent and leading mantissa bits of a positive float.
-    return int(np.float64(value).view(np.int64) >> (52 - _BIN_BITS))
+    return int(np.float64(value).view(np.int64) >> (52 - bits))
