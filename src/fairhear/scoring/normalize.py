@@ -1,18 +1,124 @@
-"""Turn transcripts into the words that were spoken."""
+"""Choose a normaliser, and turn transcripts into the words that were spoken."""
 
+import re
+import sys
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
 
 import polars as pl
 
+from fairhear.errors import InputError
+from fairhear.scoring.choices import first_reading
+from fairhear.scoring.texts import map_batches, map_distinct, tidy
+
 Normalize = str | Callable[[str], str]
+
+# Other codes for the languages that have rules of their own.
+_LANGUAGE_ALIASES = {
+    **{"english": "en", "eng": "en", "aze": "az", "cat": "ca", "deu": "de", "ger": "de"},
+    **{"fas": "fa", "per": "fa", "fra": "fr", "fre": "fr", "ita": "it", "ron": "ro"},
+    **{"rum": "ro", "tur": "tr", "urd": "ur", "uzb": "uz"},
+}
+
+
+@dataclass(frozen=True)
+class Normalizer:
+    name: str
+    language: str
+    apply: Callable[[pl.Series], pl.Series]
+    # Python functions gain nothing from threads, and a user's may not be safe in them.
+    parallel: bool = True
+    makes_choices: bool = False
 
 
 def normalize_texts(
     texts: pl.Series, normalize: Normalize = "default", language: str = "en"
 ) -> pl.Series:
-    """Each text as spoken words, separated by single spaces. A null stays null."""
+    """Each text as spoken words, with single spaces between them. A null stays null.
+
+    Where a spelling has several readings, such as a number, this gives the most usual one.
+    """
+    normalizer = get_normalizer(normalize, language)
+
+    def work(batch: pl.DataFrame) -> pl.Series:
+        spoken = normalizer.apply(batch.to_series())
+        return tidy(first_reading(spoken) if normalizer.makes_choices else spoken)
+
+    table = texts.cast(pl.String).to_frame()
+    return pl.concat(map_batches(work, table, parallel=normalizer.parallel)).alias(texts.name)
+
+
+def get_normalizer(normalize: Normalize, language: str) -> Normalizer:
+    language = _language_code(language)
     if callable(normalize):
-        texts = texts.map_elements(normalize, return_dtype=pl.String)
-    elif normalize != "none":
-        texts = texts.str.to_lowercase().str.replace_all(r"<\S*>|\[\S*\]|[^\w']", " ")
-    return texts.str.extract_all(r"\S+").list.join(" ")
+        module = getattr(normalize, "__module__", None) or type(normalize).__module__
+        name = getattr(normalize, "__qualname__", type(normalize).__qualname__)
+        return _from_function(f"{module}:{name}", language, normalize)
+    if normalize == "none":
+        return Normalizer("none", language, lambda texts: texts)
+    if normalize == "lower":
+        return Normalizer("lower", language, lambda texts: texts.str.to_lowercase())
+    if normalize == "default":
+        from fairhear.scoring.spoken import spoken_words
+
+        apply = partial(spoken_words, language=language)
+        return Normalizer("default", language, apply, makes_choices=True)
+    if normalize == "whisper":
+        from whisper_normalizer.basic import BasicTextNormalizer
+        from whisper_normalizer.english import EnglishTextNormalizer
+
+        function = EnglishTextNormalizer() if language == "en" else BasicTextNormalizer()
+        return _from_function("whisper", language, function)
+    if isinstance(normalize, str) and ":" in normalize:
+        return _from_function(normalize, language, _import_function(normalize))
+    raise InputError(
+        f"There is no normaliser {normalize!r}. "
+        "Use default, whisper, lower, none, or module:function for your own."
+    )
+
+
+def _language_code(language: str) -> str:
+    code = re.split("[-_]", str(language).strip().lower())[0]
+    code = _LANGUAGE_ALIASES.get(code, code)
+    if not re.fullmatch("[a-z]{2,3}", code):
+        raise InputError(f"{language!r} is not a language code. Use one such as en, hi or zh-TW.")
+    return code
+
+
+def _import_function(name: str) -> Callable[[str], str]:
+    # An installed command does not search the working directory, where users keep their module.
+    folder = str(Path.cwd())
+    sys.path.append(folder)
+    try:
+        function: Callable[[str], str] = resolve_name(name)
+    except Exception as error:
+        raise InputError(
+            f"Cannot load the normaliser {name} ({type(error).__name__}: {error}). Write "
+            "module:function, with the module installed or in the working directory."
+        ) from error
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
+    if not callable(function):
+        raise InputError(f"The normaliser {name} is not a function from text to text.")
+    return function
+
+
+def _from_function(name: str, language: str, function: Callable[[str], str]) -> Normalizer:
+    def checked(text: str) -> str:
+        try:
+            result: object = function(text)
+        except Exception as error:
+            raise InputError(
+                f"The normaliser {name} failed on {text[:60]!r} ({type(error).__name__}: {error})."
+            ) from error
+        if not isinstance(result, str):
+            raise InputError(
+                f"The normaliser {name} returned {type(result).__name__} for {text[:60]!r}. "
+                "It must return the text as a string."
+            )
+        return result
+
+    return Normalizer(name, language, partial(map_distinct, change=checked), parallel=False)

@@ -1,37 +1,29 @@
-"""Error counts for each utterance of a table."""
+"""Score a table: normalise both sides, choose among readings, and count the edits in each row."""
 
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
+import numpy as np
 import polars as pl
-from rapidfuzz.distance import Levenshtein
 
 from fairhear.corpus.ledger import Ledger
-from fairhear.scoring.normalize import Normalize, normalize_texts
+from fairhear.errors import InputError, counted, first_few
+from fairhear.runtime.progress import progress
+from fairhear.scoring import alignment, units
+from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
+from fairhear.scoring.choices import has_choice
+from fairhear.scoring.markup import expand_markup, has_markup
+from fairhear.scoring.normalize import Normalize, Normalizer, get_normalizer
+from fairhear.scoring.notes import describe
+from fairhear.scoring.result import COUNTS, Score, Settings
+from fairhear.scoring.texts import change_where, map_batches
+from fairhear.scoring.tokens import tokenize
 
-COUNTS = ("words", "errors", "substitutions", "deletions", "insertions")
+__all__ = ["COUNTS", "Score", "score_table"]
 
-
-@dataclass(frozen=True)
-class Score:
-    table: pl.DataFrame
-    ledger: Ledger
-    unit: str = "word"
-    notes: tuple[str, ...] = ()
-
-    @property
-    def wer(self) -> float | None:
-        words = int(self.table["words"].sum())
-        return int(self.table["errors"].sum()) / words if words else None
-
-    @property
-    def cer(self) -> float | None:
-        return None
-
-    def to_dict(self) -> dict[str, Any]:
-        counts = {name: int(self.table[name].sum()) for name in COUNTS}
-        rates = {"wer": self.wer, "cer": self.cer, "unit": self.unit}
-        return rates | counts | {"utterances": self.table.height}
+# In one row. An hour of speech is about 10,000 words, or 55,000 characters.
+MAX_UNITS = 200_000
+MAX_BYTES = 5_000_000
+_IGNORE = "IGNORE_TIME_SEGMENT_IN_SCORING"
 
 
 def score_table(
@@ -40,14 +32,142 @@ def score_table(
     normalize: Normalize = "default",
     language: str = "en",
     costs: str = "levenshtein",
+    unit: str = "auto",
+    alignments: bool = False,
+    confusions: int = 0,
 ) -> Score:
-    ledger = Ledger.of(table.filter(pl.col("text").is_null())["id"], "not transcribed")
-    table = table.drop_nulls("text")
-    sides = (normalize_texts(table[name], normalize, language) for name in ("text", "hypothesis"))
-    rows = []
-    for reference, hypothesis in zip(*sides, strict=True):
-        tags = [edit.tag for edit in Levenshtein.editops(reference.split(), hypothesis.split())]
-        edits = (tags.count(tag) for tag in ("replace", "delete", "insert"))
-        rows.append((len(reference.split()), len(tags), *edits))
-    counts = pl.DataFrame(rows, schema=dict.fromkeys(COUNTS, pl.Int64), orient="row")
-    return Score(table.with_columns(counts), ledger)
+    """Score the `hypothesis` of each row against its `text`."""
+    normalizer = get_normalizer(normalize, language)
+    settings = _settings(normalizer, costs, unit, confusions)
+    table, ledger = _rows_to_score(table)
+
+    inputs = table.select("id", "text", "hypothesis", markup=_marked_up(table))
+    work = partial(_score_batch, normalizer=normalizer, settings=settings)
+    batches = []
+    with progress("Scoring", table.height) as advance:
+        for batch in map_batches(work, inputs, parallel=normalizer.parallel):
+            batches.append(batch)
+            advance(batch.height)
+    scored = pl.concat(batches)
+    if alignments:
+        steps = alignment.align(scored.with_columns(table["id"]), costs=costs)
+        scored = scored.with_columns(steps)
+
+    unit, notes = describe(table, scored, settings)
+    scored = scored.drop("unspaced")
+    renamed = _free_names(table, [*scored.columns, "characters", "character_errors"])
+    notes += [f"The input column {old} is kept as {new}." for old, new in renamed.items()]
+    table = table.rename(renamed).with_columns(scored)
+    commonest = alignment.confusions(table, confusions, costs=costs) if confusions else None
+    return Score(table, ledger, unit, settings, tuple(notes), commonest, alignments)
+
+
+def _settings(normalizer: Normalizer, costs: str, unit: str, confusions: int) -> Settings:
+    alignment.check_costs(costs)
+    if unit not in units.UNITS:
+        raise InputError(f"There is no unit {unit!r}. Use {', '.join(units.UNITS)}.")
+    if confusions < 0:
+        raise InputError(f"The number of confusions to list is {confusions}. Use 0 or more.")
+    if unit == "auto" and normalizer.name == "none":
+        unit = "word"
+    return Settings(normalizer.name, normalizer.language, costs, unit)
+
+
+def _rows_to_score(table: pl.DataFrame) -> tuple[pl.DataFrame, Ledger]:
+    if "text" not in table.columns:
+        raise InputError("The corpus has no transcripts. Name them with --column text=NAME.")
+    if "hypothesis" not in table.columns:
+        raise InputError(
+            "There are no hypotheses to score. Give --hyp FILE, or --column hypothesis=NAME."
+        )
+    table = table.with_columns(pl.col("text", "hypothesis").cast(pl.String))
+    ledger = Ledger()
+    text = pl.col("text")
+    ignored = text.str.contains(f"(?i-u)^\\s*{_IGNORE}\\s*$")
+    for reason, left_out in (("not transcribed", text.is_null()), ("marked to ignore", ignored)):
+        mask = table.select(left_out).to_series()
+        if mask.any():
+            ledger += Ledger.of(table["id"].filter(mask), reason)
+            table = table.filter(~mask)
+    if table.is_empty():
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in ledger.counts().items())
+        raise InputError(f"There is no utterance to score ({reasons or 'the table is empty'}).")
+    _refuse(
+        table["id"].filter(table["hypothesis"].is_null()),
+        "no hypothesis",
+        "Use --missing empty to score them as silence, or --missing skip to leave them out.",
+    )
+    size = pl.max_horizontal(pl.col("text", "hypothesis").str.len_bytes())
+    _refuse_long(table.select(pl.col("id").filter(size > MAX_BYTES))["id"], MAX_BYTES, "bytes")
+    return table, ledger
+
+
+def _marked_up(table: pl.DataFrame) -> pl.Expr:
+    if table.schema.get("alternatives") == pl.Boolean:
+        return pl.col("alternatives").fill_null(False)
+    return pl.lit(False)
+
+
+def _score_batch(rows: pl.DataFrame, normalizer: Normalizer, settings: Settings) -> pl.DataFrame:
+    ids = rows["id"]
+    reference, reference_choices = _normalize(rows, "text", normalizer)
+    hypothesis, hypothesis_choices = _normalize(rows, "hypothesis", normalizer)
+    if settings.unit != "word":
+        reference, hypothesis = units.split_unspaced(reference), units.split_unspaced(hypothesis)
+    pair = pl.DataFrame({REFERENCE: reference, HYPOTHESIS: hypothesis})
+
+    if (choices := reference_choices | hypothesis_choices).any():
+        chosen = alignment.choose_readings(pair.with_columns(ids).filter(choices), settings.costs)
+        pair = pl.DataFrame(
+            [side.clone().scatter(choices.arg_true(), chosen[side.name]) for side in pair]
+        )
+    if settings.unit == "character":
+        characters = units.as_characters(pair, was_split=True)
+        pair = pl.DataFrame([units.split_characters(side) for side in characters])
+
+    references, hypotheses = tokenize(pair[REFERENCE]), tokenize(pair[HYPOTHESIS])
+    words = np.diff(references.starts)
+    longest = np.maximum(words, np.diff(hypotheses.starts))
+    _refuse_long(ids.filter(longest > MAX_UNITS), MAX_UNITS, "words or characters")
+    edits = alignment.edit_counts(references, hypotheses, ids, settings.costs)
+    counts = pl.DataFrame(dict(zip(COUNTS, (words, edits.sum(axis=0), *edits), strict=True)))
+    return counts.with_columns(*pair, unspaced=units.has_unspaced(pair[REFERENCE]))
+
+
+def _normalize(
+    rows: pl.DataFrame, column: str, normalizer: Normalizer
+) -> tuple[pl.Series, pl.Series]:
+    """The normalised texts, and which of them offer a choice of readings."""
+    texts, markup = rows[column], rows["markup"]
+    if markup.any():
+        markup &= has_markup(texts)
+    if markup.any():
+        ids = rows["id"].filter(markup)
+        expand = partial(expand_markup, ids=ids, normalize=normalizer.apply)
+        texts = change_where(change_where(texts, markup, expand), ~markup, normalizer.apply)
+    else:
+        texts = normalizer.apply(texts)
+    return texts, markup | has_choice(texts) if normalizer.makes_choices else markup
+
+
+def _free_names(table: pl.DataFrame, needed: list[str]) -> dict[str, str]:
+    """New names for the input columns that a score's own columns would overwrite."""
+    renamed = {}
+    for old in needed:
+        if old in table.columns:
+            new = f"input_{old}"
+            while new in table.columns:
+                new = f"input_{new}"
+            renamed[old] = new
+    return renamed
+
+
+def _refuse_long(ids: pl.Series, limit: int, unit: str) -> None:
+    _refuse(ids, f"more than {limit:,} {unit}", "Split the recording into shorter utterances.")
+
+
+def _refuse(ids: pl.Series, fault: str, remedy: str) -> None:
+    if len(ids):
+        verb = "has" if len(ids) == 1 else "have"
+        which = first_few(ids, len(ids))
+        raise InputError(f"{counted(len(ids), 'utterance')} {verb} {fault}: {which}. {remedy}")

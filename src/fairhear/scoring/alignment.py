@@ -1,0 +1,114 @@
+"""Which word went with which: alignments, the readings that fit best, and common confusions."""
+
+import numpy as np
+import polars as pl
+
+from fairhear.errors import InputError
+from fairhear.scoring import lattice
+from fairhear.scoring.choices import MARKERS
+from fairhear.scoring.distance import ERROR, count_edits
+from fairhear.scoring.texts import all_words, map_batches
+from fairhear.scoring.tokens import Indices, Tokens, tokenize
+
+# The columns of a scored table that hold the words as they were compared.
+REFERENCE, HYPOTHESIS = "scored_text", "scored_hypothesis"
+EDITS = pl.Series("edit", ["correct", "substitution", "deletion", "insertion"])
+
+# Levenshtein ranks by errors, then by keeping to first readings (the reference's above all, so
+# that its length seldom depends on the hypothesis), then by correct words.
+_LATER_READING = 1 << 19
+_COSTS = {
+    "levenshtein": lattice.Costs(ERROR + 1, ERROR, 3 * _LATER_READING, _LATER_READING, 1 << 16),
+    "sclite": lattice.Costs(4, 3, 0, 0, 20_000**2),
+}
+_NO_MARKERS = np.empty(0, np.uint64)
+
+
+def check_costs(costs: str) -> None:
+    if costs not in _COSTS:
+        raise InputError(f"There are no costs {costs!r}. Use {' or '.join(_COSTS)}.")
+
+
+def edit_counts(references: Tokens, hypotheses: Tokens, ids: pl.Series, costs: str) -> Indices:
+    """Rows of substitutions, deletions and insertions, with a column per utterance."""
+    if costs == "levenshtein":
+        return count_edits(references, hypotheses)
+    steps = _steps(references, hypotheses, ids, costs)
+    tally = np.bincount(steps[:, 1] * len(ids) + steps[:, 0], minlength=len(EDITS) * len(ids))
+    return tally.reshape(len(EDITS), -1)[lattice.SUBSTITUTION :]
+
+
+def choose_readings(rows: pl.DataFrame, costs: str) -> pl.DataFrame:
+    """Both texts of each row, with each choice replaced by the reading that fits best."""
+    steps = _aligned_words(rows, costs, choices=True)
+    words = pl.col("reference", "hypothesis").drop_nulls()
+    chosen = _per_row(steps, rows.height, words).select(pl.all().list.join(" ").fill_null(""))
+    return chosen.rename({"reference": REFERENCE, "hypothesis": HYPOTHESIS})
+
+
+def align(table: pl.DataFrame, *, costs: str = "levenshtein") -> pl.Series:
+    """For each row of a scored table, its steps: `edit`, `reference` and `hypothesis`."""
+    step = pl.struct("edit", "reference", "hypothesis").alias("alignment")
+
+    def work(rows: pl.DataFrame) -> pl.Series:
+        steps = _per_row(_aligned_words(rows, costs), rows.height, step)
+        return steps.select(pl.col("alignment").fill_null([])).to_series()
+
+    return pl.concat(map_batches(work, _scored_texts(table, costs)))
+
+
+def confusions(
+    table: pl.DataFrame, limit: int | None = 10, *, costs: str = "levenshtein"
+) -> pl.DataFrame:
+    """The commonest errors in any rows of a scored table: `edit`, both words and `count`."""
+    keys = ["edit", "reference", "hypothesis"]
+
+    def work(rows: pl.DataFrame) -> pl.DataFrame:
+        steps = _aligned_words(rows.filter(pl.col(REFERENCE) != pl.col(HYPOTHESIS)), costs)
+        return steps.filter(pl.col("edit") != "correct").group_by(keys).len("count")
+
+    counts = pl.concat(map_batches(work, _scored_texts(table, costs)))
+    counts = counts.group_by(keys).agg(pl.col("count").cast(pl.Int64).sum())
+    return counts.sort("count", *keys, descending=[True, True, False, False]).slice(0, limit)
+
+
+def _scored_texts(table: pl.DataFrame, costs: str) -> pl.DataFrame:
+    check_costs(costs)
+    if not {"id", REFERENCE, HYPOTHESIS} <= set(table.columns):
+        raise InputError("This table has not been scored. Pass rows of a score's `table`.")
+    return table.select("id", REFERENCE, HYPOTHESIS)
+
+
+def _aligned_words(rows: pl.DataFrame, costs: str, *, choices: bool = False) -> pl.DataFrame:
+    sides = rows[REFERENCE], rows[HYPOTHESIS]
+    steps = _steps(tokenize(sides[0]), tokenize(sides[1]), rows["id"], costs, choices=choices)
+    # A null after the last word, for index -1 to find.
+    reference, hypothesis = (all_words(side).extend_constant(None, 1) for side in sides)
+    return pl.DataFrame(
+        {
+            "row": steps[:, 0],
+            "edit": EDITS.gather(steps[:, 1]),
+            "reference": reference.gather(steps[:, 2]),
+            "hypothesis": hypothesis.gather(steps[:, 3]),
+        }
+    )
+
+
+def _per_row(steps: pl.DataFrame, height: int, values: pl.Expr) -> pl.DataFrame:
+    """A list of `values` for each row, or null where both texts are empty."""
+    rows = pl.int_range(height, eager=True).to_frame("row")
+    lists = steps.set_sorted("row").group_by("row").agg(values)
+    return rows.join(lists, on="row", how="left", maintain_order="left").drop("row")
+
+
+def _steps(
+    references: Tokens, hypotheses: Tokens, ids: pl.Series, costs: str, *, choices: bool = False
+) -> Indices:
+    markers = tokenize(pl.Series(MARKERS)).keys if choices else _NO_MARKERS
+    steps, too_large = lattice.best_paths(references, hypotheses, markers, _COSTS[costs])
+    if too_large >= 0:
+        raise InputError(
+            f"Utterance {ids[too_large]} is too long, and too unlike its hypothesis, to align in "
+            f"{lattice.MAX_CELLS // 10**9} GB. Check that they belong together, or split them."
+        )
+    return steps

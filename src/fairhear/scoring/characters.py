@@ -1,0 +1,98 @@
+"""One form for characters that differ only in encoding or typography. No mark is removed."""
+
+import unicodedata
+from functools import lru_cache, partial
+
+import polars as pl
+
+from fairhear.scoring.texts import beyond_ascii, change_where, map_characters
+
+# Punctuation and mathematical signs that are read aloud. Currency signs are too.
+SPOKEN_SIGNS = "%‰&@#+=°§×÷±−٪"
+
+_SAME_EVERYWHERE = {
+    **dict.fromkeys("’‘‛′´׳״", "'"),
+    **dict.fromkeys("‐‑‒–־֊", "-"),
+    # Arabic's stretching stroke, and Armenian's marks of tone, which stand inside a word.
+    **dict.fromkeys("ـ՛՜՞", ""),
+    "ß": "ss",
+    "ẞ": "SS",
+    "İ": "I",
+    "٪": "%",
+    "٫": ".",
+    "٬": ",",
+    "⁄": "/",
+    "℃": "°C",
+    "℉": "°F",
+    "·": "·",
+}
+_PERSIAN_LETTERS = {"ي": "ی", "ى": "ی", "ك": "ک"}
+_BY_LANGUAGE = {
+    "az": {"İ": "İ"},
+    "tr": {"İ": "İ"},
+    "de": {"ß": "ß", "ẞ": "ß"},
+    "en": {"ʼ": "'"},
+    "fa": _PERSIAN_LETTERS,
+    "ur": _PERSIAN_LETTERS,
+    "ro": {"ş": "ș", "ţ": "ț", "Ş": "Ș", "Ţ": "Ț"},
+    "uz": {"ʻ": "'", "ʼ": "'"},
+}
+# Forms that a joiner spelled before Unicode gave them letters (Malayalam chillus, Bengali ৎ), and
+# what is left of İ when it is lowered without regard to Turkish.
+_SEQUENCES = {
+    **{f"{base}്\u200d": letter for base, letter in zip("ണനരലളക", "ൺൻർൽൾൿ", strict=True)},
+    "ত্\u200d": "ৎ",
+    "\u0e4d\u0e32": "\u0e33",
+    "i\u0307": "i",
+}
+# Not NFKC as a whole, which would read ™ as a word, make 5² into 52 and take Thai ำ apart.
+_PRESENTATION_FORMS = ("<wide>", "<narrow>", "<font>", "<initial>", "<medial>", "<final>")
+_LIGATURES = "ĲĳǄǅǆǇǈǉǊǋǌŉſĿŀµ"
+
+
+def unify_characters(texts: pl.Series, language: str) -> pl.Series:
+    def unify(rows: pl.Series) -> pl.Series:
+        rows = rows.str.normalize("NFC").str.replace_many(_SEQUENCES)
+        rows = map_characters(rows, partial(_unify, language=language))
+        return rows.str.replace_all(r"\Bʼ\B", "'").str.normalize("NFC")
+
+    return change_where(texts, beyond_ascii(texts), unify)
+
+
+def lower(word: str, language: str) -> str:
+    if language in ("tr", "az"):
+        word = word.replace("I", "ı").replace("İ", "i")
+    return unicodedata.normalize("NFC", word.lower())
+
+
+@lru_cache(maxsize=1 << 16)
+def _unify(character: str, language: str) -> str:
+    for table in (_BY_LANGUAGE.get(language, {}), _SAME_EVERYWHERE):
+        if character in table:
+            return table[character]
+    category = unicodedata.category(character)
+    if character.isascii() or character in SPOKEN_SIGNS:
+        return character
+    if category == "Nd":
+        return str(unicodedata.digit(character))
+    if _is_presentation_form(character):
+        return "".join(_unify(part, language) for part in unicodedata.normalize("NFKC", character))
+    if category == "Cf" or "VARIATION SELECTOR" in unicodedata.name(character, ""):
+        return ""
+    if category[0] in "LMN" or category in ("Sc", "Co"):
+        return character
+    # Newer than this Python's tables means a letter, as likely as not. Noncharacters are ours.
+    return character if category == "Cn" and not "\ufdd0" <= character <= "\ufdef" else " "
+
+
+def _is_presentation_form(character: str) -> bool:
+    form = unicodedata.decomposition(character)
+    return form.startswith((*_PRESENTATION_FORMS, "<isolated>")) or (
+        form.startswith("<compat>")
+        and (
+            character in _LIGATURES
+            or "\ufb00" <= character <= "\ufb4f"  # Latin, Armenian and Hebrew ligatures
+            or "\u2e80" <= character <= "\u2fdf"  # Han radicals
+            or "\u2160" <= character <= "\u217f"  # Roman numerals
+        )
+    )

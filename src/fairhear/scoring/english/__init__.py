@@ -1,0 +1,1 @@
+"""The rules of the default normaliser that hold for English only."""

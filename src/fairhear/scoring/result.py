@@ -1,0 +1,131 @@
+"""A score: counts for each utterance, and the rates derived from them."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import fairhear
+from fairhear.corpus.ledger import Ledger
+from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
+from fairhear.scoring.texts import map_batches
+from fairhear.scoring.units import as_characters
+
+COUNTS = ("words", "errors", "substitutions", "deletions", "insertions")
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    normalize: str
+    language: str
+    costs: str
+    unit: str
+
+    @property
+    def signature(self) -> str:
+        """Two scores are comparable when their signatures are equal."""
+        parts = {**asdict(self), "version": fairhear.__version__}
+        return "|".join(f"{name}={value}" for name, value in parts.items())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Score:
+    """`table` has the scored rows, their counts in `unit`, and the words as they were compared."""
+
+    table: pl.DataFrame
+    ledger: Ledger
+    unit: str
+    settings: Settings
+    notes: tuple[str, ...] = ()
+    confusions: pl.DataFrame | None = None
+    aligned: bool = False
+
+    @property
+    def utterances(self) -> int:
+        return self.table.height
+
+    @property
+    def words(self) -> int:
+        return self._total("words")
+
+    @property
+    def errors(self) -> int:
+        return self._total("errors")
+
+    @property
+    def substitutions(self) -> int:
+        return self._total("substitutions")
+
+    @property
+    def deletions(self) -> int:
+        return self._total("deletions")
+
+    @property
+    def insertions(self) -> int:
+        return self._total("insertions")
+
+    @property
+    def wer(self) -> float | None:
+        """Errors over reference words, pooled. None when the references have no words."""
+        return self.errors / self.words if self.words else None
+
+    @property
+    def cer(self) -> float | None:
+        characters, errors = self.character_counts.sum().row(0)
+        return errors / characters if characters else None
+
+    @cached_property
+    def character_counts(self) -> pl.DataFrame:
+        """`characters` and `character_errors` for each row of `table`, computed on first use."""
+        if self.settings.unit == "character":
+            return self.table.select(characters="words", character_errors="errors")
+        pairs = self.table.select(REFERENCE, HYPOTHESIS)
+        return pl.concat(map_batches(self._count_characters, pairs))
+
+    def _count_characters(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        from rapidfuzz.distance import Levenshtein
+        from rapidfuzz.process import cpdist
+
+        reference, hypothesis = as_characters(pairs, was_split=self.settings.unit == "auto")
+        # The hint starts the search in a narrow band, which pays on long rows.
+        errors = cpdist(
+            reference.to_list(),
+            hypothesis.to_list(),
+            scorer=Levenshtein.distance,
+            score_hint=64,
+            dtype=np.int64,
+        )
+        characters = reference.str.len_chars().cast(pl.Int64)
+        return pl.DataFrame({"characters": characters, "character_errors": errors})
+
+    def _total(self, column: str) -> int:
+        return int(self.table[column].sum())
+
+    def to_dict(self) -> dict[str, Any]:
+        result = {
+            "wer": self.wer,
+            "cer": self.cer,
+            "unit": self.unit,
+            **{name: self._total(name) for name in COUNTS},
+            **self.character_counts.sum().row(0, named=True),
+            "utterances": self.utterances,
+            "left_out": self.ledger.counts(),
+            "ledger": self.ledger.to_list(),
+            "notes": list(self.notes),
+            "settings": asdict(self.settings),
+            "signature": self.settings.signature,
+            "version": fairhear.__version__,
+            "format_version": FORMAT_VERSION,
+        }
+        if self.confusions is not None:
+            result["confusions"] = self.confusions.to_dicts()
+        if self.aligned:
+            result["alignments"] = self.table.select("id", *COUNTS, "alignment").to_dicts()
+        return result
+
+    def __repr__(self) -> str:
+        fields = ("wer", "unit", "errors", "words", "utterances")
+        return f"Score({', '.join(f'{name}={getattr(self, name)!r}' for name in fields)})"
