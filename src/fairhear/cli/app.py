@@ -5,8 +5,10 @@ from typing import Annotated
 import typer
 
 import fairhear
+from fairhear.cli.convert import convert
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(convert)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,136 @@
+"""Audio files as blocks of samples: libsndfile where it can, FFmpeg for the rest."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, Protocol
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from fairhear.corpus.audio_errors import CORRUPT, AudioError
+
+Samples = NDArray[np.float32]
+
+_BLOCK_FRAMES = 2**18
+# Lossy decoders need some sound before the first sample wanted.
+_RUN_UP_SECONDS = 0.5
+# Containers only: a playlist would make FFmpeg open other files and addresses.
+_CONTAINERS = "mp3,mov,aac,ogg,matroska,wav,w64,flac,nistsphere,aiff,au,caf,asf,amr,ac3,wv,shn"
+# A program that writes WAV to a pipe cannot know the length, and states a huge one.
+_UNKNOWN_LENGTH = 0x7FFF0000
+
+
+class Sound(Protocol):
+    rate: int
+    channels: int
+    frames: int | None
+    """As the header has it, if it does."""
+
+    def blocks(self, start: int) -> Iterator[Samples]:
+        """Frames by channels, from frame `start` to the end."""
+
+
+@contextmanager
+def open_sound(file: IO[bytes], name: str) -> Iterator[Sound]:
+    with ExitStack() as stack:
+        magic = file.read(3)
+        file.seek(0)
+        # libsndfile guesses the length of some MP3 files, and stops reading there.
+        is_mp3 = magic == b"ID3" or magic.startswith(b"\xff")
+        try:
+            opened = None if is_mp3 else stack.enter_context(soundfile.SoundFile(file))
+        except soundfile.SoundFileError:
+            opened = None
+        if opened is not None and opened.frames < 2**62:
+            try:
+                yield _Libsndfile(opened, name)
+            except soundfile.SoundFileError as error:
+                raise AudioError(CORRUPT, f"{name} is damaged: {error}") from None
+            return
+
+        import av
+
+        file.seek(0)
+        try:
+            container = av.open(
+                file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
+            )
+            yield _Ffmpeg(stack.enter_context(container), name)
+        except av.FFmpegError as error:
+            raise AudioError(CORRUPT, f"{name} is damaged or not audio: {error.strerror}") from None
+
+
+class _Libsndfile:
+    def __init__(self, file: Any, name: str) -> None:
+        self._file = file
+        self.rate: int = file.samplerate
+        self.channels: int = file.channels
+        self.frames: int | None = file.frames
+        sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", file.extra_info, re.MULTILINE)
+        if sizes and int(sizes[2]) + 0.1 * self.rate < int(sizes[1]) < _UNKNOWN_LENGTH:
+            raise AudioError(CORRUPT, f"{name} is cut off: {sizes[2]} of {sizes[1]} bytes")
+
+    def blocks(self, start: int) -> Iterator[Samples]:
+        if start >= self._file.frames:
+            return
+        if start and self._file.seekable():
+            self._file.seek(start)
+        elif start:
+            for done in range(0, start, _BLOCK_FRAMES):
+                self._file.read(min(_BLOCK_FRAMES, start - done), dtype="float32")
+        # Small at first, so that a short segment of a long file decodes little more than itself.
+        size = _BLOCK_FRAMES // 8
+        while len(block := self._file.read(size, dtype="float32", always_2d=True)):
+            yield block
+            size = min(2 * size, _BLOCK_FRAMES)
+
+
+class _Ffmpeg:
+    def __init__(self, container: Any, name: str) -> None:
+        if not container.streams.audio or not container.streams.audio[0].codec_context:
+            raise AudioError(CORRUPT, f"{name} has no sound in it")
+        self._container = container
+        self._stream = stream = container.streams.audio[0]
+        self.rate: int = stream.rate
+        self.channels: int = stream.channels
+        if not self.rate or not self.channels:
+            raise AudioError(CORRUPT, f"{name} is damaged or not audio")
+        self.frames: int | None = None
+        if stream.duration:
+            self.frames = round(stream.duration * stream.time_base * self.rate)
+        elif container.duration:
+            self.frames = round(container.duration / 1e6 * self.rate)
+
+    def blocks(self, start: int) -> Iterator[Samples]:
+        position: int | None = 0
+        origin = 0.0
+        if start / self.rate > 2 * _RUN_UP_SECONDS:
+            # Time counts from the first sample decoded, which a codec's delay can shift.
+            first = next(self._container.decode(self._stream), None)
+            if first is None:
+                return
+            origin = first.time or 0.0
+            seconds = origin + start / self.rate - _RUN_UP_SECONDS
+            self._container.seek(int(seconds / self._stream.time_base), stream=self._stream)
+            position = None
+        for time, block in self._decoded():
+            if position is None:
+                position = round((time - origin) * self.rate)
+            if position + len(block) > start:
+                yield block[max(0, start - position) :]
+            position += len(block)
+
+    def _decoded(self) -> Iterator[tuple[float, Samples]]:
+        import av
+
+        # Interleaved, because PyAV cannot hand over more than seven separate planes.
+        as_floats = av.AudioResampler(format="flt", rate=self.rate)
+        for frame in self._container.decode(self._stream):
+            try:
+                converted = as_floats.resample(frame)
+            except ValueError:
+                raise AudioError(CORRUPT, "the audio changes its format midway") from None
+            for block in converted:
+                yield frame.time or 0.0, block.to_ndarray().reshape(block.samples, -1)

@@ -1,0 +1,1 @@
+"""One module per file format: its reader and, where there is one, its writer."""

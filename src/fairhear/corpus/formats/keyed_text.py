@@ -1,0 +1,62 @@
+"""Lines of key, white space, value: each file of a Kaldi directory."""
+
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.corpus.part import Part
+from fairhear.corpus.table import repeated
+from fairhear.corpus.text_file import TextFile, open_output
+from fairhear.errors import InputError, counted, first_few
+
+
+def read(file: TextFile) -> Part:
+    """A `text` file, or a `spk2*` file given as the speaker table."""
+    name = file.path.name
+    names = ("speaker", name.removeprefix("spk2")) if name.startswith("spk2") else ("id", "text")
+    table = read_pairs(file, *names)
+    part = Part(table, str(file.path), fixed_names=True)
+    if name != "text" and "id" in table and table["id"].str.contains(r"^\p{L}+[,.]?$").all():
+        note = "The first word of each line was read as its id, and is not part of the transcript."
+        return part.with_table(table, note)
+    return part
+
+
+def read_pairs(file: TextFile, key: str, value: str) -> pl.DataFrame:
+    """A key alone has the empty value."""
+    keys = pl.col("line").str.extract(r"^\S+", 0)
+    lines = file.lines().with_columns(key=keys)
+    twice = repeated(lines["key"])
+    if len(twice):
+        number = lines.filter(~pl.col("key").is_first_distinct())["number"][0]
+        raise InputError(
+            f"{file.path}, line {number}: each line must start with an id of its own, but the file "
+            f"repeats {counted(len(twice), 'id')}: {first_few(twice, len(twice))}."
+        )
+    rest = pl.col("line").str.strip_prefix(pl.col("key")).str.strip_chars_start()
+    return lines.select(pl.col("key").alias(key), rest.alias(value))
+
+
+def write_pairs(keys: pl.Series, values: pl.Series, path: Path) -> None:
+    """In byte order of the keys, without null values, each value on one line."""
+    pairs = pl.DataFrame({"key": keys, "value": values.cast(pl.String)}).drop_nulls().sort("key")
+    value = pl.col("value").str.replace_all(r"\s*[\r\n]\s*", " ").str.strip_chars()
+    lines = pairs.select(pl.concat_str("key", value, separator=" ").str.strip_chars_end())
+    with open_output(path) as output:
+        lines.write_csv(output, include_header=False, quote_style="never")
+
+
+def write(table: pl.DataFrame, path: Path) -> tuple[str, ...]:
+    """The transcripts alone: the references if there are any, or else the hypotheses."""
+    words = next((name for name in ("text", "hypothesis") if name in table.columns), None)
+    if words is None:
+        raise InputError("There are no transcripts to write. Choose another format with --to.")
+    spaced = table["id"].filter(table["id"].str.contains(r"\s"))
+    if len(spaced):
+        raise InputError(
+            f"A Kaldi text file cannot hold ids with spaces: {first_few(spaced, len(spaced))}. "
+            "Write a .csv or .jsonl file instead."
+        )
+    write_pairs(table["id"], table[words], path)
+    others = [name for name in table.columns if name not in ("id", words)]
+    return (f"A text file has no place for: {', '.join(others)}.",) if others else ()

@@ -1,0 +1,38 @@
+"""Writing NeMo manifests. They are JSON Lines with usual names, and are read as such."""
+
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.corpus.columns import unused_name
+from fairhear.corpus.formats.json_records import write_records
+from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.table import COMMAND, column_or_null, has_values
+from fairhear.corpus.text_file import is_compressed
+from fairhear.corpus.writing import Written, for_each_clip, require_audio_files
+from fairhear.errors import InputError
+
+_KEYS = {"audio": "audio_filepath", "hypothesis": "pred_text", "channel": "channel_selector"}
+
+
+def write(table: pl.DataFrame, path: Path) -> Written:
+    if is_compressed(path):
+        raise InputError("NeMo cannot read a compressed manifest. Leave .gz off the name.")
+    require_audio_files(table, "NeMo")
+    if has_values(table, COMMAND):
+        raise InputError(
+            "NeMo points to audio files, and this corpus makes its audio with commands. "
+            "Convert it --to audiofolder first, with --allow-commands."
+        )
+    table = table.with_columns(column_or_null(table, "duration", pl.Float64))
+    ledger = Ledger()
+    if table["duration"].has_nulls():
+        table, seconds, ledger = for_each_clip(table, lambda clip: clip.seconds())
+        table = table.with_columns(duration=pl.Series(seconds, dtype=pl.Float64))
+    # Given a sampling rate, NeMo's Lhotse loader takes the duration for the whole file's.
+    clashing = [_KEYS[role] for role in _KEYS if role in table.columns]
+    clashing += ["sampling_rate"] if has_values(table, "offset") else []
+    renamed = {name: unused_name(name, table) for name in clashing if name in table.columns}
+    write_records(table.rename(renamed).rename(_KEYS, strict=False).iter_rows(named=True), path)
+    notes = (f"{old} was written as {new}, to suit NeMo." for old, new in renamed.items())
+    return Written(tuple(notes), ledger)

@@ -1,0 +1,48 @@
+"""Parquet, including the Hugging Face Hub's shards with the audio inside."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.corpus import limits
+from fairhear.corpus.part import Part
+from fairhear.corpus.table import AUDIO_BYTES
+from fairhear.errors import InputError, first_few
+
+_SHARD_NUMBER = re.compile(r"[-_.]?\d+(-of-\d+)?(-[0-9a-f-]{8,})?$")
+
+
+def shards_in(folder: Path) -> list[Path]:
+    shards = sorted(folder.glob("*.parquet")) or sorted(folder.glob("data/*.parquet"))
+    splits = sorted({_SHARD_NUMBER.sub("", shard.stem) for shard in shards})
+    if len(splits) > 1:
+        raise InputError(
+            f"{folder} holds several sets of Parquet files: {first_few(splits, len(splits))}. "
+            f"Name the files to read, as in {shards[0].parent / splits[0]}*.parquet."
+        )
+    return shards
+
+
+def read(shards: Sequence[Path], source: Path) -> Part:
+    try:
+        scans = [pl.scan_parquet(shard, glob=False, hive_partitioning=False) for shard in shards]
+        rows = sum(scan.select(pl.len()).collect().item() for scan in scans)
+        limits.check_shape(source, rows, len(scans[0].collect_schema()))
+        table = pl.concat(scans, how="diagonal_relaxed").collect()
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"{source} cannot be read as Parquet ({str(error).splitlines()[0]}). "
+            "If it is cut off, or a Git LFS pointer, download it again."
+        ) from None
+    table = table.drop("__index_level_0__", strict=False)
+    return Part(table, str(source), folders=(shards[0].parent,))
+
+
+def write(table: pl.DataFrame, path: Path) -> None:
+    if AUDIO_BYTES in table.columns:
+        table = table.with_columns(audio=pl.struct(bytes=AUDIO_BYTES, path="audio"))
+        table = table.drop(AUDIO_BYTES)
+    # Parquet has no type for an object without keys, which JSON allows.
+    table.with_columns(pl.col(pl.Struct([])).struct.json_encode()).write_parquet(path)

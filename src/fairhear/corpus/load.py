@@ -1,0 +1,146 @@
+"""Reading a corpus, whatever its format, with its hypotheses and speaker metadata."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Unpack
+
+import polars as pl
+
+from fairhear.corpus import limits
+from fairhear.corpus.columns import ColumnChoices
+from fairhear.corpus.formats.ctm import is_timed_words, words_by_utterance
+from fairhear.corpus.hypotheses import NO_HYPOTHESIS, as_hypotheses, join_hypotheses, settle_missing
+from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.options import Hypotheses, ReadOptions, Source, check_keywords
+from fairhear.corpus.part import Part
+from fairhear.corpus.paths import ids_from_audio
+from fairhear.corpus.sources import Reader
+from fairhear.corpus.speakers import join_speaker_table, with_speakers
+from fairhear.corpus.standard import as_corpus
+from fairhear.corpus.table import COMMAND, has_speakers, has_values, in_order, repeated
+from fairhear.corpus.where import keep_matching
+from fairhear.errors import InputError, counted, first_few
+
+
+@dataclass(frozen=True)
+class Corpus:
+    table: pl.DataFrame
+    ledger: Ledger
+    left_out: pl.DataFrame
+    """The corpus's rows that are in the ledger, with the columns of `table`."""
+    notes: tuple[str, ...]
+    has_speakers: bool
+    files: tuple[Path, ...]
+    """The files and folders read, which no output may replace."""
+
+
+def load_corpus(
+    source: Source,
+    *,
+    hyp: Hypotheses | None = None,
+    missing: str | None = "error",
+    **reading: Unpack[ReadOptions],
+) -> Corpus:
+    """`missing=None` leaves a missing hypothesis null, for work that scores nothing."""
+    check_keywords(reading)
+    if missing not in ("error", "empty", "skip", None):
+        raise InputError(f"--missing {missing}: choose error, empty or skip.")
+    choices = ColumnChoices.parse(reading.get("column"))
+    reader = Reader(choices, reading.get("encoding"))
+
+    corpus = _combine([as_corpus(_as_rows(part), choices) for part in reader.read_all(source)])
+    if (speakers := reading.get("speakers")) is not None:
+        corpus = join_speaker_table(corpus, reader.read(speakers), choices)
+    ledger = Ledger()
+    if hyp is not None:
+        parts = [words_by_utterance(part, corpus.table) for part in reader.read_all(hyp)]
+        corpus, ledger = join_hypotheses(
+            corpus, _combine([as_hypotheses(part, choices) for part in parts])
+        )
+    elif missing in ("error", "skip") and not has_values(corpus.table, "hypothesis"):
+        corpus = corpus.with_table(corpus.table.drop("hypothesis", strict=False))
+    choices.check_all_used()
+
+    corpus = with_speakers(corpus)
+    known_speakers = has_speakers(corpus.table)
+    table = in_order(corpus.table)
+    if COMMAND in table.columns and reading.get("allow_commands"):
+        table = table.with_columns(pl.when(pl.col(COMMAND).is_not_null()).then(True).alias(COMMAND))
+    corpus = corpus.with_table(table)
+    if where := reading.get("where"):
+        corpus = keep_matching(corpus, where)
+    left_out = table.clear()
+    if missing is not None:
+        corpus, left_out = settle_missing(corpus, missing)
+    notes = list(corpus.notes)
+    if len(ledger):
+        notes.append(f"Hypotheses for {counted(len(ledger), 'id')} not in the corpus went unused.")
+    return Corpus(
+        table=corpus.table,
+        ledger=Ledger.of(left_out["id"], NO_HYPOTHESIS) + ledger,
+        left_out=left_out,
+        notes=tuple(dict.fromkeys(notes)),
+        has_speakers=known_speakers,
+        files=tuple(reader.files),
+    )
+
+
+def _as_rows(part: Part) -> Part:
+    """A ctm file as the corpus itself: a row for each recording and channel."""
+    if not is_timed_words(part):
+        return part
+    part = words_by_utterance(part, pl.DataFrame())
+    return part.with_table(part.table.rename({"hypothesis": "text"}))
+
+
+def _combine(parts: Sequence[Part]) -> Part:
+    if len(parts) == 1:
+        return parts[0]
+    name = " + ".join(part.name for part in parts)
+    limits.check_shape(name, sum(part.table.height for part in parts), 1)
+    table = _stack([part.table for part in parts], name)
+    if len(repeated(table["id"])):
+        ids = [_ids_apart(part, number) for number, part in enumerate(parts, 1)]
+        table = table.with_columns(pl.concat(ids))
+    twice = repeated(table["id"])
+    if len(twice):
+        raise InputError(
+            f"{name} have {counted(len(twice), 'id')} in common: {first_few(twice, len(twice))}. "
+            "Give each utterance once, under an id of its own."
+        )
+    notes = [note for part in parts for note in part.notes]
+    speakers = [part.table["speaker"].drop_nulls().unique() for part in parts if _names_any(part)]
+    if speakers and (shared := len(repeated(pl.concat(speakers)))):
+        notes.append(
+            f"{counted(shared, 'speaker id')} found in more than one corpus, "
+            "and taken to mean the same person in each."
+        )
+    key = "position" if any(part.key == "position" for part in parts) else "id"
+    return replace(parts[0], table=table, name=name, notes=tuple(notes), key=key)
+
+
+def _names_any(part: Part) -> bool:
+    return has_values(part.table, "speaker")
+
+
+def _stack(tables: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
+    try:
+        table = pl.concat(tables, how="diagonal_relaxed")
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"{name} hold different kinds of value in one column "
+            f"({str(error).splitlines()[0]}). Rename it in one of them."
+        ) from None
+    if "alternatives" in table.columns:
+        return table.with_columns(pl.col("alternatives").fill_null(False))
+    return table
+
+
+def _ids_apart(part: Part, number: int) -> pl.Series:
+    """Ids that were made up from positions or relative paths can be made to differ."""
+    if part.key == "position":
+        return (f"{number}:" + part.table["id"]).alias("id")
+    if part.key == "audio" and "audio" in part.table.columns:
+        return ids_from_audio(part.table)
+    return part.table["id"]

@@ -1,0 +1,33 @@
+"""What a format's reader hands over."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows of one source, and what its format says about reading them."""
+
+    table: pl.DataFrame
+    name: str
+    """The source, as messages call it."""
+    folders: tuple[Path, ...] = ()
+    """Where a relative audio path may start, before the working directory is tried."""
+    files: tuple[Path, ...] = ()
+    """Files that were read besides the one named."""
+    notes: tuple[str, ...] = ()
+    fixed_names: bool = False
+    """The format, not the user, named the columns."""
+    unclear_blanks: bool = False
+    """The format cannot tell an empty transcript from none."""
+    separator: str | None = None
+    """Between the cells of a spreadsheet. It tells what a comma in a number can mean."""
+    key: str = "id"
+    """What the ids are made from: `id`, `audio`, or `position` where the rows have neither."""
+
+    def with_table(self, table: pl.DataFrame, *notes: str) -> Part:
+        return replace(self, table=table, notes=(*self.notes, *notes))

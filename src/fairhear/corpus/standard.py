@@ -1,0 +1,129 @@
+"""From a reader's rows to the corpus table: roles, ids, types and paths."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from fairhear.corpus import limits
+from fairhear.corpus.columns import ColumnChoices, folded, with_roles
+from fairhear.corpus.part import Part
+from fairhear.corpus.paths import absolute, ids_from_audio
+from fairhear.corpus.table import AUDIO_BYTES, COMMAND, ROLES, has_values, repeated
+from fairhear.corpus.values import as_name, as_number, typed
+from fairhear.errors import InputError, counted, first_few
+
+_STARTS = ("start", "start_time", "begin", "begin_time")
+_ENDS = ("end", "end_time", "stop")
+
+
+def as_corpus(part: Part, choices: ColumnChoices) -> Part:
+    part = with_embedded_audio(part)
+    sources = {role: choices.find(role, part) for role in ROLES}
+    sources["zip"] = choices.chosen("zip", part.table.columns) or None
+    if not any(sources[role] for role in ("id", "audio", "text", "hypothesis")):
+        raise InputError(
+            f"{part.name} has no id, audio or text column among "
+            f"{first_few(map(repr, part.table.columns), part.table.width)}. Give it a header row "
+            "such as id, speaker, text, or name its columns as in --column text=NAME."
+        )
+    return standardise(part, sources)
+
+
+def standardise(part: Part, sources: Mapping[str, str | None]) -> Part:
+    """`sources` names the column that plays each role."""
+    limits.check_shape(part.name, *part.table.shape)
+    if part.table.is_empty():
+        raise InputError(f"{part.name} has no rows.")
+    table = with_roles(part.table, sources)
+    if not part.fixed_names:
+        table = table.drop(COMMAND, strict=False)
+    part = _with_segment_times(part.with_table(table))
+
+    key = "id" if "id" in table.columns else "audio" if "audio" in table.columns else "position"
+    part = replace(part, key=key)
+    part = part.with_table(part.table.with_columns(id=_names_of_rows(part)))
+    blank = part.unclear_blanks and "text" in table.columns
+    table = typed(part)
+    if key == "audio":
+        table = table.with_columns(ids_from_audio(table))
+    _check_unique(table["id"], part)
+    if "audio" in table.columns and AUDIO_BYTES not in table.columns:
+        table = table.with_columns(absolute(table["audio"], part.folders))
+    if blank and (silent := int((table["text"].str.strip_chars() == "").sum())):
+        note = (
+            f"{counted(silent, 'blank reference')} read as silence: any output there is an error."
+        )
+        return part.with_table(table, note)
+    return part.with_table(table)
+
+
+def with_embedded_audio(part: Part) -> Part:
+    """Split the `{bytes, path}` column of a Hugging Face table into a name and the bytes."""
+    table = part.table
+    for name, dtype in table.schema.items():
+        if isinstance(dtype, pl.Struct) and {"bytes", "path"} == set(dtype.to_schema()):
+            cell = pl.col(name).struct
+            break
+    else:
+        return part
+    table = table.with_columns(
+        cell.field("path").cast(pl.String).alias(name),
+        cell.field("bytes").cast(pl.Binary).alias(AUDIO_BYTES),
+    )
+    # Beside it, `path` or `file` tells where the audio lay on the uploader's machine.
+    stale = [other for other in ("path", "file") if other in table.columns and other != name]
+    table = table.with_columns(pl.coalesce(name, *stale))
+    table = table.rename({other: f"source_{other}" for other in stale})
+    if not has_values(table, AUDIO_BYTES):
+        table = table.drop(AUDIO_BYTES)
+    elif table[name].has_nulls() or len(repeated(table[name])):
+        numbered = pl.format("{}-{}", pl.row_index() + 1, pl.col(name).fill_null("audio"))
+        table = table.with_columns(numbered.alias(name))
+    return part.with_table(with_roles(table, {"audio": name}))
+
+
+def _with_segment_times(part: Part) -> Part:
+    """Rows that share a file and have `start` and `end` are its segments."""
+    table = part.table
+    if part.fixed_names or "offset" in table.columns or "audio" not in table.columns:
+        return part
+    start, end = (_named(table, names) for names in (_STARTS, _ENDS))
+    # With a file per row, the times more likely tell where each was cut from.
+    if start is None or not len(repeated(as_name(table["audio"], part).drop_nulls())):
+        return part
+    table = table.rename({start: "offset"})
+    if end is not None and "duration" not in table.columns:
+        begins, ends = (as_number(table[name], part.separator) for name in ("offset", end))
+        if ends.null_count() > table[end].null_count():
+            raise InputError(f"{part.name}: the column {end!r} must hold seconds, such as 12.5.")
+        table = table.drop(end).with_columns(duration=(ends - begins).round(9))
+    return part.with_table(table)
+
+
+def _named(table: pl.DataFrame, names: Sequence[str]) -> str | None:
+    return next((name for name in table.columns if folded(name) in names), None)
+
+
+def _names_of_rows(part: Part) -> pl.Series:
+    if part.key == "position":
+        return pl.int_range(1, part.table.height + 1, eager=True).cast(pl.String)
+    names = as_name(part.table[part.key], part)
+    if names.has_nulls():
+        row = names.is_null().arg_true()[0]
+        cells = [str(cell)[:40] for cell in part.table.row(row) if cell not in (None, "")]
+        raise InputError(
+            f"{part.name}: data row {row + 1} has no {part.key} (it holds "
+            f"{first_few(cells, len(cells))}). Give it one, or delete the row."
+        )
+    return names
+
+
+def _check_unique(ids: pl.Series, part: Part) -> None:
+    twice = repeated(ids)
+    if len(twice):
+        what = "id" if part.key == "id" else "audio path"
+        raise InputError(
+            f"{part.name} repeats {counted(len(twice), what)}: {first_few(twice, len(twice))}. "
+            "Remove the repeats, or name a column of unique ids with --column id=NAME."
+        )

@@ -1,0 +1,59 @@
+"""The columns of a corpus table, which has one row per utterance."""
+
+import polars as pl
+
+ROLES = (
+    "id",
+    "speaker",
+    "audio",
+    "offset",
+    "duration",
+    "channel",
+    "text",
+    "hypothesis",
+    "confidence",
+    "embedding",
+    "alternatives",
+)
+
+# The encoded file, where a table holds the audio itself.
+AUDIO_BYTES = "audio_bytes"
+# Null where `audio` is a path. Otherwise `audio` is a command, and this says whether it may run.
+# Only the Kaldi and Lhotse readers set it: a table's column of this name is discarded.
+COMMAND = "_command_allowed"
+# Other names of a row or its recording, by which hypotheses can be joined.
+OTHER_IDS = ("recording_id", "recording_side", "cut_id", "original_id")
+
+RESERVED = (*ROLES, *OTHER_IDS, AUDIO_BYTES, COMMAND)
+
+
+def metadata_columns(table: pl.DataFrame) -> list[str]:
+    """The user's own columns: those that mean nothing to fairhear."""
+    return [name for name in table.columns if name not in RESERVED]
+
+
+def has_values(table: pl.DataFrame, name: str) -> bool:
+    return name in table.columns and table[name].null_count() < table.height
+
+
+def has_speakers(table: pl.DataFrame) -> bool:
+    """False where each row stands in for its own speaker."""
+    return "speaker" in table.columns and bool((table["speaker"] != table["id"]).any())
+
+
+def column_or_null(table: pl.DataFrame, name: str, dtype: type[pl.DataType]) -> pl.Expr:
+    return pl.col(name) if name in table.columns else pl.lit(None, dtype).alias(name)
+
+
+def in_order(table: pl.DataFrame) -> pl.DataFrame:
+    """Roles first, then the rest as they came."""
+    roles = [name for name in ROLES if name in table.columns]
+    return table[[*roles, *(name for name in table.columns if name not in roles)]]
+
+
+def repeated(values: pl.Series) -> pl.Series:
+    """The values that occur more than once."""
+    # Hashes are far cheaper to count than strings, and equal strings cannot hide among them.
+    if values.hash().n_unique() == len(values):
+        return values.clear()
+    return values.filter(values.is_duplicated()).unique(maintain_order=True)

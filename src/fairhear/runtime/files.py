@@ -1,0 +1,33 @@
+"""Writing that leaves either the old result or the new one, never half of one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fairhear.errors import InputError
+
+
+@contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """Yield an unused path with the same name. The file or folder made there replaces `path`.
+
+    A folder replaces a folder whole, so the caller decides first whether that one may go.
+    """
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".fairhear-", dir=target.parent) as scratch:
+        fresh = Path(scratch, Path(path).name or target.name)
+        yield fresh
+        if target.exists() and target.is_dir() != fresh.is_dir():
+            kind = "folder" if target.is_dir() else "file"
+            raise InputError(f"{path} is a {kind} already. Choose another name.")
+        if not target.is_dir():
+            fresh.replace(target)
+            return
+        old = target.rename(fresh.with_name(f"{fresh.name}.old"))
+        try:
+            fresh.rename(target)
+        except BaseException:
+            old.rename(target)
+            raise
