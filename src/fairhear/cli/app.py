@@ -6,8 +6,10 @@ import typer
 
 import fairhear
 from fairhear.cli.convert import convert
+from fairhear.cli.score import score
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(score)
 app.command()(convert)
 
 

@@ -18,8 +18,9 @@ EDITS = pl.Series("edit", ["correct", "substitution", "deletion", "insertion"])
 # that its length seldom depends on the hypothesis), then by correct words.
 _LATER_READING = 1 << 19
 _COSTS = {
-    "levenshtein": lattice.Costs(ERROR + 1, ERROR, 3 * _LATER_READING, _LATER_READING, 1 << 16),
-    "sclite": lattice.Costs(4, 3, 0, 0, 20_000**2),
+    "levenshtein": lattice.Costs(ERROR + 1, ERROR, 3 * _LATER_READING, _LATER_READING, 0, 1 << 16),
+    # 4, 3 and 3, scaled to leave room for the trifle that sclite charges for taking `@`.
+    "sclite": lattice.Costs(4 << 20, 3 << 20, 0, 0, 1, 20_000**2),
 }
 _NO_MARKERS = np.empty(0, np.uint64)
 

@@ -24,6 +24,7 @@ class Costs(NamedTuple):
     gap: int
     later_reference: int  # for taking a reading other than the first
     later_hypothesis: int
+    silence: int  # for taking a reading without words
     full_table: int  # tables with more cells are searched near the Levenshtein path only
 
 
@@ -32,6 +33,7 @@ class _Graph(NamedTuple):
     token: Indices  # where the node's word is in the text
     previous: Indices
     other: Indices  # the end of a join's later reading; -1 for a word
+    fork: Indices  # where a join's readings began
     depth: Indices  # words of the first reading up to this node
     first_reading: Keys
 
@@ -76,9 +78,9 @@ def _graph(tokens: Tokens, row: int, markers: Keys) -> _Graph:
     start, stop = tokens.starts[row], tokens.starts[row + 1]
     size = stop - start + 1
     words, first_reading = np.empty(size, np.uint64), np.empty(size, np.uint64)
-    nodes = np.empty((6, size), np.int64)
-    token, previous, other, depth = nodes[0], nodes[1], nodes[2], nodes[3]
-    forks, merged = nodes[4], nodes[5]  # per open choice: its start, and its readings so far
+    nodes = np.empty((7, size), np.int64)
+    token, previous, other, fork, depth = nodes[0], nodes[1], nodes[2], nodes[3], nodes[4]
+    forks, merged = nodes[5], nodes[6]  # per open choice: its start, and its readings so far
     previous[0], other[0], depth[0] = -1, -1, 0
     count, current, level, later_levels, length = 1, 0, 0, 0, 0
     for at in range(start, stop):
@@ -94,7 +96,7 @@ def _graph(tokens: Tokens, row: int, markers: Keys) -> _Graph:
                 length += 1
             words[count], token[count], depth[count] = key, at, length
             previous[count] = merged[level] if ends_reading else current
-            other[count] = current if ends_reading else -1
+            other[count], fork[count] = current if ends_reading else -1, forks[level]
             current, count = count, count + 1
         if ends_reading:
             later_levels -= merged[level] >= 0
@@ -103,7 +105,7 @@ def _graph(tokens: Tokens, row: int, markers: Keys) -> _Graph:
                 merged[level], current = current, forks[level]
             else:
                 level -= 1
-    return _Graph(words[:count], token, previous, other, depth, first_reading[:length])
+    return _Graph(words[:count], token, previous, other, fork, depth, first_reading[:length])
 
 
 @njit(cache=True, nogil=True)
@@ -117,9 +119,9 @@ def _windows(left: _Graph, right: _Graph, full_table: int) -> Indices:
         corridor = follow_corridor(left.first_reading, right.first_reading)[1]
         low = high = 0
         for i in range(n):
-            above = max(left.depth[i] - _CORRIDOR_MARGIN, 0)
-            below = min(left.depth[i] + _CORRIDOR_MARGIN, len(corridor) - 1)
             depth = left.depth[i]
+            above = max(depth - _CORRIDOR_MARGIN, 0)
+            below = min(depth + _CORRIDOR_MARGIN, len(corridor) - 1)
             first = min(corridor[above, 0], corridor[depth, 0] - _CORRIDOR_MARGIN)
             last = max(corridor[below, 1], corridor[depth, 1] + _CORRIDOR_MARGIN)
             while right.depth[low] < first:
@@ -170,10 +172,11 @@ def _fill(left: _Graph, right: _Graph, windows: Indices, costs: Costs) -> NDArra
         above = table[rows[left.previous[i]] if i else -1]
         if left.other[i] >= 0:
             later = table[rows[left.other[i]]]
+            tolls = _tolls(left.previous[i], left.other[i], left.fork[i], costs.silence)
             for j in range(low, high):
-                cost = later[j] + costs.later_reference
-                here[j] = min(above[j], cost)
-                moves[offset + j - low] = _REFERENCE_JOIN + (cost < above[j])
+                first, second = above[j] + tolls[0], later[j] + tolls[1] + costs.later_reference
+                here[j] = min(first, second)
+                moves[offset + j - low] = _REFERENCE_JOIN + (second < first)
             continue
         word = left.words[i]
         for j in range(low, high):
@@ -181,8 +184,10 @@ def _fill(left: _Graph, right: _Graph, windows: Indices, costs: Costs) -> NDArra
             if j == 0:
                 best, move = above[0] + costs.gap if i else 0, DELETION
             elif right.other[j] >= 0:
-                cost = here[right.other[j]] + costs.later_hypothesis
-                best, move = min(here[before], cost), _HYPOTHESIS_JOIN + (cost < here[before])
+                tolls = _tolls(before, right.other[j], right.fork[j], costs.silence)
+                first = here[before] + tolls[0]
+                second = here[right.other[j]] + tolls[1] + costs.later_hypothesis
+                best, move = min(first, second), _HYPOTHESIS_JOIN + (second < first)
             else:
                 differs = word != right.words[j]
                 best, move = above[before] + differs * costs.substitution, int(differs)
@@ -192,3 +197,9 @@ def _fill(left: _Graph, right: _Graph, windows: Indices, costs: Costs) -> NDArra
                     best, move = above[j] + costs.gap, DELETION
             here[j], moves[offset + j - low] = best, move
     return moves
+
+
+@njit(cache=True, nogil=True)
+def _tolls(first: int, second: int, fork: int, silence: int) -> tuple[int, int]:
+    """What each way into a join costs: a reading that ends where it began is silence."""
+    return silence * (first == fork), silence * (second == fork)

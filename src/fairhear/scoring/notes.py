@@ -23,10 +23,6 @@ def describe(
             share = int(unspaced.sum()) / words
             unit = "character" if share >= 0.9 else "mixed" if share >= 0.01 else "word"
             notes.append(f"{rows}. It is scored by character, and other scripts by word.")
-    if silent := int((scored["words"] == 0).sum()):
-        notes.append(
-            f"No words are in {counted(silent, 'reference')}: any output there is an insertion."
-        )
     if settings.normalize == "default" and settings.language != "en":
         digits = [scored[side].str.contains("[0-9]") for side in (REFERENCE, HYPOTHESIS)]
         if one_sided := int((digits[0] != digits[1]).sum()):

@@ -68,6 +68,11 @@ class Score:
         return self._total("insertions")
 
     @property
+    def silent(self) -> int:
+        """Utterances with no words in the reference. Any output there is an insertion."""
+        return int((self.table["words"] == 0).sum())
+
+    @property
     def wer(self) -> float | None:
         """Errors over reference words, pooled. None when the references have no words."""
         return self.errors / self.words if self.words else None
@@ -112,6 +117,7 @@ class Score:
             **{name: self._total(name) for name in COUNTS},
             **self.character_counts.sum().row(0, named=True),
             "utterances": self.utterances,
+            "silent": self.silent,
             "left_out": self.ledger.counts(),
             "ledger": self.ledger.to_list(),
             "notes": list(self.notes),

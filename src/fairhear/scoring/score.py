@@ -23,7 +23,7 @@ __all__ = ["COUNTS", "Score", "score_table"]
 # In one row. An hour of speech is about 10,000 words, or 55,000 characters.
 MAX_UNITS = 200_000
 MAX_BYTES = 5_000_000
-_IGNORE = "IGNORE_TIME_SEGMENT_IN_SCORING"
+_IGNORE = "(?i-u)IGNORE_?TIME_?SEGMENT_?IN_?SCORING"
 
 
 def score_table(
@@ -83,7 +83,7 @@ def _rows_to_score(table: pl.DataFrame) -> tuple[pl.DataFrame, Ledger]:
     table = table.with_columns(pl.col("text", "hypothesis").cast(pl.String))
     ledger = Ledger()
     text = pl.col("text")
-    ignored = text.str.contains(f"(?i-u)^\\s*{_IGNORE}\\s*$")
+    ignored = text.str.contains(_IGNORE)
     for reason, left_out in (("not transcribed", text.is_null()), ("marked to ignore", ignored)):
         mask = table.select(left_out).to_series()
         if mask.any():

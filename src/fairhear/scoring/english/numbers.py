@@ -93,14 +93,16 @@ def whole_number(written: str) -> str:
     if in_hundreds:
         tail = f" {AND} {cardinal(rest)}" if rest else ""
         readings.append(f"{cardinal(hundreds)} hundred{tail}")
-    if "," in written:
-        if len(written.split(",")[1]) == 2:
-            readings.insert(0, cardinal(number, _INDIAN_SCALES))
-        return either(*readings)
+    groups = written.split(",")
     if 0 < hundreds < 100 and (rest or in_hundreds):
-        readings.insert(0 if is_year(number) else len(readings), in_pairs(number))
-    # Seven digits without a comma are more often a telephone number than a quantity.
-    readings.insert(0 if len(digits) >= 7 else len(readings), digit_by_digit(digits))
+        year = len(groups) == 1 and is_year(number)
+        readings.insert(0 if year else len(readings), in_pairs(number))
+    if len(groups) == 1:
+        # Seven digits without a comma are more often a telephone number than a round quantity.
+        code = len(digits) >= 7 and not digits.endswith("000")
+        readings.insert(0 if code else len(readings), digit_by_digit(digits))
+    elif len(groups[1]) == 2:
+        readings.insert(0, cardinal(number, _INDIAN_SCALES))
     return either(*readings)
 
 

@@ -203,8 +203,7 @@ _RULES: tuple[tuple[str, Callable[[_Fields], str]], ...] = (
     # The letters of a code such as mp3: in capitals, they may be read one by one.
     (r"\b(?P<code>[a-z]{2,3})(?=\d)", lambda found: found["code"].upper()),
 )
-# Python's engine has no lookbehind of varying width to find a rule's start, so the search is for
-# numerals, and the rules run on the few words around each.
+# The first rule that matches wins. Trying them all is slow, so they run only near a numeral.
 _ANY_RULE = regex.compile(
     "|".join(f"(?P<rule{index}>{pattern})" for index, (pattern, _) in enumerate(_RULES)),
     regex.IGNORECASE | regex.ASCII,
@@ -229,7 +228,7 @@ def spell_numerals(text: str) -> str:
 
 
 def _spans_around_numerals(words: list[str]) -> list[tuple[int, int]]:
-    """Runs of words with numerals, and the two words on each side, which rules may read."""
+    """Runs of words with numerals, with the word before and the two after, which rules may read."""
     spans: list[tuple[int, int]] = []
     for index, word in enumerate(words):
         if not word.isalpha() and _NUMERAL.search(word):
