@@ -1,0 +1,74 @@
+"""Hugging Face CTC recognisers, decoded greedily."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoConfig, AutoModelForCTC, AutoTokenizer
+
+from fairhear.errors import InputError, first_few
+from fairhear.models.backend import Frontend, first_of_batch, load_network, load_part
+from fairhear.models.listener import Heard
+from fairhear.models.signal import Samples
+from fairhear.models.source import ModelSource
+
+
+class CtcVocabulary:
+    """A CTC model's tokens, without its weights."""
+
+    def __init__(self, source: ModelSource, language: str) -> None:
+        self.tokenizer = load_part(AutoTokenizer, source)
+        self.adapter = _choose_adapter(self.tokenizer, source, language)
+        # The model was trained with its configuration's padding token as the blank.
+        self.blank: int = load_part(AutoConfig, source).pad_token_id
+        special = set(self.tokenizer.all_special_tokens)
+        letters = "".join(token for token in self.tokenizer.get_vocab() if token not in special)
+        self._upper_case = letters.isupper()
+
+    def encode(self, words: str) -> list[int] | None:
+        """The tokens of lower-case words, or None if the model cannot spell them."""
+        text = words.upper() if self._upper_case else words
+        tokens: list[int] = self.tokenizer(text, add_special_tokens=False)["input_ids"]
+        return None if self.tokenizer.unk_token_id in tokens else tokens
+
+    def names(self, tokens: list[int]) -> list[str]:
+        return list(self.tokenizer.convert_ids_to_tokens(tokens))
+
+
+class CtcRecogniser:
+    def __init__(self, source: ModelSource, device: torch.device, language: str) -> None:
+        self._vocabulary = CtcVocabulary(source, language)
+        self._frontend = Frontend(source, device)
+        self._network = load_network(AutoModelForCTC, source, device)
+        if self._vocabulary.adapter:
+            pinned = {"revision": source.revision}
+            self._network.load_adapter(self._vocabulary.adapter, **pinned)
+            self._network.to(device).eval()
+        self.rate = self._frontend.rate
+
+    @torch.inference_mode()
+    def hear(self, samples: Samples) -> Heard:
+        output = self._network(**self._frontend(samples), output_hidden_states=True)
+        emissions = first_of_batch(output.logits.log_softmax(-1))
+        best = emissions.argmax(axis=1)
+        return Heard(
+            states=[first_of_batch(layer) for layer in output.hidden_states],
+            text=self._vocabulary.tokenizer.decode(best.tolist()).strip(),
+            token_probabilities=np.exp(emissions.max(axis=1))[best != self._vocabulary.blank],
+            emissions=emissions,
+        )
+
+
+def _choose_adapter(tokenizer: Any, source: ModelSource, language: str) -> str | None:
+    """MMS models hold a vocabulary for each language, and would otherwise hear all as English."""
+    if getattr(tokenizer, "target_lang", None) is None:
+        return None
+    code = "eng" if language == "en" else language
+    if code not in tokenizer.vocab:
+        known = sorted(tokenizer.vocab, key=lambda name: (name[0] != code[:1], name))
+        raise InputError(
+            f"{source.name} has no adapter for {language!r}. "
+            f"Give --language as one of its codes: {first_few(known, len(known))}."
+        )
+    tokenizer.set_target_lang(code)
+    return code

@@ -1,0 +1,30 @@
+"""What every model that takes audio has in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairhear.models.signal import Samples
+
+
+@dataclass(frozen=True)
+class Heard:
+    """One window's output. `states[0]` enters the first layer; each is frames by dimensions."""
+
+    states: Sequence[NDArray[np.float32]]
+    text: str = ""
+    token_probabilities: NDArray[np.float32] = field(
+        default_factory=lambda: np.zeros(0, np.float32)
+    )
+    emissions: NDArray[np.float32] | None = None
+
+
+class Listener(Protocol):
+    """Hears one window at a time: padding a batch would change what a model outputs."""
+
+    rate: int
+
+    def hear(self, samples: Samples) -> Heard: ...
