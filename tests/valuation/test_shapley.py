@@ -59,7 +59,7 @@ def with_outlier(x, random):
 
 
 def near_ties(x, random):
-    return x[random.integers(300, size=len(x))] + 1e-9 * x
+    return x[random.integers(len(x) // 10 + 1, size=len(x))] + 1e-9 * x
 
 
 SHAPES = {
@@ -128,6 +128,16 @@ def test_the_fast_path_ranks_a_duplicate_after_its_original(dimensions):
     ranks = np.arange(1, len(labels) + 1)
     by_rank = np.cumsum(((-1.0) ** (ranks + 1) / ranks)[:-1][::-1])
     assert values[: len(x)].sum() == pytest.approx(by_rank[::2].sum(), abs=1e-11)
+
+
+@pytest.mark.parametrize("dimensions", [3, 7, 50, 768])
+def test_rows_with_the_same_differences_in_another_order_tie(dimensions):
+    random = np.random.default_rng(0)
+    x = random.permuted(np.tile(random.normal(size=dimensions), (200, 1)), axis=1)
+    y, origin = random.integers(2, size=200), np.zeros((1, dimensions))
+    np.testing.assert_array_equal(
+        knn_shapley(x, y, origin, [1]), knn_shapley(0 * x, y, origin, [1])
+    )
 
 
 @pytest.mark.parametrize("exponent", [-1000, -600, -140, 130, 600, 1020])

@@ -17,7 +17,7 @@ from fairhear.valuation.workers import share, single_threaded_blas
 # of every common panel size, so that a row keeps its place whatever the block size.
 PANEL = 48
 
-_TILE_ROWS = 2048
+_TILE_ROWS = 3072
 _TILE_BYTES = 300_000_000
 _CENTRE_SAMPLE = 255
 _LARGEST_COPY_BYTES = 2**28
@@ -151,10 +151,17 @@ def _readable(vectors: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-@njit(cache=True, nogil=True)
+# These two are compiled apart, so that their callers' freedom to reorder sums cannot reach them.
+@njit(cache=True, nogil=True, fastmath=False)
 def _offset(value: float, scale: float, origin: float) -> float:
-    # Compiled apart from its callers, whose freedom to reorder sums must not reach this difference.
     return value * scale - origin
+
+
+@njit(cache=True, nogil=True, fastmath=False)
+def _split(value: float, pivot: float) -> tuple[float, float]:
+    """`value` rounded to the last place of a larger `pivot`, and the remainder."""
+    leading = (value + pivot) - pivot
+    return leading, value - leading
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
@@ -183,13 +190,21 @@ def _measure(
     rows: NDArray[np.uint32],
     out: NDArray[np.float64],
 ) -> None:
+    squares = np.empty(len(query))
     for index in range(len(rows)):
         vector = vectors[positions[index]]
-        total = 0.0
+        estimate = 0.0
         for column in range(len(query)):
-            difference = _offset(vector[column], scale, query[column])
-            total += difference * difference
-        out[rows[index]] = total
+            squares[column] = _offset(vector[column], scale, query[column]) ** 2
+            estimate += squares[column]
+        # A plain sum rounds by the order of its terms, so it would break the tie between rows whose
+        # differences are the same numbers in another order. These two sums lose nothing.
+        leading = trailing = 0.0
+        for column in range(len(query)):
+            high, low = _split(squares[column], 2 * estimate)
+            leading += high
+            trailing += low
+        out[rows[index]] = leading + trailing
 
 
 @njit(cache=True, nogil=True)
