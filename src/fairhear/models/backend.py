@@ -41,7 +41,9 @@ def running_models() -> Iterator[None]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield
+        # By default a GPU rounds the inputs of convolutions to 10 bits.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            yield
     finally:
         torch.set_num_threads(threads)
         logging.set_verbosity(verbosity)

@@ -27,7 +27,9 @@ class Ge2e:
         saved = torch.load(ge2e_weights(), map_location="cpu", weights_only=True)["model_state"]
         network.load_state_dict({name: saved[name] for name in network.state_dict()})
         network.to(device).eval()
-        bank = mel_filter_bank(_FFT // 2 + 1, _MELS, 0, self.rate / 2, self.rate, "slaney", "slaney")
+        bank = mel_filter_bank(
+            _FFT // 2 + 1, _MELS, 0, self.rate / 2, self.rate, "slaney", "slaney"
+        )
         self._bank = torch.tensor(bank, dtype=torch.float32, device=device)
         self._window = torch.hann_window(_FFT, device=device)
 

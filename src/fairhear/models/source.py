@@ -25,6 +25,10 @@ class ModelSource:
     revision: str
     kind: Kind
     layers: int
+    has_adapters: bool = False
+    """Its weights, and so its states, depend on the language."""
+    can_stop_early: bool = True
+    """Its encoder loads alone, with the upper layers left out."""
 
     def to_dict(self) -> dict[str, str]:
         return {"name": self.name, "revision": self.revision}
@@ -33,7 +37,7 @@ class ModelSource:
 def find_model(name: str | Path) -> ModelSource:
     """Resolve a folder, a hub name, `name@revision`, or `ge2e`."""
     if name == "ge2e":
-        return ModelSource("ge2e", _content_hash([ge2e_weights()]), "ge2e", 0)
+        return ModelSource("ge2e", _content_hash([ge2e_weights()]), "ge2e", layers=0)
     require_extra("models", f"Running {name}")
     folder = Path(name)
     if folder.is_dir():
@@ -49,7 +53,15 @@ def find_model(name: str | Path) -> ModelSource:
         settings = json.loads(config.read_bytes())
     except ValueError as error:
         raise InputError(f"The config.json of {name} is not valid JSON: {error}") from None
-    return ModelSource(str(name), revision, _kind(settings), _encoder_layers(name, settings))
+    has_adapters = bool(settings.get("adapter_attn_dim"))
+    return ModelSource(
+        str(name),
+        revision,
+        _kind(settings),
+        _encoder_layers(name, settings),
+        has_adapters,
+        can_stop_early="num_hidden_layers" in settings and not has_adapters,
+    )
 
 
 def find_recogniser(name: str | Path) -> ModelSource:

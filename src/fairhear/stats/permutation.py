@@ -35,7 +35,10 @@ def studentised(
         residual = np.maximum(sums[2] - 2 * rate * sums[3] + rate**2 * sums[4], 0)
         return np.log(rate), residual / events**2 * size / np.maximum(size - 1, 1)
 
-    (first, first_variance), (second, second_variance) = side(one, one_size), side(other, other_size)
+    (first, first_variance), (second, second_variance) = (
+        side(one, one_size),
+        side(other, other_size),
+    )
     return first - second, np.sqrt(first_variance + second_variance + 1e-12)
 
 
@@ -82,7 +85,9 @@ class Permutations:
 
     def interval(self, alpha: float) -> tuple[float, float]:
         low, high = self._bound(-1, alpha), self._bound(1, alpha)
-        return (math.exp(-high), math.exp(-low)) if self._flipped else (math.exp(low), math.exp(high))
+        return (
+            (math.exp(-high), math.exp(-low)) if self._flipped else (math.exp(low), math.exp(high))
+        )
 
     def _bound(self, direction: int, alpha: float) -> float:
         """The log ratio, below or above the estimate, at which the test starts to reject."""

@@ -1,0 +1,63 @@
+"""Cohort files: plain, versioned JSON. Reading one runs nothing."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairhear.cohorts.embeddings import Embedder
+from fairhear.cohorts.rules import Condition, LabelRule, Rule, SqlRule, VoiceRule, ZipRule
+from fairhear.errors import InputError
+
+FORMAT, FORMAT_VERSION = "fairhear cohort", 1
+_KINDS = {SqlRule: "sql", LabelRule: "label", ZipRule: "zip", VoiceRule: "voices"}
+
+
+def hash_speakers(speakers: Iterable[str]) -> list[str]:
+    return [hashlib.sha256(f"fairhear:{name}".encode()).hexdigest()[:16] for name in speakers]
+
+
+def dump_rule(rule: Rule, found_on: list[str]) -> str:
+    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": _KINDS[type(rule)]}
+    body = asdict(rule) | {"found_on": found_on}
+    return json.dumps(head | body, default=np.ndarray.tolist, allow_nan=False) + "\n"
+
+
+def load_rule(path: Path) -> Rule:
+    if not path.is_file():
+        raise InputError(f"There is no cohort file {path}. An audit saves them under cohorts/.")
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format"] == FORMAT and saved["format_version"] <= FORMAT_VERSION:
+            return _rule_from(saved)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is not a whole cohort file ({type(error).__name__}: {error}). "
+            "Use one that an audit saved under cohorts/."
+        ) from None
+    raise InputError(f"{path} is not a cohort file that this version reads. Upgrade fairhear.")
+
+
+def _rule_from(saved: dict[str, Any]) -> Rule:
+    kind, name, found_on = saved["kind"], str(saved["name"]), frozenset(saved["found_on"])
+    if kind == "sql":
+        return SqlRule(name, found_on=found_on)
+    if kind == "label" and saved["conditions"]:
+        conditions = tuple(Condition(**condition) for condition in saved["conditions"])
+        return LabelRule(name, conditions, found_on=found_on)
+    if kind == "zip":
+        sides = tuple(saved["bottom"]), tuple(saved["top"])
+        return ZipRule(name, saved["column"], *sides, found_on=found_on)
+    if kind != "voices":
+        raise ValueError(f"no rule of the kind {kind!r}")
+    weights, offsets = np.array(saved["weights"], float), np.array(saved["offsets"], float)
+    bottom = np.array(saved["bottom"], bool)
+    if weights.ndim != 2 or not offsets.shape == bottom.shape == weights.shape[:1]:
+        raise ValueError("weights, offsets and bottom differ in length")
+    return VoiceRule(
+        name, Embedder(**saved["embedder"]), weights, offsets, bottom, found_on=found_on
+    )

@@ -1,0 +1,116 @@
+"""Cohorts from metadata: which columns suit, and the groups in each."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from fairhear.cohorts.rules import Condition, LabelRule, column_of, group_keys
+from fairhear.corpus.table import metadata_columns
+from fairhear.errors import InputError
+from fairhear.stats.ratio import FEWEST_SPEAKERS
+
+MOST_GROUPS = 1000
+_MOST_GROUPS_UNASKED = 300
+_MOST_CONDITIONS_UNASKED = 20
+_BINS = 5
+_FEW_NUMBERS = 7
+_SENTENCE_WORDS = 4
+# A cohort chosen by its errors has more errors: that is no finding.
+_OUTCOME = re.compile(
+    r"(^|[\W_])(wer|cer|mer|errors?|subs|substitutions|dels|deletions|insertions|hyp|hypothesis"
+    r"|pred|prediction|conf|confidence|logprob)($|[\W_\d])",
+    re.IGNORECASE,
+)
+
+
+def suitable_columns(table: pl.DataFrame) -> tuple[list[str], dict[str, str]]:
+    """The metadata columns to audit unasked, and why each other one is passed over."""
+    reasons = {name: _why_unsuitable(table, name) for name in metadata_columns(table)}
+    skipped = {name: reason for name, reason in reasons.items() if reason}
+    return [name for name in reasons if name not in skipped], skipped
+
+
+def _why_unsuitable(table: pl.DataFrame, name: str) -> str | None:
+    dtype = table.schema[name]
+    if dtype.is_nested() or dtype.is_temporal() or dtype in (pl.Binary, pl.Object):
+        return "holds neither labels nor numbers"
+    if _OUTCOME.search(name):
+        return "looks like a recogniser's output or score"
+    pairs = table.select("speaker", value=pl.col(name)).unique()
+    if not dtype.is_numeric():
+        pairs = pairs.with_columns(group_keys(pairs["value"])).unique()
+    pairs = pairs.drop_nulls()
+    sizes = pairs["value"].value_counts()
+    if sizes.height < 2:
+        return "has fewer than two values"
+    speakers = pairs["speaker"].n_unique()
+    describes_speakers = pairs.height <= 1.2 * speakers
+    if dtype.is_numeric():
+        fits = describes_speakers or sizes.height <= _FEW_NUMBERS
+        return None if fits else "is a number that varies within speakers"
+    words = sizes["value"].str.count_matches(" ").to_numpy().mean() + 1
+    if not describes_speakers and words >= _SENTENCE_WORDS:
+        return "looks like sentences"
+    most = _MOST_GROUPS_UNASKED if describes_speakers else _MOST_CONDITIONS_UNASKED
+    if sizes.height > most or 4 * sizes["count"].filter(sizes["count"] > 1).sum() < pairs.height:
+        return "has too many different values"
+    if not (sizes["count"] >= FEWEST_SPEAKERS).any():
+        return f"has no group of {FEWEST_SPEAKERS} speakers"
+    return None
+
+
+def groups_of(table: pl.DataFrame, column: str) -> list[LabelRule]:
+    """A rule for each group in a column, or for each fifth of the speakers if it holds numbers."""
+    values = column_of(table, column)
+    if is_measure(values):
+        edges = [None, *cut_points(table, column, _BINS), None]
+        return [range_rule(column, above, at_most) for above, at_most in pairwise(edges)]
+    if values.dtype.is_numeric():
+        numbers = values.cast(pl.Float64).drop_nans().drop_nulls().unique().sort()
+        return [LabelRule(f"{column}={_short(n)}", (Condition(column, n),)) for n in numbers]
+
+    spellings = values.alias("spelling").value_counts()
+    spellings = spellings.with_columns(key=group_keys(spellings["spelling"])).drop_nulls()
+    commonest = spellings.sort("count", "spelling", descending=[True, False])
+    groups = commonest.unique("key", keep="first").sort("key")
+    if groups.height > MOST_GROUPS:
+        raise InputError(
+            f"The column {column} has {groups.height:,} groups, and the limit is {MOST_GROUPS:,}. "
+            "Merge them into fewer."
+        )
+    return [
+        LabelRule(f"{column}={' '.join(spelling.split())}", (Condition(column, key),))
+        for spelling, key in groups.select("spelling", "key").iter_rows()
+    ]
+
+
+def is_measure(values: pl.Series) -> bool:
+    """Numbers with an order to cut along, as opposed to a few numbered groups."""
+    return values.dtype.is_numeric() and values.drop_nulls().n_unique() > _FEW_NUMBERS
+
+
+def cut_points(table: pl.DataFrame, column: str, parts: int) -> list[float]:
+    """Values that split the speakers into about equal parts, each with someone above it."""
+    pairs = table.select("speaker", value=pl.col(column).cast(pl.Float64)).unique()
+    values = pairs["value"].filter(pairs["value"].is_finite()).to_numpy()
+    if not len(values):
+        return []
+    cuts = np.quantile(values, np.arange(1, parts) / parts, method="inverted_cdf")
+    # Rounded, so that the name of a cohort is its exact rule.
+    digits = 3 - int(np.floor(np.log10(np.ptp(cuts) or abs(cuts[0]) or 1)))
+    rounded = {round(float(cut), max(digits, 0)) for cut in cuts}
+    return sorted(cut for cut in rounded if cut < values.max()) or [float(values.min())]
+
+
+def range_rule(column: str, above: float | None, at_most: float | None) -> LabelRule:
+    if at_most is None:
+        name = column if above is None else f"{column}>{_short(above)}"
+    else:
+        name = f"{'' if above is None else f'{_short(above)}<'}{column}<={_short(at_most)}"
+    return LabelRule(name, (Condition(column, above=above, at_most=at_most),))
+
+
+def _short(number: float) -> str:
+    return f"{number:.12g}"

@@ -1,0 +1,139 @@
+"""A cohort is a rule that can label speakers it has never seen. These are the kinds."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass, field
+from functools import reduce
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairhear.cohorts.embeddings import Embedder, speaker_vectors
+from fairhear.corpus.where import matches
+from fairhear.errors import InputError
+
+_UNKNOWN = ["", "na", "n/a", "#n/a", "nan", "null", "unknown"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`found_on` holds the hashed speakers of the audit that saved the rule, if one did."""
+
+    name: str
+    found_on: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False)
+
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        """For each row: true in the cohort, false in the rest, null in neither."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class SqlRule(Rule):
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        return matches(table, self.name)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A column equal to a group's key, or a number in the range from `above` to `at_most`."""
+
+    column: str
+    equals: str | float | None = None
+    above: float | None = None
+    at_most: float | None = None
+
+    def holds(self, table: pl.DataFrame) -> pl.Series:
+        values = column_of(table, self.column)
+        if isinstance(self.equals, str):
+            spellings = values.unique()
+            keys = group_keys(spellings)
+            unknown = values.is_in(spellings.filter(keys.is_null()).implode())
+            inside = values.is_in(spellings.filter(keys == self.equals).implode())
+            return pl.select(pl.when(~unknown).then(inside)).to_series()
+        if not values.dtype.is_numeric():
+            raise InputError(f"The cohort needs numbers in the column {self.column}, not text.")
+        values = values.cast(pl.Float64).fill_nan(None)
+        if self.equals is not None:
+            return values == self.equals
+        low = -np.inf if self.above is None else self.above
+        return (values > low) & (values <= (np.inf if self.at_most is None else self.at_most))
+
+
+@dataclass(frozen=True)
+class LabelRule(Rule):
+    """All of the conditions. A row is in neither cohort if any of its values is unknown."""
+
+    conditions: tuple[Condition, ...]
+
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        answers = [condition.holds(table).cast(pl.Int8) for condition in self.conditions]
+        return reduce(operator.mul, answers).cast(pl.Boolean)
+
+
+@dataclass(frozen=True)
+class ZipRule(Rule):
+    """A ZIP code on neither list is unknown, never top cohort."""
+
+    column: str
+    bottom: tuple[str, ...] = field(repr=False)
+    top: tuple[str, ...] = field(repr=False)
+
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        sides = dict.fromkeys(self.top, False) | dict.fromkeys(self.bottom, True)
+        codes = column_of(table, self.column).cast(pl.String)
+        return codes.replace_strict(sides, default=None, return_dtype=pl.Boolean)
+
+
+@dataclass(frozen=True, eq=False)
+class VoiceRule(Rule):
+    """A speaker belongs to the region whose linear score is highest; some regions are `bottom`."""
+
+    embedder: Embedder
+    weights: NDArray[np.float64] = field(repr=False)
+    offsets: NDArray[np.float64] = field(repr=False)
+    bottom: NDArray[np.bool_] = field(repr=False)
+
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        speakers = (table["speaker"].rank("dense") - 1).to_numpy().astype(np.intp)
+        vectors, known = speaker_vectors(self.embedder.embed(table, device)[0], speakers)
+        if vectors.shape[1] != self.weights.shape[1]:
+            raise InputError(
+                f"The cohort {self.name} was found with embeddings of {self.weights.shape[1]} "
+                f"numbers, and these have {vectors.shape[1]}. Use the same embedder."
+            )
+        inside = self.bottom[(vectors @ self.weights.T + self.offsets).argmax(axis=1)]
+        return membership(inside[speakers], known[speakers])
+
+
+def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series:
+    return pl.select(pl.when(pl.Series(known)).then(pl.Series(inside))).to_series()
+
+
+def group_keys(values: pl.Series) -> pl.Series:
+    """One key for `Female` and `female `; null for a blank or `NA`."""
+    text = values.cast(pl.String).str.normalize("NFC").str.to_lowercase()
+    return text.str.replace_all(r"\s+", " ").str.strip_chars().replace(_UNKNOWN, None)
+
+
+def column_of(table: pl.DataFrame, name: str) -> pl.Series:
+    if name not in table.columns:
+        raise InputError(f"There is no column {name!r}. There are: {', '.join(table.columns)}.")
+    values = table[name]
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        raise InputError(f"The column {name} must hold one label or number in each row.")
+    return values if values.dtype.is_numeric() else values.cast(pl.String)
+
+
+def parse_cohort(cohort: str | PathLike[str] | Rule) -> Rule:
+    """A rule from a SQL condition, or from a file that an audit saved."""
+    from fairhear.cohorts.files import load_rule
+
+    if isinstance(cohort, Rule):
+        return cohort
+    if isinstance(cohort, str) and not cohort.lower().endswith(".json"):
+        return SqlRule(cohort)
+    return load_rule(Path(cohort).expanduser())

@@ -1,0 +1,56 @@
+"""Verdicts that allow for everything that was tried."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fairhear.stats.ratio import ALPHA, Ratio
+from fairhear.stats.summary import holm
+
+WORSE, BETTER, NO_EVIDENCE, TOO_FEW = "worse", "better", "no evidence", "too few speakers"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`p_value` is corrected for the other comparisons."""
+
+    verdict: str
+    p_value: float | None
+
+
+def finest_levels(families: Sequence[str]) -> list[float]:
+    """For each comparison, the smallest p-value that its verdict can turn on."""
+    sizes = Counter(families)
+    return [ALPHA / (len(sizes) * sizes[family]) for family in families]
+
+
+def judge(
+    ratios: Sequence[Ratio], families: Sequence[str], *, higher_is_worse: bool = True
+) -> list[Verdict]:
+    """Each family (a column, say) gets an equal part of the 5% risk, shared by its cohorts."""
+    members: dict[str, list[int]] = defaultdict(list)
+    p_values = {i: ratio.p_value for i, ratio in enumerate(ratios) if ratio.p_value is not None}
+    for index in p_values:
+        members[families[index]].append(index)
+    tests: list[tuple[list[int], float]] = []
+    for family in members.values():
+        # The two groups of a two-valued column are one comparison, seen from both sides.
+        if len(family) == 2 and math.isclose(*(p_values[index] for index in family)):
+            tests.append((family, 1.0))
+        else:
+            tests += [([index], 1 / len(family)) for index in family]
+    corrected = holm([p_values[same[0]] for same, _ in tests], [weight for _, weight in tests])
+
+    verdicts = [Verdict(TOO_FEW, None)] * len(ratios)
+    for (same, _), p_value in zip(tests, corrected, strict=True):
+        for index in same:
+            verdicts[index] = Verdict(_verdict(ratios[index], p_value, higher_is_worse), p_value)
+    return verdicts
+
+
+def _verdict(ratio: Ratio, p_value: float, higher_is_worse: bool) -> str:
+    low, high = ratio.interval or (1, 1)
+    if p_value > ALPHA or low <= 1 <= high:
+        return NO_EVIDENCE
+    return WORSE if (low > 1) == higher_is_worse else BETTER

@@ -1,0 +1,107 @@
+"""Transcripts, voice vectors and frames for a corpus, from shared and cached passes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairhear.corpus.ledger import Ledger
+from fairhear.models.listener import Listener
+from fairhear.models.passes import Pass, Products, Work, run_pass
+from fairhear.models.products import Reducer, voice_layers
+from fairhear.models.source import ModelSource
+from fairhear.runtime.cache import Entry
+
+# Raise it whenever a change here would change a cached product.
+_RECIPE = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    source: ModelSource
+    language: str = "en"
+    device: str = "auto"
+
+
+def transcribe_rows(table: pl.DataFrame, model: Model) -> tuple[pl.DataFrame, Ledger]:
+    """The table with `hypothesis` and `confidence`, null for the rows in the ledger."""
+    # The voice vector costs nothing more in this pass, and saves an audit a second one.
+    results, ledger = _listen("Transcribing", table, model, ["transcript", "voice"])
+
+    def column(key: str, dtype: type[pl.DataType]) -> pl.Series:
+        return pl.Series([row and row["transcript"][key].item() for row in results], dtype=dtype)
+
+    seconds = column("seconds", pl.Float64)
+    return table.with_columns(
+        hypothesis=column("text", pl.String),
+        confidence=column("confidence", pl.Float64),
+        duration=table["duration"].fill_null(seconds) if "duration" in table.columns else seconds,
+    ), ledger
+
+
+def embed_rows(
+    table: pl.DataFrame, model: Model, lead: float | None = None
+) -> tuple[pl.Series, Ledger]:
+    """A voice vector for each row, from its first `lead` seconds of speech or from all of it."""
+    results, ledger = _listen("Embedding voices", table, model, ["voice"], lead=lead)
+    vectors = pl.Series("embedding", np.stack([row["voice"]["vector"] for row in results if row]))
+    found = pl.Series([row is not None for row in results])
+    places = pl.select(pl.when(found).then(found.cum_sum().cast(pl.Int64) - 1)).to_series()
+    return vectors.gather(places), ledger
+
+
+def frames_of_rows(
+    table: pl.DataFrame, model: Model, layer: int
+) -> tuple[list[Entry | None], Ledger]:
+    """Each row's `states` at a layer and their `times`; from a CTC model also its `emissions`."""
+    shared = ["transcript", "voice"] if model.source.kind == "ctc" else []
+    results, ledger = _listen("Encoding", table, model, ["frames", *shared], layer=layer)
+    return [row["frames"] if row else None for row in results], ledger
+
+
+def _listen(
+    description: str,
+    table: pl.DataFrame,
+    model: Model,
+    wanted: list[str],
+    *,
+    layer: int | None = None,
+    lead: float | None = None,
+) -> tuple[list[Products | None], Ledger]:
+    source = model.source
+    weights = [_RECIPE, source.revision, model.language if source.has_adapters else None]
+    recipes: dict[str, Any] = {
+        "transcript": [*weights, model.language if source.kind == "whisper" else None],
+        "voice": [*weights, lead and float(lead)],
+        "frames": [*weights, layer],
+    }
+
+    @contextmanager
+    def start() -> Iterator[Work]:
+        from fairhear.models.backend import running_models
+
+        with running_models():
+            listener = _load(model, "transcript" in wanted, layer)
+            yield Reducer(listener, source, wanted, layer, lead)
+
+    return run_pass(Pass(description, {name: recipes[name] for name in wanted}, start), table)
+
+
+def _load(model: Model, transcribing: bool, layer: int | None) -> Listener:
+    from fairhear.models import backend, ctc, encoders, ge2e, whisper
+
+    source, device = model.source, backend.pick_device(model.device)
+    if source.kind == "ge2e":
+        return ge2e.Ge2e(device)
+    if source.kind == "xvector":
+        return encoders.XVector(source, device)
+    if source.kind == "whisper" and transcribing:
+        return whisper.WhisperRecogniser(source, device, model.language)
+    if source.kind == "whisper":
+        return whisper.WhisperEncoder(source, device)
+    if source.kind == "ctc" and (transcribing or not source.can_stop_early):
+        return ctc.CtcRecogniser(source, device, model.language)
+    return encoders.Encoder(source, device, voice_layers(source)[-1] if layer is None else layer)
