@@ -89,7 +89,7 @@ class Clip:
         """Equal for equal sound, wherever the file lies and whatever the row is called."""
         if self.embedded is not None:
             with self.open() as file:
-                content = hashlib.sha256(file.read()).hexdigest()
+                content = _hash_of(file)
         elif self.is_command:
             content = _hash_of_output(str(self.audio))
         else:
@@ -255,11 +255,18 @@ def _output_of(command: str) -> bytes:
 
 @lru_cache(maxsize=2**16)
 def _hash_of_output(command: str) -> str:
-    return hashlib.sha256(_output_of(command)).hexdigest()
+    return _hash_of(io.BytesIO(_output_of(command)))
 
 
 @lru_cache(maxsize=2**16)
 def _hash_of_file(path: str, size: int, changed: int) -> str:
     """The size and time are arguments so that a changed file is hashed again."""
     with Clip(path).open() as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return _hash_of(file)
+
+
+def _hash_of(file: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    while block := file.read(2**20):
+        digest.update(block)
+    return digest.hexdigest()

@@ -35,6 +35,21 @@ def folded(name: str) -> str:
     return re.sub(r"[\W_]+", "_", words.casefold()).rstrip("_")
 
 
+def usual_role(name: str) -> str | None:
+    return _ROLE_OF.get(folded(name))
+
+
+def column_named(table: pl.DataFrame, name: str) -> str | None:
+    """The column that a user means by a name, whatever its case: `AGE` for `age`."""
+    if name in table.columns:
+        return name
+    for wanted in (folded(name), f"source_{folded(name)}"):
+        alike = [column for column in table.columns if folded(column) == wanted]
+        if len(alike) == 1:
+            return alike[0]
+    return None
+
+
 @dataclass
 class ColumnChoices:
     """The `--column ROLE=NAME` options. One set serves every file, so a role may have several."""
@@ -89,7 +104,7 @@ class ColumnChoices:
             for other, _ in self.pairs
             if (other, role) not in (("id", "audio"), ("audio", "id"), ("id", "speaker"))
         }
-        found = [name for name in columns if _ROLE_OF.get(folded(name)) == role]
+        found = [name for name in columns if usual_role(name) == role]
         found = [name for name in found if name not in taken]
         if len(found) > 1:
             raise InputError(

@@ -133,4 +133,5 @@ class _Ffmpeg:
             except ValueError:
                 raise AudioError(CORRUPT, "the audio changes its format midway") from None
             for block in converted:
-                yield frame.time or 0.0, block.to_ndarray().reshape(block.samples, -1)
+                samples = np.asarray(block.to_ndarray(), np.float32)
+                yield frame.time or 0.0, samples.reshape(block.samples, -1)

@@ -60,7 +60,8 @@ def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
         notes.append("The hypotheses given replace those in the corpus.")
     table = table.drop("hypothesis", "confidence", strict=False)
     if table["id"].equals(given["id"]):
-        return corpus.with_table(table.hstack(given.drop("id")), *notes), Ledger()
+        table = table.hstack(given.drop("id"))
+        return corpus.with_table(table, *notes, *_copy_warning(table)), Ledger()
 
     rows = _look_up(table["id"], given["id"])
     exact = rows.count()
@@ -78,7 +79,16 @@ def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
         )
     table = table.hstack(given.drop("id").select(pl.all().gather(rows)))
     spare = Ledger.of(given["id"].filter(_is_spare(given["id"], rows)), NOT_IN_CORPUS)
-    return corpus.with_table(table, *notes), spare
+    return corpus.with_table(table, *notes, *_copy_warning(table)), spare
+
+
+def _copy_warning(table: pl.DataFrame) -> list[str]:
+    if "text" in table.columns and table["text"].equals(table["hypothesis"]):
+        return [
+            "Every hypothesis equals its reference. If the references were read by mistake, "
+            "name the right column with --column hypothesis=NAME."
+        ]
+    return []
 
 
 def settle_missing(part: Part, missing: str) -> tuple[Part, pl.DataFrame]:

@@ -8,7 +8,7 @@ from typing import Unpack
 import polars as pl
 
 from fairhear.corpus import limits
-from fairhear.corpus.columns import ColumnChoices
+from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.formats.ctm import is_timed_words, words_by_utterance
 from fairhear.corpus.hypotheses import NO_HYPOTHESIS, as_hypotheses, join_hypotheses, settle_missing
 from fairhear.corpus.ledger import Ledger
@@ -91,7 +91,9 @@ def _as_rows(part: Part) -> Part:
     if not is_timed_words(part):
         return part
     part = words_by_utterance(part, pl.DataFrame())
-    return part.with_table(part.table.rename({"hypothesis": "text"}))
+    return part.with_table(
+        part.table.rename({"hypothesis": "text"}).with_columns(alternatives=True)
+    )
 
 
 def _combine(parts: Sequence[Part]) -> Part:
@@ -125,8 +127,15 @@ def _names_any(part: Part) -> bool:
 
 
 def _stack(tables: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
+    # `Gender` in one file and `gender` in another are one column.
+    spelling: dict[str, str] = {}
+    alike = []
+    for table in tables:
+        known = {column: spelling.get(folded(column), column) for column in table.columns}
+        alike.append(table.rename({old: new for old, new in known.items() if new not in known}))
+        spelling = {folded(column): column for column in table.columns} | spelling
     try:
-        table = pl.concat(tables, how="diagonal_relaxed")
+        table = pl.concat(alike, how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"{name} hold different kinds of value in one column "

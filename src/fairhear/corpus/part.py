@@ -25,7 +25,7 @@ class Part:
     unclear_blanks: bool = False
     """The format cannot tell an empty transcript from none."""
     separator: str | None = None
-    """Between the cells of a spreadsheet. It tells what a comma in a number can mean."""
+    """Between a spreadsheet's cells ("" in a workbook). It tells what `1,234` can mean."""
     key: str = "id"
     """What the ids are made from: `id`, `audio`, or `position` where the rows have neither."""
 

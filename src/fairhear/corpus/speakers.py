@@ -81,6 +81,8 @@ def _by_speaker(part: Part, choices: ColumnChoices) -> pl.DataFrame:
 
 def _merged(corpus: Part, new: pl.Series, source: str) -> pl.Series:
     """The speaker table fills gaps in a column that the corpus has too, but may not contradict."""
+    same = (name for name in corpus.table.columns if folded(name) == folded(new.name))
+    new = new.alias(next(same, new.name))
     if not has_values(corpus.table, new.name):
         return new
     old = corpus.table[new.name]

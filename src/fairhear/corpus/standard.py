@@ -6,11 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus import limits
-from fairhear.corpus.columns import ColumnChoices, folded, with_roles
+from fairhear.corpus.columns import ColumnChoices, folded, unused_name, with_roles
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import absolute, ids_from_audio
 from fairhear.corpus.table import AUDIO_BYTES, COMMAND, ROLES, has_values, repeated
-from fairhear.corpus.values import as_name, as_number, typed
+from fairhear.corpus.values import as_name, as_number, is_label, typed
 from fairhear.errors import InputError, counted, first_few
 
 _STARTS = ("start", "start_time", "begin", "begin_time")
@@ -21,6 +21,15 @@ def as_corpus(part: Part, choices: ColumnChoices) -> Part:
     part = with_embedded_audio(part)
     sources = {role: choices.find(role, part) for role in ROLES}
     sources["zip"] = choices.chosen("zip", part.table.columns) or None
+    for role in ("channel", "confidence", "alternatives", "duration"):
+        name = sources[role]
+        located = role == "duration" and sources["offset"]
+        guessed = not choices.chosen(role, part.table.columns)
+        if name and guessed and not located and is_label(part.table[name], role):
+            sources[role] = None
+            kept = unused_name(name, part.table) if name == role else name
+            note = f"The column {name} holds labels, so it is metadata, named {kept}."
+            part = part.with_table(part.table, note)
     if not any(sources[role] for role in ("id", "audio", "text", "hypothesis")):
         raise InputError(
             f"{part.name} has no id, audio or text column among "

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -16,6 +15,7 @@ from charset_normalizer import from_bytes
 from fairhear.corpus import limits
 from fairhear.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -52,9 +52,9 @@ def read_text(path: Path, encoding: str | None) -> TextFile:
     data = _read_bytes(path)
     notes: tuple[str, ...] = ()
     if encoding is None:
-        match = from_bytes(
-            data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-        ).best()
+        # The default threshold and ranking misjudge about one short UTF-8 file in a hundred.
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise undecodable(path)
         encoding = match.encoding
@@ -103,7 +103,7 @@ def is_compressed(path: Path) -> bool:
 
 
 @contextmanager
-def open_output(path: Path) -> Iterator[IO[bytes]]:
+def open_output(path: Path) -> Iterator[io.BufferedWriter | io.BytesIO]:
     """A file to write, compressed if its name says so."""
     if not is_compressed(path):
         with path.open("wb") as plain:
@@ -111,5 +111,5 @@ def open_output(path: Path) -> Iterator[IO[bytes]]:
         return
     # Polars writes straight to the descriptor of anything that has one, past the compressor.
     buffer = io.BytesIO()
-    yield cast("IO[bytes]", buffer)
+    yield buffer
     path.write_bytes(gzip.compress(buffer.getbuffer(), compresslevel=6, mtime=0))

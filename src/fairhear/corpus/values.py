@@ -9,8 +9,9 @@ from fairhear.corpus.part import Part
 from fairhear.corpus.table import OTHER_IDS, metadata_columns
 from fairhear.errors import InputError
 
-SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A")
+_SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A")
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a", "<na>")
+_SIDES = {"a": "0", "b": "1", "left": "0", "right": "1", "average": ""}
 _DECIMAL_COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([. \x{a0}\x{202f}]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 _GROUPING_COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([, \x{a0}\x{202f}]\d{3})+)(\.\d+)?$"
 # `007` is a code, and a number of 16 digits would lose some as a float. `07` is a month or an age.
@@ -76,6 +77,18 @@ def as_number(values: pl.Series, separator: str | None = None) -> pl.Series:
     return cells.cast(pl.Float64, strict=False).fill_nan(None)
 
 
+def is_label(values: pl.Series, role: str) -> bool:
+    """Whether a column only shares a role's name, like a `channel` of `phone` and `web`."""
+    if values.dtype.is_nested():
+        return role == "alternatives"
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return False
+    cells = values.head(1000).cast(pl.String).str.strip_chars().str.to_lowercase()
+    cells = cells.filter(~_says_nothing(cells))
+    words = [*_SIDES] if role == "channel" else ["true", "false"] if role == "alternatives" else []
+    return len(cells) > 0 and not (cells.is_in(words) | cells.str.contains(r"^[\d.,\s+e-]+$")).any()
+
+
 def _says_nothing(values: pl.Series) -> pl.Series:
     words = values.cast(pl.String).str.strip_chars().str.to_lowercase()
     return words.is_in(_NO_VALUE).fill_null(True)
@@ -103,7 +116,7 @@ def _transcript(values: pl.Series, part: Part) -> pl.Series:
     text = as_text(values, part)
     if part.separator is not None:
         problem = "is a spreadsheet's error in place of the words. Restore them as text"
-        _reject(text.is_in(SPREADSHEET_ERRORS), text, part, problem)
+        _reject(text.is_in(_SPREADSHEET_ERRORS), text, part, problem)
     if not part.unclear_blanks:
         return text
     text = text.fill_null("")
@@ -127,8 +140,7 @@ def _seconds(values: pl.Series, part: Part) -> pl.Series:
 
 
 def _channel(values: pl.Series, part: Part) -> pl.Series:
-    sides = {"a": "0", "b": "1", "left": "0", "right": "1", "average": ""}
-    cells = as_text(values, part).str.strip_chars().str.to_lowercase().replace(sides)
+    cells = as_text(values, part).str.strip_chars().str.to_lowercase().replace(_SIDES)
     numbers = cells.cast(pl.UInt16, strict=False).cast(pl.Int64)
     problem = f"is not a channel of the audio: 0, 1, ... or A, B. {_or_ignore('channel')}"
     _reject(_unread(cells, numbers), values, part, problem)

@@ -2,14 +2,17 @@
 
 import polars as pl
 
+from fairhear.corpus.columns import column_named
 from fairhear.corpus.part import Part
+from fairhear.corpus.table import RESERVED
 from fairhear.errors import InputError, counted
 
 
 def matches(table: pl.DataFrame, condition: str) -> pl.Series:
     """True, false, or null where a value that the condition needs is unknown."""
     try:
-        answers = table.with_columns(pl.sql_expr(condition).alias("?"))["?"]
+        test = pl.sql_expr(condition)
+        answers = table.with_columns(_operands(table, test)).with_columns(test.alias("?"))["?"]
     except pl.exceptions.ColumnNotFoundError as error:
         raise InputError(
             f"The condition {condition!r} names a column that is not there "
@@ -26,6 +29,18 @@ def matches(table: pl.DataFrame, condition: str) -> pl.Series:
     return answers
 
 
+def _operands(table: pl.DataFrame, test: pl.Expr) -> list[pl.Series]:
+    """The columns that a condition names, under those names, with labels tidied for comparing."""
+    operands = []
+    for name in dict.fromkeys(test.meta.root_names()):
+        if column := column_named(table, name):
+            values = table[column].alias(name)
+            if values.dtype == pl.String and column not in RESERVED:
+                values = values.str.strip_chars().str.normalize("NFC").replace("", None)
+            operands.append(values)
+    return operands
+
+
 def keep_matching(part: Part, condition: str) -> Part:
     table = part.table
     answers = matches(table, condition)
@@ -36,11 +51,12 @@ def keep_matching(part: Part, condition: str) -> Part:
     if excluded := table.height - kept.height:
         unknown = f", {n:,} of them for an unknown value" if (n := answers.null_count()) else ""
         notes.append(f"--where excluded {excluded:,} of {counted(table.height, 'row')}{unknown}.")
-    for name in set(pl.sql_expr(condition).meta.root_names()):
-        if table.schema.get(name) == pl.String and _splits_a_label(table[name], answers):
+    for values in _operands(table, pl.sql_expr(condition)):
+        if values.dtype == pl.String and excluded and _splits_a_label(values, answers):
+            name = values.name
             notes.append(
                 f"--where kept some spellings of a value of {name} and not others that differ "
-                f"only in case or spaces. To keep all, compare LOWER(TRIM({name}))."
+                f"only in case. To keep all, compare LOWER({name})."
             )
     return part.with_table(kept, *notes)
 
@@ -49,5 +65,5 @@ def _splits_a_label(values: pl.Series, answers: pl.Series) -> bool:
     kept = values.filter(answers).unique()
     others = values.filter(~answers).unique()
     others = others.filter(~others.is_in(kept.implode()))
-    kept, others = (side.str.strip_chars().str.to_lowercase() for side in (kept, others))
+    kept, others = (side.str.to_lowercase() for side in (kept, others))
     return bool(others.is_in(kept.implode()).any())

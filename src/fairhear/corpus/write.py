@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from fairhear.corpus.columns import unused_name, usual_role
 from fairhear.corpus.formats import (
     audio_folder,
     delimited,
@@ -17,7 +18,7 @@ from fairhear.corpus.formats import (
     nemo,
     parquet,
 )
-from fairhear.corpus.table import AUDIO_BYTES, COMMAND, has_speakers, has_values
+from fairhear.corpus.table import AUDIO_BYTES, COMMAND, has_speakers, has_values, metadata_columns
 from fairhear.corpus.text_file import is_compressed, suffix_of
 from fairhear.corpus.writing import Written
 from fairhear.errors import InputError
@@ -45,17 +46,22 @@ def write_corpus(table: pl.DataFrame, out: str | Path, to: str | None = None) ->
         table = table.drop("speaker")
     if to == "text":
         return Written(keyed_text.write(table, out))
-    if to in _TABLES:
-        return _write_table(table, out, to)
-    written = _MANIFESTS[to](table, out)
+    notes: list[str] = []
+    if to not in ("kaldi", "lhotse"):
+        table, notes = _without_role_names(table)
+    written = _write_table(table, out, to) if to in _TABLES else _MANIFESTS[to](table, out)
     if out.is_dir():
         (out / _RECEIPT).write_text("\n".join(_files_in(out)), encoding="utf-8")
-    if has_values(table, "alternatives") and table["alternatives"].any():
-        note = (
-            "The references keep sclite's markup, such as { a / the }: a trainer reads it as words."
-        )
-        return replace(written, notes=(*written.notes, note))
-    return written
+    if to in _MANIFESTS and has_values(table, "alternatives") and table["alternatives"].any():
+        notes.append("The text keeps sclite's markup, such as { a / the }. Trainers see words.")
+    return replace(written, notes=(*written.notes, *notes))
+
+
+def _without_role_names(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Metadata called `sentence` or `path` would be taken for the text or audio when read back."""
+    names = {name: unused_name(name, table) for name in metadata_columns(table) if usual_role(name)}
+    notes = [f"The metadata column {old} was written as {new}." for old, new in names.items()]
+    return table.rename(names), notes
 
 
 def format_for(table: pl.DataFrame, out: Path, to: str | None) -> str:

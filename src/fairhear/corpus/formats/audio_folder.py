@@ -121,8 +121,6 @@ def write(table: pl.DataFrame, folder: Path) -> Written:
     if "recording_id" in table.columns:
         # Without offsets, the rows are no longer places in those recordings.
         table = table.rename({"recording_id": unused_name("recording_id", table)})
-    if "file_name" in table.columns:
-        table = table.rename({"file_name": unused_name("file_name", table) + "_"})
     table = table.insert_column(0, pl.Series("file_name", names))
     json_records.write_lines(table, folder / "metadata.jsonl")
     return Written(ledger=ledger)

@@ -71,6 +71,12 @@ def words_by_utterance(part: Part, corpus: pl.DataFrame) -> Part:
     """A ctm file's words as `id` and `hypothesis`. Any other part passes unchanged."""
     if not is_timed_words(part):
         return part
+    marked_up = has_values(corpus, "alternatives") and corpus["alternatives"].all()
+    if corpus.height and not marked_up and (part.table["word"] == "{").any():
+        raise InputError(
+            f"{part.name} has <ALT_BEGIN> alternatives, which need a trn or stm reference. "
+            "Keep one word from each set."
+        )
     words = part.table.with_columns(
         pl.col("side").str.to_lowercase(), file_key=pl.col("file").str.to_lowercase()
     ).sort("start", maintain_order=True)

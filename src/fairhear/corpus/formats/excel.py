@@ -16,6 +16,7 @@ from fairhear.errors import InputError, first_few
 
 _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
+_ERRORS = {"NA": "#N/A", "Name": "#NAME?", "Div0": "#DIV/0!", "Ref": "#REF!", "Value": "#VALUE!"}
 
 
 def read(path: Path, choices: ColumnChoices) -> Part:
@@ -58,7 +59,12 @@ def _cells(book: Any, name: str) -> pl.DataFrame:
     sheet = book.load_sheet(name, header_row=None, dtypes="string")
     if sheet.visible != "visible" or not sheet.width:
         return pl.DataFrame()
-    cells: pl.DataFrame = sheet.to_polars()
+    # Only this call tells an error cell from a blank one, which would be read as silence.
+    batch, errors = sheet.to_arrow_with_errors()
+    cells = pl.DataFrame(batch)
+    for error in errors.errors if errors else ():
+        kind = next((kind for kind in _ERRORS if f"({kind})" in error.detail), "Value")
+        cells[error.offset_position] = _ERRORS[kind]
     return cells.select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
 
 

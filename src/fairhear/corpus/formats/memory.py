@@ -47,7 +47,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 def _column(cells: Any) -> pl.Series:
     try:
         return pl.Series(pl.from_pandas(cells))
-    except (TypeError, ValueError, ImportError):
-        # Numbers and text in one column, or pandas without PyArrow.
+    except (TypeError, ValueError):
+        # Numbers and text in one column.
         text = [None if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
         return pl.Series(text, dtype=pl.String)

@@ -29,10 +29,11 @@ def write(table: pl.DataFrame, path: Path) -> Written:
     if table["duration"].has_nulls():
         table, seconds, ledger = for_each_clip(table, lambda clip: clip.seconds())
         table = table.with_columns(duration=pl.Series(seconds, dtype=pl.Float64))
-    # Given a sampling rate, NeMo's Lhotse loader takes the duration for the whole file's.
-    clashing = [_KEYS[role] for role in _KEYS if role in table.columns]
-    clashing += ["sampling_rate"] if has_values(table, "offset") else []
-    renamed = {name: unused_name(name, table) for name in clashing if name in table.columns}
-    write_records(table.rename(renamed).rename(_KEYS, strict=False).iter_rows(named=True), path)
-    notes = (f"{old} was written as {new}, to suit NeMo." for old, new in renamed.items())
+    notes = []
+    if has_values(table, "offset") and "sampling_rate" in table.columns:
+        # Given a sampling rate, NeMo's Lhotse loader takes the duration for the whole file's.
+        name = unused_name("sampling_rate", table)
+        table = table.rename({"sampling_rate": name})
+        notes.append(f"NeMo misreads sampling_rate beside an offset, so it was written as {name}.")
+    write_records(table.rename(_KEYS, strict=False).iter_rows(named=True), path)
     return Written(tuple(notes), ledger)
