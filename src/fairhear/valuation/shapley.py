@@ -16,7 +16,7 @@ from fairhear.valuation.recursion import add_values, vote
 from fairhear.valuation.shortlist import make_rule, shortlist
 from fairhear.valuation.workers import available_cores, share
 
-_EXACT_RANKS_PAST_K = 200
+_EXACT_RANKS_PAST_K = 128
 _BLOCK_ROWS = 20 * PANEL
 _BLOCK_BYTES = 800_000_000
 _WORKER_BYTES = 500_000_000
@@ -64,7 +64,7 @@ def knn_shapley(
 
     `block_size` (validation rows at a time) and `threads` set memory and speed, not the result.
     The nearest `exact_ranks` rows are ordered in float64 and the rest in float32. By default that
-    is every row of a small problem and k + 200 rows of a large one.
+    is every row of a small problem and k + 128 rows of a large one.
     """
     game = Game(train_x, train_y, valid_x, valid_y, k, exact_ranks=exact_ranks)
     return game.valuation([game.tally(block_size=block_size, threads=threads)]).values
