@@ -91,6 +91,11 @@ def _copy_warning(table: pl.DataFrame) -> list[str]:
     return []
 
 
+def check_missing(missing: str) -> None:
+    if missing not in ("error", "empty", "skip"):
+        raise InputError(f"--missing {missing}: choose error, empty or skip.")
+
+
 def settle_missing(part: Part, missing: str) -> tuple[Part, pl.DataFrame]:
     """Apply `--missing` to null hypotheses. Returns the rows kept and those skipped."""
     table = part.table

@@ -10,7 +10,13 @@ import polars as pl
 from fairhear.corpus import limits
 from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.formats.ctm import is_timed_words, words_by_utterance
-from fairhear.corpus.hypotheses import NO_HYPOTHESIS, as_hypotheses, join_hypotheses, settle_missing
+from fairhear.corpus.hypotheses import (
+    NO_HYPOTHESIS,
+    as_hypotheses,
+    check_missing,
+    join_hypotheses,
+    settle_missing,
+)
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.options import Hypotheses, ReadOptions, Source, check_keywords
 from fairhear.corpus.part import Part
@@ -18,7 +24,13 @@ from fairhear.corpus.paths import ids_from_audio
 from fairhear.corpus.sources import Reader
 from fairhear.corpus.speakers import join_speaker_table, with_speakers
 from fairhear.corpus.standard import as_corpus
-from fairhear.corpus.table import COMMAND, has_speakers, has_values, in_order, repeated
+from fairhear.corpus.table import (
+    has_speakers,
+    has_values,
+    in_order,
+    repeated,
+    with_commands_allowed,
+)
 from fairhear.corpus.where import keep_matching
 from fairhear.errors import InputError, counted, first_few
 
@@ -44,8 +56,8 @@ def load_corpus(
 ) -> Corpus:
     """`missing=None` leaves a missing hypothesis null, for work that scores nothing."""
     check_keywords(reading)
-    if missing not in ("error", "empty", "skip", None):
-        raise InputError(f"--missing {missing}: choose error, empty or skip.")
+    if missing is not None:
+        check_missing(missing)
     choices = ColumnChoices.parse(reading.get("column"))
     reader = Reader(choices, reading.get("encoding"))
 
@@ -65,8 +77,8 @@ def load_corpus(
     corpus = with_speakers(corpus)
     known_speakers = has_speakers(corpus.table)
     table = in_order(corpus.table)
-    if COMMAND in table.columns and reading.get("allow_commands"):
-        table = table.with_columns(pl.when(pl.col(COMMAND).is_not_null()).then(True).alias(COMMAND))
+    if reading.get("allow_commands"):
+        table = with_commands_allowed(table)
     corpus = corpus.with_table(table)
     if where := reading.get("where"):
         corpus = keep_matching(corpus, where)

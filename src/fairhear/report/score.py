@@ -1,18 +1,16 @@
 """The terminal summary of `fairhear score`."""
 
-import re
 from collections.abc import Iterator
 
 import polars as pl
 from rich.cells import cell_len, set_cell_size
 
 from fairhear.errors import counted, first_few
-from fairhear.report.terminal import plain_console
+from fairhear.report.terminal import percent, plain_console, printable
 from fairhear.scoring.score import Score
 
 _UNITS = {"word": "word", "character": "character", "mixed": "mixed unit"}
 _MARKS = {"correct": "", "substitution": "S", "deletion": "D", "insertion": "I"}
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def summarise(result: Score) -> None:
@@ -21,20 +19,20 @@ def summarise(result: Score) -> None:
         for row in result.table.filter(pl.col("errors") > 0).iter_rows(named=True):
             heading = f"{row['id']}: {counted(row['errors'], 'error')} in {row['words']:,}"
             lines = [heading, *_alignment(row["alignment"], console.width), ""]
-            print("\n".join(map(_printable, lines)), file=console.file)
-    console.print("\n".join(map(_printable, _summary(result))), soft_wrap=True)
+            print("\n".join(map(printable, lines)), file=console.file)
+    console.print("\n".join(map(printable, _summary(result))), soft_wrap=True)
 
 
 def _summary(result: Score) -> Iterator[str]:
     characters, character_errors = result.character_counts.sum().row(0)
     units = counted(result.words, _UNITS[result.unit])
     yield (
-        f"WER {_percent(result.wer)}  {counted(result.errors, 'error')} in {units}: "
+        f"WER {percent(result.wer)}  {counted(result.errors, 'error')} in {units}: "
         f"{counted(result.substitutions, 'substitution')}, "
         f"{counted(result.deletions, 'deletion')}, {counted(result.insertions, 'insertion')}"
     )
     yield (
-        f"CER {_percent(result.cer)}  {counted(character_errors, 'error')} in "
+        f"CER {percent(result.cer)}  {counted(character_errors, 'error')} in "
         f"{counted(characters, 'character')}"
     )
     silent = f", {result.silent:,} with no words in the reference" if result.silent else ""
@@ -65,12 +63,3 @@ def _alignment(steps: list[dict[str, str | None]], width: int) -> Iterator[str]:
         lines = (f"{lines[0]} {top}", f"{lines[1]} {middle}", f"{lines[2]} {bottom}")
         used += 1 + size
     yield from map(str.rstrip, lines)
-
-
-def _percent(rate: float | None) -> str:
-    return "undefined" if rate is None else f"{rate:.2%}"
-
-
-def _printable(line: str) -> str:
-    """A transcript must not be able to move the cursor."""
-    return _CONTROL.sub("\ufffd", line)
