@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fairhear.errors import InputError
 
 if TYPE_CHECKING:
+    from fairhear.api.agreement import agreement
     from fairhear.api.audit import audit
     from fairhear.api.convert import convert
     from fairhear.api.read import read
@@ -15,7 +16,17 @@ if TYPE_CHECKING:
     from fairhear.valuation.shapley import knn_shapley
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "audit", "convert", "knn_shapley", "read", "score", "transcribe", "value"]
+__all__ = [
+    "InputError",
+    "agreement",
+    "audit",
+    "convert",
+    "knn_shapley",
+    "read",
+    "score",
+    "transcribe",
+    "value",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 import fairhear
+from fairhear.cli.agreement import agreement
 from fairhear.cli.convert import convert
 from fairhear.cli.score import score
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(score)
+app.command()(agreement)
 app.command()(convert)
 
 

@@ -1,0 +1,165 @@
+"""Whether people disagree more on a cohort, beside whether the recogniser errs more on it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
+from fairhear.scoring.agreement import Tally
+from fairhear.stats.ratio import ALPHA, Ratio, Side, compare_rates
+
+_FEW_UTTERANCES = 5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`inside` labels each utterance. The cohorts of a `family` share one part of the risk."""
+
+    name: str
+    family: str
+    inside: pl.Series
+
+
+@dataclass(frozen=True)
+class Group:
+    """A cohort, or the rest."""
+
+    tally: Tally
+    speakers: int
+    mean_length: float | None
+    wer: float | None
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame) -> "Group":
+        words = rows["words"].sum() if "words" in rows.columns else 0
+        return cls(
+            Tally.of(rows),
+            rows["speaker"].n_unique(),
+            rows.select(pl.col("length").mean()).item(),
+            float(rows["errors"].sum()) / float(words) if words else None,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        rest = {"speakers": self.speakers, "mean_length": self.mean_length, "wer": self.wer}
+        return self.tally.to_dict() | rest
+
+
+@dataclass(frozen=True)
+class Increase:
+    """(cohort - rest) / rest. An end of the interval is None where it has no bound."""
+
+    ratio: Ratio
+    judged: Verdict
+
+    @property
+    def estimate(self) -> float | None:
+        return _less_one(self.ratio.estimate)
+
+    @property
+    def interval(self) -> list[float | None] | None:
+        return list(map(_less_one, self.ratio.interval)) if self.ratio.interval else None
+
+
+def _less_one(ratio: float | None) -> float | None:
+    return ratio - 1 if ratio is not None and math.isfinite(ratio) else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    cohort: Group
+    rest: Group
+    unknown: int
+    """Utterances on neither side."""
+    pdr_increase: Increase
+    wer_gap: Increase | None
+
+    def to_dict(self) -> dict[str, Any]:
+        pdr, wer = self.pdr_increase, self.wer_gap
+        return {
+            "name": self.name,
+            **self.cohort.to_dict(),
+            "rest": self.rest.to_dict(),
+            "unknown_utterances": self.unknown,
+            "pdr_increase": pdr.estimate,
+            "pdr_increase_interval": pdr.interval,
+            "p_value": pdr.judged.p_value,
+            "verdict": pdr.judged.verdict,
+            "speakers_needed": pdr.ratio.speakers_needed,
+            "wer_gap": wer and wer.estimate,
+            "wer_gap_interval": wer and wer.interval,
+            "wer_p_value": wer and wer.judged.p_value,
+            "wer_verdict": wer and wer.judged.verdict,
+        }
+
+
+def compare_cohorts(
+    utterances: pl.DataFrame, candidates: Sequence[Candidate], seed: int
+) -> list[Comparison]:
+    """One correction covers every cohort, and both PDR and WER."""
+    table = utterances.select(
+        pl.col("^(disagreement|pattern|length|errors|words)$"),
+        speaker=pl.col("speaker").rank("dense") - 1,
+    )
+    measures = {"pdr": _pdr_ratio} | ({"wer": _wer_ratio} if "words" in table.columns else {})
+    families = [f"{name} {candidate.family}" for candidate in candidates for name in measures]
+    levels = iter(finest_levels(families))
+    total = table["speaker"].n_unique()
+    ratios, groups = [], []
+    for candidate in candidates:
+        sides = [table.filter(candidate.inside), table.filter(~candidate.inside)]
+        groups.append([Group.of(rows) for rows in sides])
+        ratios += [measure(sides, total, seed, next(levels)) for measure in measures.values()]
+    increases = map(Increase, ratios, judge(ratios, families))
+    return [
+        Comparison(
+            candidate.name,
+            cohort,
+            rest,
+            unknown=candidate.inside.null_count(),
+            pdr_increase=next(increases),
+            wer_gap=next(increases) if "wer" in measures else None,
+        )
+        for candidate, (cohort, rest) in zip(candidates, groups, strict=True)
+    ]
+
+
+def _totals(
+    sides: Sequence[pl.DataFrame], events: pl.Expr, exposure: pl.Expr, total: int
+) -> list[Side]:
+    columns = (
+        rows.with_columns(events=events, exposure=exposure)["speaker", "events", "exposure"]
+        for rows in sides
+    )
+    return [
+        Side.of(speaker.to_numpy().astype(np.intp), top.to_numpy(), bottom.to_numpy(), total)
+        for speaker, top, bottom in map(pl.DataFrame.drop_nulls, columns)
+    ]
+
+
+def _wer_ratio(sides: Sequence[pl.DataFrame], total: int, seed: int, level: float) -> Ratio:
+    cohort, rest = _totals(sides, pl.col("errors"), pl.col("words"), total)
+    return compare_rates(cohort, rest, seed=seed, finest_p=level)
+
+
+def _pdr_ratio(sides: Sequence[pl.DataFrame], total: int, seed: int, level: float) -> Ratio:
+    def compare(events: pl.Expr) -> Ratio:
+        cohort, rest = _totals(sides, events, pl.lit(1.0), total)
+        # A side where people (almost) never disagree shows no spread, which would pass for
+        # certainty. Treating the little it has as counts brings in an exact test.
+        rare = min(cohort.events.sum(), rest.events.sum()) < _FEW_UTTERANCES
+        return compare_rates(cohort, rest, seed=seed, finest_p=level, counts=rare)
+
+    ratio = compare(pl.col("disagreement"))
+    agreeing = (rows.height - rows["disagreement"].sum() for rows in sides)
+    if min(agreeing) >= _FEW_UTTERANCES or ratio.interval is None or ratio.p_value is None:
+        return ratio
+    # The same holds where they (almost) never agree.
+    p_value = max(ratio.p_value, compare(1 - pl.col("disagreement")).p_value or 0)
+    low, high = ratio.interval
+    interval = (min(low, 1), max(high, 1)) if p_value > ALPHA else (low, high)
+    return replace(ratio, interval=interval, p_value=p_value)
