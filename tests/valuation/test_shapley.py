@@ -112,6 +112,23 @@ def test_the_fast_path_orders_the_nearest_rows_exactly(shape):
     np.testing.assert_array_equal(result.predictions, predictions)
 
 
+def test_a_large_problem_stays_close_to_the_reference_by_default():
+    data = problem(SHAPES["offset 1e8"], 100_000, 32, queries=80, classes=40)
+    values, predictions = by_sorting(*data, 8)
+    result = value_rows(*data)
+    np.testing.assert_allclose(result.values, values, rtol=0, atol=5e-8)
+    np.testing.assert_array_equal(result.predictions, predictions)
+
+
+def test_the_fast_path_orders_near_ties_that_float32_cannot():
+    # The nearest 40 rows differ by 1e-9, the nearest last. The rest lie well beyond them.
+    random = np.random.default_rng(0)
+    x = np.concatenate([1 - 1e-9 * np.arange(40), 2 + np.arange(2000) / 100])[:, None]
+    data = x, random.integers(2, size=len(x)), np.zeros((1, 1)), [1]
+    values = knn_shapley(*data, 3, exact_ranks=10)
+    np.testing.assert_allclose(values, by_sorting(*data, 3)[0], rtol=0, atol=1e-15)
+
+
 @pytest.mark.parametrize("shape", ["grid", "far grid", "binary", "all equal", "far clusters"])
 def test_the_fast_path_keeps_ties_and_crowds_in_order_at_every_rank(shape):
     data = problem(SHAPES[shape])

@@ -16,7 +16,8 @@ from fairhear.valuation.recursion import add_values, vote
 from fairhear.valuation.shortlist import make_rule, shortlist
 from fairhear.valuation.workers import available_cores, share
 
-_EXACT_RANKS_PAST_K = 128
+_FEWEST_EXACT_RANKS = 128
+_LARGEST_SWAP = 3e-8
 _BLOCK_ROWS = 20 * PANEL
 _BLOCK_BYTES = 800_000_000
 _WORKER_BYTES = 500_000_000
@@ -64,7 +65,7 @@ def knn_shapley(
 
     `block_size` (validation rows at a time) and `threads` set memory and speed, not the result.
     The nearest `exact_ranks` rows are ordered in float64 and the rest in float32. By default that
-    is every row of a small problem and k + 128 rows of a large one.
+    is every row of a small problem and at least k + 128 rows of a large one.
     """
     game = Game(train_x, train_y, valid_x, valid_y, k, exact_ranks=exact_ranks)
     return game.valuation([game.tally(block_size=block_size, threads=threads)]).values
@@ -122,7 +123,7 @@ class Game:
         self._labels = encode(train_y, valid_y, "y", (space.size, self.total))
         self._groups = _encode_groups(train_groups, valid_groups, (space.size, self.total))
         if exact_ranks is None:
-            exact_ranks = space.size if _is_small(space) else self._k + _EXACT_RANKS_PAST_K
+            exact_ranks = _default_exact_ranks(space, self._k)
         exact_ranks = max(positive_integer(exact_ranks, "exact_ranks"), self._k)
         self._rule = make_rule(self._k, exact_ranks, space.size, space.relative_error)
         # Integer sums are the same in any order. No value exceeds 1 / k, so they cannot overflow.
@@ -217,10 +218,12 @@ def _encode_groups(
     return groups
 
 
-def _is_small(space: Space) -> bool:
-    """Whether an exact distance for every pair takes no more than a few seconds."""
+def _default_exact_ranks(space: Space, k: int) -> int:
     work = space.size * len(space.valid) * (space.dimensions + 100)
-    return work <= (10**10 if space.size <= 30_000 else 10**9)
+    if work <= (10**10 if space.size <= 30_000 else 10**9):
+        return space.size  # An exact distance for every pair takes a few seconds at most.
+    # Swapping ranks r and r + 1 for one of m validation rows moves a value by 1 / (m r^2).
+    return k + max(_FEWEST_EXACT_RANKS, math.ceil((_LARGEST_SWAP * len(space.valid)) ** -0.5))
 
 
 def _block_size(asked: int | None, width: int, rows: int) -> int:
