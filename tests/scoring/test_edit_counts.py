@@ -7,6 +7,7 @@ import sys
 import jiwer
 import polars as pl
 import pytest
+from rapidfuzz.distance import Levenshtein
 from scoring_support import counts, scored, table_of
 
 from fairhear.scoring.alignment import align
@@ -59,7 +60,11 @@ def test_distances_equal_jiwer(count, longest):
     ]
     assert score.table["words"].to_list() == [len(text.split()) for text in references]
     assert score.wer == pytest.approx(jiwer.wer(references, hypotheses))
-    if longest < 1000:
+    assert score.character_counts.rows() == [
+        (len(reference), Levenshtein.distance(reference, hypothesis))
+        for reference, hypothesis in zip(references, hypotheses, strict=True)
+    ]
+    if longest < 100:
         assert score.cer == pytest.approx(jiwer.cer(references, hypotheses))
 
 

@@ -47,6 +47,7 @@ $5.50 | five dollars and fifty cents | five dollars fifty | five fifty
 $0.99 | ninety nine cents | 99¢
 £1,250 | one thousand two hundred and fifty pounds
 $2.5 million | two point five million dollars | $2.5m
+$5-10 | five to ten dollars | $5-$10
 €20 | twenty euros | 20 €
 50k | fifty thousand | fifty k
 50% | fifty percent | fifty per cent | 50 %
@@ -85,7 +86,9 @@ R&D | r and d
 example.com | example dot com
 the dogs' 'bowl' | the dogs bowl
 it 's | it's
-umm | um
+a 't-shirt' | a t shirt
+PhD | Ph.D. | p h d
+umm | um | %um
 mm-hmm | mhm | mm hmm
 a <LAUGH> b | a b | a [noise] b | a<unk>b | a [door slams] b | a {BREATH} b | a ++NOISE++ b
 yes | [laughter-yes] | <|en|> yes ♪ | <i>yes</i>
@@ -115,6 +118,7 @@ DIFFERENT_IN_ENGLISH = """
 1 | uh | um
 1 | mm hmm | hmm
 2 | he left (I think) early | he left early
+2 | he left [I think] early | he left early
 1 | sales rep | sales representative
 1 | gen z | general z
 1 | thanks hon | thanks honorable
@@ -150,6 +154,8 @@ SAME_ELSEWHERE = [
     ("uk", "пʼять", "п'ять"),
     ("ja", "ｶﾞｲﾄﾞ、です。", "ガイドです"),
     ("zh", "我 想 买 iPhone。", "我想买iphone"),
+    ("en", "我买了iPhone 15", "我 买 了 iphone 15"),
+    ("he", 'צה"ל', "צה״ל"),
     ("ko", unicodedata.normalize("NFD", "한국어"), "한국어"),
 ]
 DIFFERENT_ELSEWHERE = [
@@ -165,6 +171,7 @@ DIFFERENT_ELSEWHERE = [
     ("fr", "5", "five"),
     ("es", "50 %", "50"),
     ("de", "3,5", "35"),
+    ("en", "2024年", "2024"),
     ("en", "उम्र 25", "उम्र 26"),
 ]
 
@@ -205,7 +212,7 @@ def test_digits_expand_to_words_and_never_the_reverse():
 def test_a_reference_keeps_its_usual_reading_unless_another_has_fewer_errors():
     assert counts("1250", "1250") == (2, 0, 0, 0)
     assert counts("1250", "1,250") == (2, 0, 0, 0)
-    assert counts("1250", "a b c d e") == (2, 2, 0, 3)
+    assert counts("1250", "v w x y z") == (2, 2, 0, 3)
     assert counts("1250", "one thousand two hundred sixty") == (5, 1, 0, 0)
 
 

@@ -2,13 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
+from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
 from fairhear.corpus.text_file import suffix_of
@@ -19,6 +21,7 @@ from fairhear.scoring.score import Score, score_table
 
 Transcripts = Sequence[str | None] | pl.Series
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+_FILE_NAME = re.compile(r"\S+(\.(csv|tsv|xlsx|jsonl?|parquet|txt|trn|ctm|hyp|gz)|/text)")
 
 
 class BareTextError(InputError, TypeError):
@@ -43,11 +46,7 @@ def score(
 
     Hypotheses are joined by id. Two lists of transcripts have no ids, and pair by position.
     """
-    source: Any = corpus
-    hypotheses: Any = hyp
-    if (paired := _pair_lists(corpus, hyp)) is not None:
-        source, hypotheses = paired, None
-    loaded = load_corpus(source, hyp=hypotheses, missing=missing, **reading)
+    loaded = _load(corpus, hyp, missing, reading)
     files = _files_to_write(Path(out).expanduser(), loaded) if out is not None else []
     result = score_table(
         loaded.table,
@@ -66,56 +65,70 @@ def score(
     return result
 
 
+def _load(corpus: Any, hyp: Any, missing: str, reading: ReadOptions) -> Corpus:
+    table = _pair_lists(corpus, hyp)
+    if table is None:
+        return load_corpus(corpus, hyp=hyp, missing=missing, **reading)
+    if reading or missing != "error":
+        return load_corpus(table, missing=missing, **reading)
+    # Two lists have no ids to check and no speakers to warn about.
+    table = table.select((pl.row_index("id") + 1).cast(pl.String), pl.all())
+    return Corpus(table, Ledger(), table.clear(), notes=(), has_speakers=False, files=())
+
+
 def _pair_lists(corpus: object, hyp: object) -> pl.DataFrame | None:
     """A table, if the arguments are transcripts rather than corpora."""
-    references, hypotheses = _as_transcripts(corpus), _as_transcripts(hyp)
-    if references is not None and hypotheses is not None:
-        if len(references) != len(hypotheses):
-            raise InputError(
-                f"There are {counted(len(references), 'reference')} but {len(hypotheses):,} in "
-                "hyp. Lists pair by position; to join by id, give tables or dictionaries."
+    references, hypotheses = _as_strings(corpus), _as_strings(hyp)
+    for side in (corpus, hyp):
+        if isinstance(side, str) and not _exists(side):
+            raise BareTextError(
+                f"{side[:200]}: there is no such file or folder. To score transcripts "
+                "themselves, give two lists: score([reference], hyp=[hypothesis])."
             )
-        return pl.DataFrame({"text": references, "hypothesis": hypotheses})
-    if hypotheses is not None and not _names_files(hypotheses, any) and not _is_text(corpus):
+    if hypotheses is None or _are_paths(hypotheses, references):
+        return None
+    if references is None:
         raise InputError(
             "hyp is a list of transcripts, or of files that do not exist. A corpus is joined by "
             "id, never by position: give hyp as a file, a table or a dictionary from id to text."
         )
-    for side in (corpus, hyp):
-        if _is_text(side):
-            raise BareTextError(
-                f"{str(side)[:200]!r}: there is no such file or folder. To score transcripts "
-                "themselves, give two lists: score([reference], hyp=[hypothesis])."
-            )
-    return None
+    if len(references) != len(hypotheses):
+        raise InputError(
+            f"There are {counted(len(references), 'reference')} but {len(hypotheses):,} in "
+            "hyp. Lists pair by position; to join by id, give tables or dictionaries."
+        )
+    return pl.DataFrame({"text": references, "hypothesis": hypotheses})
 
 
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and not _exists(value)
-
-
-def _as_transcripts(value: object) -> pl.Series | None:
-    """The strings in a list, array or series, unless they all name files."""
-    is_table = hasattr(value, "columns") or hasattr(value, "schema")
-    if (
-        is_table
-        or isinstance(value, str | bytes | Mapping | set)
-        or not isinstance(value, Iterable)
-    ):
-        return None
+def _as_strings(value: Any) -> pl.Series | None:
+    """The contents of a list, array or series, unless it holds paths or tables."""
+    if getattr(value, "ndim", None) == 1 and hasattr(value, "isna"):  # pandas, with NaN for None
+        value = value.astype(object).where(~value.isna(), None).tolist()
+    elif getattr(value, "ndim", None) == 1:
+        value = value.tolist()
     if isinstance(value, list | tuple) and not all(isinstance(x, str | None) for x in value[:1]):
         return None
+    if not isinstance(value, list | tuple | pl.Series):
+        return None
     try:
-        texts = pl.Series(value).cast(pl.String)
-    except (TypeError, ValueError, pl.exceptions.PolarsError):
-        if isinstance(value, list | tuple) and any(isinstance(x, os.PathLike) for x in value):
+        return pl.Series(value, dtype=pl.String)
+    except TypeError:
+        if any(isinstance(item, os.PathLike) for item in value):
             return None
         raise InputError("Each transcript must be a string, or None if there is none.") from None
-    return None if _names_files(texts, all) else texts
 
 
-def _names_files(texts: pl.Series, how_many: Any) -> bool:
-    return bool(how_many(text is not None and _exists(text) for text in texts.head(100)))
+def _are_paths(*lists: pl.Series | None) -> bool:
+    """A misspelt file name must not be scored as a transcript, nor `yes` read as a folder."""
+    sides = [texts.head(100).fill_null("").to_list() for texts in lists if texts is not None]
+    if not all(sides):
+        return False
+
+    def surely_path(name: str) -> bool:
+        return bool(_FILE_NAME.fullmatch(name)) or (os.sep in name[1:] and _exists(name))
+
+    every_one_exists = all(_exists(name) for side in sides for name in side)
+    return every_one_exists or any(all(map(surely_path, side)) for side in sides)
 
 
 def _exists(name: str) -> bool:
@@ -127,7 +140,7 @@ def _files_to_write(out: Path, corpus: Corpus) -> list[Path]:
     from fairhear.corpus.write import check_replaceable
 
     is_file = suffix_of(out) in _TABLE_SUFFIXES or out.suffix == ".json"
-    if not is_file and out.exists() and not out.is_dir():
+    if not is_file and not out.is_dir() and (out.exists() or out.suffix[1:].isalpha()):
         raise InputError(
             f"{out} is a file of no known format. For --out, name a folder, or a file that "
             f"ends in .json, {', '.join(_TABLE_SUFFIXES)}."

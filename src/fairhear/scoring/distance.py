@@ -3,17 +3,22 @@
 One integer holds both, as `errors * ERROR + substitutions`, so no path is stored.
 """
 
+from typing import TypeVar
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fairhear.scoring.tokens import Indices, Keys, Tokens
+from fairhear.scoring.bit_parallel import edit_distance, saved_distance
+from fairhear.scoring.tokens import MIXER, SPACE, Indices, Keys, Texts, Tokens, decode
+
+T = TypeVar("T", np.int64, np.uint64)
 
 ERROR = 1 << 40
 UNREACHABLE = 1 << 62
 # Up to here, filling the whole table is quicker than finding the part of it that matters.
-_SMALL_TABLE = 1024
-_SNAPSHOTS = 256
+_SMALL_TABLE = 4096
+_SNAPSHOTS = 512
 
 
 @njit(cache=True, nogil=True)
@@ -22,21 +27,18 @@ def count_edits(references: Tokens, hypotheses: Tokens) -> Indices:
     utterances = references.starts.size - 1
     counts = np.empty((3, utterances), np.int64)
     scratch = np.empty(_SMALL_TABLE + 1, np.int64)
-    left, right = references.keys, hypotheses.keys
     for row in range(utterances):
-        i, i_end = references.starts[row], references.starts[row + 1]
-        j, j_end = hypotheses.starts[row], hypotheses.starts[row + 1]
-        while i < i_end and j < j_end and left[i] == right[j]:
-            i, j = i + 1, j + 1
-        while i < i_end and j < j_end and left[i_end - 1] == right[j_end - 1]:
-            i_end, j_end = i_end - 1, j_end - 1
-        n, m = i_end - i, j_end - j
+        reference, hypothesis = _without_common_ends(
+            references.keys[references.starts[row] : references.starts[row + 1]],
+            hypotheses.keys[hypotheses.starts[row] : hypotheses.starts[row + 1]],
+        )
+        n, m = reference.size, hypothesis.size
         if n * m == 0:
             cost = (n + m) * ERROR
         elif n * m <= _SMALL_TABLE:
-            cost = _fill_table(left[i:i_end], right[j:j_end], scratch)
+            cost = _fill_table(reference, hypothesis, scratch)
         else:
-            cost = follow_corridor(left[i:i_end], right[j:j_end])[0]
+            cost = follow_corridor(reference, hypothesis)[0]
         errors, substitutions = divmod(cost, ERROR)
         deletions = (errors - substitutions + n - m) // 2
         counts[0, row] = substitutions
@@ -77,8 +79,11 @@ def follow_corridor(reference: Keys, hypothesis: Keys) -> tuple[int, Indices]:
     the whole, so every best path stays inside the corridor.
     """
     n, m = reference.size, hypothesis.size
-    stride = max(n, m) // _SNAPSHOTS + 2
-    distance, fronts = _fronts_from_end(reference, hypothesis, stride)
+    stride = n // _SNAPSHOTS + 8
+    rows, columns, symbols = _reversed_symbols(reference, hypothesis)
+    masks, steps = np.zeros(symbols, np.uint64), np.empty(n, np.uint64)
+    saved = np.empty((n // stride + 1, m // 64 + 1, 3), np.uint64)
+    distance = edit_distance(rows, columns, masks, steps, saved, stride)
     costs = np.empty(m + 1, np.int64)
     corridor = np.empty((n + 1, 2), np.int64)
 
@@ -87,7 +92,10 @@ def follow_corridor(reference: Keys, hypothesis: Keys) -> tuple[int, Indices]:
         diagonal = (m - j) - (n - i)
         if abs(diagonal) > spare:
             return False
-        return bool(fronts[(spare + stride - 1) // stride, diagonal + n + 1] >= n - i)
+        # The distance from the end never grows along a diagonal, so the next saved row bounds it.
+        snapshot = (n - i) // stride
+        column = snapshot * stride + diagonal
+        return snapshot == 0 or column <= 0 or saved_distance(saved, snapshot, column) <= spare
 
     costs[0] = low = high = 0
     for i in range(n + 1):
@@ -108,39 +116,74 @@ def follow_corridor(reference: Keys, hypothesis: Keys) -> tuple[int, Indices]:
 
 
 @njit(cache=True, nogil=True)
-def _fronts_from_end(
-    reference: Keys, hypothesis: Keys, stride: int
-) -> tuple[int, NDArray[np.int32]]:
-    """Ukkonen's method, run backwards, in time that grows with the square of the distance.
+def _reversed_symbols(reference: Keys, hypothesis: Keys) -> tuple[Indices, Indices, int]:
+    """Both texts backwards, each word as its slot in a hash table, and the table's size."""
+    bits = 1
+    while 1 << bits < 2 * hypothesis.size + 2:
+        bits += 1
+    table, taken = np.empty(1 << bits, np.uint64), np.zeros(1 << bits, np.bool_)
 
-    Returns the distance, and for every `stride`-th number of edits the most reference words that
-    they can consume on each diagonal. Diagonal `k` is stored at `k + n + 1`.
-    """
-    n, m = reference.size, hypothesis.size
-    most = max(n, m)
-    fronts = np.empty((most // stride + 2, n + m + 3), np.int32)
-    front = np.full(n + m + 3, -2, np.int32)
-    front[n + 1] = -1
-    for edits in range(most + 1):
-        # Diagonals too far from the last one to reach it within `most` edits are skipped.
-        low = max(-edits, -n, m - n - (most - edits))
-        high = min(edits, m, m - n + (most - edits))
-        before = front[low + n]
-        for k in range(low, high + 1):
-            at = np.uint64(k + n + 1)
-            same, limit = front[at], min(n, m - k)
-            used = min(max(same + 1, before, front[at + np.uint64(1)] + 1), limit)
-            while (
-                used < limit
-                and reference[np.uint64(n - 1 - used)] == hypothesis[np.uint64(m - 1 - used - k)]
-            ):
-                used += 1
-            front[at], before = used, same
-        done = front[m + 1] == n
-        if done or edits % stride == 0:
-            snapshot = fronts[(edits + stride - 1) // stride]
-            for stored in range(max(n + 1 - edits, 0), min(n + 2 + edits, front.size)):
-                snapshot[stored] = front[stored]
-        if done:
-            break
-    return edits, fronts
+    def slots(words: Keys, add: bool) -> Indices:
+        symbols = np.empty(words.size, np.int64)
+        for at, word in enumerate(words):
+            slot = np.int64(word * MIXER >> np.uint64(64 - bits))
+            while taken[slot] and table[slot] != word:
+                slot = (slot + 1) & (table.size - 1)
+            if add:
+                table[slot], taken[slot] = word, True
+            symbols[words.size - 1 - at] = slot
+        return symbols
+
+    # A word that the hypothesis lacks gets an empty slot, which matches nothing.
+    columns = slots(hypothesis, True)
+    return slots(reference, False), columns, table.size
+
+
+@njit(cache=True, nogil=True)
+def count_character_edits(references: Texts, hypotheses: Texts) -> Indices:
+    """Rows of reference characters and edit distances, with a column per utterance."""
+    utterances = references.starts.size - 1
+    counts = np.empty((2, utterances), np.int64)
+    left, right = np.empty(_longest(references), np.int64), np.empty(_longest(hypotheses), np.int64)
+    steps = np.empty(max(left.size, right.size), np.uint64)
+    masks, saved = np.zeros(0x110000, np.uint64), np.empty((0, 0, 3), np.uint64)
+    for row in range(utterances):
+        n, m = _characters(references, row, left), _characters(hypotheses, row, right)
+        counts[0, row] = n
+        rows, columns = _without_common_ends(left[:n], right[:m])
+        if rows.size < columns.size:
+            rows, columns = columns, rows
+        counts[1, row] = edit_distance(rows, columns, masks, steps, saved, rows.size + 1)
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def _longest(texts: Texts) -> int:
+    longest = 0
+    for row in range(1, texts.starts.size):
+        longest = max(longest, texts.starts[row] - texts.starts[row - 1])
+    return longest
+
+
+@njit(cache=True, nogil=True)
+def _characters(texts: Texts, row: int, codes: Indices) -> int:
+    """Put a row's characters in `codes`, with single spaces between words. Returns how many."""
+    count, at, after_space = 0, texts.starts[row], True
+    while at < texts.starts[row + 1]:
+        code, size = np.int64(texts.data[np.uint64(at)]), 1
+        if code >= 0x80:
+            code, size = decode(texts.data, at)
+        codes[np.uint64(count)] = code
+        count += 1 - (after_space & (code == SPACE))
+        at, after_space = at + size, code == SPACE
+    return max(count - 1, 0)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _without_common_ends(left: NDArray[T], right: NDArray[T]) -> tuple[NDArray[T], NDArray[T]]:
+    start, n, m = 0, left.size, right.size
+    while start < min(n, m) and left[start] == right[start]:
+        start += 1
+    while start < min(n, m) and left[n - 1] == right[m - 1]:
+        n, m = n - 1, m - 1
+    return left[start:n], right[start:m]

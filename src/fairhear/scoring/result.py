@@ -4,14 +4,15 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 import fairhear
 from fairhear.corpus.ledger import Ledger
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
+from fairhear.scoring.distance import count_character_edits
 from fairhear.scoring.texts import map_batches
-from fairhear.scoring.units import as_characters
+from fairhear.scoring.tokens import as_bytes
+from fairhear.scoring.units import drop_needless_spaces
 
 COUNTS = ("words", "errors", "substitutions", "deletions", "insertions")
 FORMAT_VERSION = 1
@@ -91,19 +92,9 @@ class Score:
         return pl.concat(map_batches(self._count_characters, pairs))
 
     def _count_characters(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        from rapidfuzz.distance import Levenshtein
-        from rapidfuzz.process import cpdist
-
-        reference, hypothesis = as_characters(pairs, was_split=self.settings.unit == "auto")
-        # The hint starts the search in a narrow band, which pays on long rows.
-        errors = cpdist(
-            reference.to_list(),
-            hypothesis.to_list(),
-            scorer=Levenshtein.distance,
-            score_hint=64,
-            dtype=np.int64,
-        )
-        characters = reference.str.len_chars().cast(pl.Int64)
+        if self.settings.unit == "auto":
+            pairs = drop_needless_spaces(pairs)
+        characters, errors = count_character_edits(*map(as_bytes, pairs))
         return pl.DataFrame({"characters": characters, "character_errors": errors})
 
     def _total(self, column: str) -> int:

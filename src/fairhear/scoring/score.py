@@ -122,8 +122,8 @@ def _score_batch(rows: pl.DataFrame, normalizer: Normalizer, settings: Settings)
             [side.clone().scatter(choices.arg_true(), chosen[side.name]) for side in pair]
         )
     if settings.unit == "character":
-        characters = units.as_characters(pair, was_split=True)
-        pair = pl.DataFrame([units.split_characters(side) for side in characters])
+        pair = units.drop_needless_spaces(pair)
+        pair = pl.DataFrame([units.split_characters(side) for side in pair])
 
     references, hypotheses = tokenize(pair[REFERENCE]), tokenize(pair[HYPOTHESIS])
     words = np.diff(references.starts)

@@ -14,11 +14,18 @@ from fairhear.scoring.english import lexicon
 from fairhear.scoring.english.numerals import spell_numerals
 from fairhear.scoring.texts import change_where, map_distinct, tidy
 
-# A tag is short, and an angle bracket beside a space is a comparison.
+# One word in brackets is a tag. Several may be a spoken aside, so they must name a sound.
+_SOUNDS = (
+    "applau|audio|background|beep|breath|chatter|cheer|chuckl|clap|cough|crosstalk|cross talk|"
+    "crying|foreign|giggl|inaudible|indistinct|laugh|music|noise|overlap|pause|ring|sigh|silen|"
+    "singing|slam|smack|sneez|sniff|sound|speak|speech|static|throat|unclear|unintelligible"
+)
+_FEW_WORDS = r"(?:[^\s\[\]<>]+\s+){0,3}"
+_NAMES_A_SOUND = rf"{_FEW_WORDS}(?i:{_SOUNDS})[^\s\[\]<>]*(?:\s+[^\s\[\]<>]+){{0,3}}"
 _TAG = (
-    r"<[^\s<>\d][^\s<>]*(?: [^\s<>]+){0,3}(?: /)?>"
-    r"|\[\s*[^\s\[\]]+(?:\s+[^\s\[\]]+){0,5}\s*\]"
-    r"|\{(?i:breath|cough|laugh|lipsmack|noise|smack|sneeze)\}"
+    rf"<(?:[^\s<>\d][^\s<>]*(?: /)?|{_NAMES_A_SOUND}|\w+(?: \w+=[^\s<>]+)+(?: /)?)>"
+    rf"|\[\s*(?:[^\s\[\]]+|{_NAMES_A_SOUND})\s*\]"
+    rf"|\{{(?i:lip)?(?i:{_SOUNDS})\w*\}}"
     r"|\+\+\w+\+\+"
 )
 # Switchboard's way to write a word said while laughing.
@@ -26,16 +33,19 @@ _LAUGHED_WORD = r"\[(?i:laughter)-([^\s\]]+)\]"
 _ELISION = r"(?i)\b([cdjlmnst]|qu|jusqu|lorsqu|puisqu|un|all|dall|dell|nell|sull|quest)' +"
 # Corpora that were tokenised for a language model write "it 's" and "l' eau".
 _SPLIT_AT_APOSTROPHE = {
-    "en": (r"(?i) ('(?:s|t|d|m|re|ve|ll)|n't)($|[^\w'])", "$1$2"),
+    "en": (r"(?i) ('(?:s|t|d|m|re|ve|ll)|n't)($|[\s,.?!])", "$1$2"),
     **dict.fromkeys(("ca", "fr", "it"), (_ELISION, "$1'")),
 }
 _PLAIN_WORD = r"^[\p{Ll}\p{Lo}\p{Lm}\p{M}]*$"
 
 _LETTERS = r"[\p{L}\p{M}\p{N}\p{Co}\p{Cn}]+"
-_WORD = rf"{_LETTERS}(?:(?:['`]|(?<=[lL])·(?=[lL])|(?<=\d)[.,](?=\d)){_LETTERS})*"
+# Inside a word: apostrophes, Catalan's dot, a Hebrew acronym's mark, and a number's separators.
+_INNER_MARK = r"""['`]|(?<=[lL])·(?=[lL])|(?<=\p{Hebrew})"(?=\p{Hebrew})|(?<=\d)[.,](?=\d)"""
+_WORD = rf"{_LETTERS}(?:(?:{_INNER_MARK}){_LETTERS})*"
 _PIECE = regex.compile(
     r"(?P<initials>[\p{Lu}\p{Ll}](?:\.[\p{Lu}\p{Ll}](?![\p{L}\p{M}]))+(?:\.?'s\b)?)"
     rf"|(?P<words>{_WORD}(?:-{_WORD})*)"
+    r"|^%(?=\p{L})"  # NIST's mark of a hesitation
     rf"|(?P<sign>[{regex.escape(SPOKEN_SIGNS)}\p{{Sc}}]|^-(?=\d))"
     r"|(?P<mute>(?<=\w)[./](?=\w)|^[<>]$)"
 )
@@ -76,7 +86,7 @@ def _read_token(token: str, language: str) -> str:
     english = language == "en"
     words = []
     for match in _PIECE.finditer(token):
-        piece = match[0].replace("`", "'")
+        piece = match[0].replace("`", "'").replace('"', "'")
         if match.lastgroup == "words":
             parts = [_read_word(part, language) for part in piece.split("-")]
             closed = piece.replace("-", "")
@@ -90,7 +100,7 @@ def _read_token(token: str, language: str) -> str:
         elif match.lastgroup == "sign":
             sign = piece.replace("-", "−")
             words.append(lexicon.SIGNS.get(sign, sign) if english else sign)
-        elif english:
+        elif match.lastgroup == "mute" and english:
             words.append(lexicon.SELDOM_SPOKEN[piece])
     return " ".join(words)
 

@@ -7,12 +7,22 @@ import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
+Bytes = NDArray[np.uint8]
 Keys = NDArray[np.uint64]
 Indices = NDArray[np.int64]
 
+SPACE = 0x20
 _SEED = np.uint64(0x243F6A8885A308D3)
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_IS_ASCII_SPACE = np.array([code < 128 and chr(code).isspace() for code in range(256)])
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+_EACH_BYTE = np.uint64(0x0101010101010101)
+_PADDING = 8
+
+
+class Texts(NamedTuple):
+    """UTF-8 with plain spaces only. Row `r` starts at `starts[r]` and ends with a space."""
+
+    data: Bytes
+    starts: Indices
 
 
 class Tokens(NamedTuple):
@@ -22,51 +32,85 @@ class Tokens(NamedTuple):
     starts: Indices
 
 
+def as_bytes(texts: pl.Series) -> Texts:
+    joined = texts.str.join(" ").cast(pl.Binary).item()
+    starts = np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(texts.str.len_bytes().to_numpy() + 1, out=starts[1:])
+    return Texts(_with_plain_spaces(np.frombuffer(joined, dtype=np.uint8)), starts)
+
+
 def tokenize(texts: pl.Series) -> Tokens:
-    joined = texts.str.join("").cast(pl.Binary).item()
-    sizes = texts.str.len_bytes().to_numpy().astype(np.int64)
-    return Tokens(*_hash_words(np.frombuffer(joined, dtype=np.uint8), sizes))
+    data, starts = as_bytes(texts)
+    # The eight bytes that begin at each position.
+    chunks: Keys = np.ndarray(data.size - 7, np.uint64, buffer=data, strides=(1,))
+    return Tokens(*_hash_words(chunks, starts))
 
 
 @njit(cache=True, nogil=True)
-def _wide_space_size(text: NDArray[np.uint8], at: int) -> int:
+def _with_plain_spaces(text: Bytes) -> Bytes:
+    """A padded copy in which every byte of what `str.split` splits on is a space."""
+    plain = np.empty(text.size + _PADDING, np.uint8)
+    plain[text.size :] = SPACE
+    for start in range(0, text.size, 256):
+        source, target = text[start : start + 256], plain[start : start + 256]
+        for at in range(source.size):
+            byte = source[at]
+            control = (np.uint8(byte - 0x09) < 5) | (np.uint8(byte - 0x1C) < 4)
+            target[at] = np.uint8(SPACE) if control else byte
+    # Blocks are tested without branches, which the compiler vectorises. Few need a closer look.
+    for start in range(0, text.size, 64):
+        source, leads = text[start : start + 64], False
+        for at in range(source.size):
+            leads |= (source[at] == 0xC2) | (np.uint8(source[at] - 0xE1) < 3)
+        for at in range(start, start + source.size if leads else start):
+            for inside in range(at, at + _wide_space_size(text, at)):
+                plain[inside] = SPACE
+    return plain
+
+
+@njit(cache=True, nogil=True)
+def _wide_space_size(text: Bytes, at: int) -> int:
     """Bytes in the white space beyond ASCII that starts here, or 0."""
-    lead = np.int64(text[at])
-    if lead == 0xC2:
-        return 2 if text[at + 1] == 0x85 or text[at + 1] == 0xA0 else 0
-    if not 0xE1 <= lead <= 0xE3:
+    if text[at] != 0xC2 and not 0xE1 <= text[at] <= 0xE3:
         return 0
-    code = (
-        (lead & 0x0F) << 12 | (np.int64(text[at + 1]) & 0x3F) << 6 | np.int64(text[at + 2]) & 0x3F
-    )
-    if 0x2000 <= code <= 0x200A or code in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000):
-        return 3
-    return 0
+    code, size = decode(text, at)
+    others = (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+    return size if 0x2000 <= code <= 0x200A or code in others else 0
 
 
 @njit(cache=True, nogil=True)
-def _hash_words(text: NDArray[np.uint8], sizes: Indices) -> tuple[Keys, Indices]:
-    keys = np.empty(text.size // 2 + sizes.size + 1, np.uint64)
-    starts = np.zeros(sizes.size + 1, np.int64)
-    count = at = 0
-    for row in range(sizes.size):
-        end = at + sizes[row]
-        key, inside = _SEED, False
-        while at < end:
-            byte = text[np.uint64(at)]
-            space = _IS_ASCII_SPACE[byte]
-            if byte >= 0xC2:
-                size = _wide_space_size(text, at)
-                space = size > 0
-                at += max(size - 1, 0)
-            # Always store, and advance at a word's end: a branch there is mispredicted every word.
-            keys[np.uint64(count)] = key
-            count += space & inside
-            key = (key ^ np.uint64(byte)) * _MIXER
-            key = _SEED if space else key << np.uint64(29) | key >> np.uint64(35)
-            inside = not space
-            at += 1
-        keys[count] = key
-        count += inside
-        starts[row + 1] = count
+def decode(text: Bytes, at: int) -> tuple[int, int]:
+    """The character beyond ASCII that starts here, and its size in bytes."""
+    lead = np.int64(text[at])
+    size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    code = lead & (0x7F >> size)
+    for later in range(at + 1, at + size):
+        code = code << 6 | np.int64(text[later]) & 0x3F
+    return int(code), size
+
+
+@njit(cache=True, nogil=True)
+def _hash_words(chunks: Keys, text_starts: Indices) -> tuple[Keys, Indices]:
+    """Reads eight bytes at a time, so that most words take one step."""
+    keys = np.empty(text_starts[-1] // 2 + 1, np.uint64)
+    starts = np.zeros(text_starts.size, np.int64)
+    one, count, at = np.uint64(1), 0, np.uint64(0)
+    for row in range(1, text_starts.size):
+        while at < np.uint64(text_starts[row]):
+            key, first = _SEED, at
+            while True:
+                # Spaces become zero bytes; the lowest bit of `found` is in the first of them.
+                chunk = chunks[at] ^ _EACH_BYTE * np.uint64(SPACE)
+                found = (chunk - _EACH_BYTE) & ~chunk & (_EACH_BYTE << np.uint64(7))
+                if found:
+                    break
+                key = (key ^ chunk) * MIXER
+                key = (key ^ key >> np.uint64(32)) * MIXER
+                at += np.uint64(8)
+            in_word = (found ^ (found - one)) >> np.uint64(8)
+            at += ((in_word & _EACH_BYTE) * _EACH_BYTE) >> np.uint64(56)
+            keys[np.uint64(count)] = key ^ (chunk & in_word)
+            count += at > first
+            at += one
+        starts[row] = count
     return keys[:count], starts

@@ -17,9 +17,8 @@ _UNSPACED = regex.compile(UNSPACED)
 
 
 def has_unspaced(texts: pl.Series) -> pl.Series:
-    if not beyond_ascii(texts).any():
-        return pl.repeat(False, len(texts), eager=True)
-    return texts.str.contains(UNSPACED)
+    found = beyond_ascii(texts)
+    return change_where(found, found, lambda _: texts.filter(found).str.contains(UNSPACED))
 
 
 def split_unspaced(texts: pl.Series) -> pl.Series:
@@ -33,18 +32,16 @@ def _set_apart(character: str) -> str:
     return f" {character} " if _UNSPACED.match(character) else character
 
 
-def as_characters(pair: pl.DataFrame, *, was_split: bool) -> pl.DataFrame:
-    """The characters that CER counts: single spaces too, unless the script does not use them."""
-    reference, hypothesis = (tidy(side) for side in pair)
-    if was_split:
-        unspaced = has_unspaced(reference)
-        reference, hypothesis = (
-            change_where(side, unspaced, lambda rows: rows.str.replace_all(" ", "", literal=True))
-            for side in (reference, hypothesis)
-        )
-    return pl.DataFrame([reference, hypothesis])
+def drop_needless_spaces(pair: pl.DataFrame) -> pl.DataFrame:
+    """CER counts the spaces between words, unless the reference's script does without them."""
+    unspaced = has_unspaced(pair.to_series())
+
+    def drop(rows: pl.Series) -> pl.Series:
+        return tidy(rows).str.replace_all(" ", "", literal=True)
+
+    return pl.DataFrame([change_where(side, unspaced, drop) for side in pair])
 
 
 def split_characters(texts: pl.Series) -> pl.Series:
-    visible = texts.str.replace_all(" ", VISIBLE_SPACE, literal=True)
+    visible = tidy(texts).str.replace_all(" ", VISIBLE_SPACE, literal=True)
     return visible.str.split("").list.join(" ")

@@ -62,6 +62,8 @@ _READINGS = {
     "goodbye": ("goodbye", "good bye"),
     "pm": ("pm", "p m"),
     "tv": ("tv", "t v"),
+    "phd": ("phd", "p h d", "ph d"),
+    "rock'n'roll": ("rock n roll",),
     "oclock": ("o'clock",),
     "til": ("till",),
     "nought": ("naught",),

@@ -57,6 +57,10 @@ _WHOLE = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|[1-9]\d?(?:,\d\d)+,\d{3}(?!\d)|\d+)"
 _NUMBER = rf"(?:{_WHOLE}(?:\.\d+)*|(?<![\w.])\.\d+)"
 _SIGN = f"[{''.join(_CURRENCIES)}]"
 _SCALE = r"thousand|million|billion|trillion|lakh|crore"
+_AMOUNT = (
+    rf"(?P<amount>{_NUMBER})(?P<scale>\s(?:{_SCALE})\b|(?:k|m|bn?|tn)\b)?"
+    r"(?:\s(?:dollar|pound|euro|rupee)s?\b)?"
+)
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])"
 _NTH = r"(?:st|nd|rd|th)"
 _HALF_DAY = r"(?:\s?(?P<half>[ap])\.?m\b)"
@@ -86,6 +90,12 @@ def _money(found: _Fields) -> str:
         f"{whole_number(whole)} {numbers.two_digits(int(cents))}",
         in_full,
     )
+
+
+def _money_range(found: _Fields) -> str:
+    """The currency is said once, at the end, or after each amount."""
+    low = either(decimal(found["low"]), _money({"sign": found["sign"], "amount": found["low"]}))
+    return f"{low} {either('to', '')} {_money(found)}"
 
 
 def _one_or_a(amount: str) -> str:
@@ -145,7 +155,8 @@ def _decade(found: _Fields) -> str:
     forms = [cardinal(number)]
     if number > 100 and number % 1000:
         forms.insert(0 if numbers.is_year(number) else 1, numbers.in_pairs(number))
-    return either(*map(plural, forms), *(f"{form}'s" for form in forms))
+    others = f"{forms[0]} {either('s', 'seconds')}"
+    return either(*map(plural, forms), *(f"{form}'s" for form in forms), others)
 
 
 def _quantity(found: _Fields) -> str:
@@ -169,11 +180,8 @@ def _always(reading: str) -> Callable[[_Fields], str]:
 
 
 _RULES: tuple[tuple[str, Callable[[_Fields], str]], ...] = (
-    (
-        rf"(?P<sign>{_SIGN})\s?(?P<amount>{_NUMBER})"
-        rf"(?P<scale>\s(?:{_SCALE})\b|(?:k|m|bn?|tn)\b)?(?:\s(?:dollar|pound|euro|rupee)s?\b)?",
-        _money,
-    ),
+    (rf"(?P<sign>{_SIGN})(?P<low>{_NUMBER})-{_SIGN}?{_AMOUNT}", _money_range),
+    (rf"(?P<sign>{_SIGN})\s?{_AMOUNT}", _money),
     (rf"(?P<amount>{_NUMBER})\s?(?P<sign>{_SIGN})(?!\s?\d)", _money),
     (rf"(?P<hour>[01]?\d)(?:[:.]?(?P<minute>[0-5]\d))?{_HALF_DAY}", _time),
     (
@@ -210,19 +218,16 @@ _ANY_RULE = regex.compile(
 )
 _NUMERAL = re.compile("[0-9¼-¾⅐-⅞]")
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Common}]]", regex.V1)
-_LATIN = re.compile("[A-Za-z]")
 
 
 def spell_numerals(text: str) -> str:
     """`text` with a choice of readings in place of each numeral."""
-    if not text.isascii() and (foreign := len(_OTHER_SCRIPT.findall(text))):
-        # Text in another script is not English, whatever the setting: give it no English words.
-        if foreign >= len(_LATIN.findall(text)):
-            return text
+    # Text with another script in it may not be English, whatever the setting says.
+    keep_digits = not text.isascii() and _OTHER_SCRIPT.search(text) is not None
     words = text.split()
     done, spelled = 0, []
     for start, stop in _spans_around_numerals(words):
-        spelled += [*words[done:start], _spell(" ".join(words[start:stop]))]
+        spelled += [*words[done:start], _spell(" ".join(words[start:stop]), keep_digits)]
         done = stop
     return " ".join(spelled + words[done:])
 
@@ -238,11 +243,11 @@ def _spans_around_numerals(words: list[str]) -> list[tuple[int, int]]:
 
 
 @lru_cache(maxsize=1 << 14)
-def _spell(phrase: str) -> str:
-    return _ANY_RULE.sub(_apply_rule, phrase)
+def _spell(phrase: str, keep_digits: bool) -> str:
+    def apply_rule(match: "regex.Match[str]") -> str:
+        found = {name: text for name, text in match.groupdict().items() if text is not None}
+        rule = next(int(name[4:]) for name in found if name.startswith("rule"))
+        reading = _RULES[rule][1](found)
+        return f" {either(match[0], reading) if keep_digits else reading} "
 
-
-def _apply_rule(match: "regex.Match[str]") -> str:
-    found = {name: text for name, text in match.groupdict().items() if text is not None}
-    rule = next(int(name[4:]) for name in found if name.startswith("rule"))
-    return f" {_RULES[rule][1](found)} "
+    return _ANY_RULE.sub(apply_rule, phrase)
