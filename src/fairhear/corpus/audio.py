@@ -78,9 +78,7 @@ class Clip:
 
     def header(self) -> Header:
         with self._sound() as sound:
-            frames = sound.frames
-            if frames is None:
-                frames = sum(len(block) for block in sound.blocks(0))
+            frames = sound.frames or sound.count_frames()
             if not frames:
                 raise AudioError(reasons.EMPTY, f"{self.audio} has no samples")
             return Header(sound.rate, sound.channels, frames)

@@ -16,6 +16,7 @@ Samples = NDArray[np.float32]
 _BLOCK_FRAMES = 2**18
 # Lossy decoders need some sound before the first sample wanted.
 _RUN_UP_SECONDS = 0.5
+_BAD_MP3_PACKETS = 3
 # Containers only: a playlist would make FFmpeg open other files and addresses.
 _CONTAINERS = "mp3,mov,aac,ogg,matroska,wav,w64,flac,nistsphere,aiff,au,caf,asf,amr,ac3,wv,shn"
 # A program that writes WAV to a pipe cannot know the length, and states a huge one.
@@ -27,6 +28,9 @@ class Sound(Protocol):
     channels: int
     frames: int | None
     """As the header has it, if it does."""
+
+    def count_frames(self) -> int:
+        """The length of a file whose header does not tell."""
 
     def blocks(self, start: int) -> Iterator[Samples]:
         """Frames by channels, from frame `start` to the end."""
@@ -72,6 +76,9 @@ class _Libsndfile:
         if sizes and int(sizes[2]) + 0.1 * self.rate < int(sizes[1]) < _UNKNOWN_LENGTH:
             raise AudioError(CORRUPT, f"{name} is cut off: {sizes[2]} of {sizes[1]} bytes")
 
+    def count_frames(self) -> int:
+        return int(self._file.frames)
+
     def blocks(self, start: int) -> Iterator[Samples]:
         if start >= self._file.frames:
             return
@@ -92,16 +99,22 @@ class _Ffmpeg:
         if not container.streams.audio or not container.streams.audio[0].codec_context:
             raise AudioError(CORRUPT, f"{name} has no sound in it")
         self._container = container
+        self._name = name
         self._stream = stream = container.streams.audio[0]
         self.rate: int = stream.rate
         self.channels: int = stream.channels
         if not self.rate or not self.channels:
             raise AudioError(CORRUPT, f"{name} is damaged or not audio")
-        self.frames: int | None = None
-        if stream.duration:
-            self.frames = round(stream.duration * stream.time_base * self.rate)
-        elif container.duration:
-            self.frames = round(container.duration / 1e6 * self.rate)
+        # Bare MP3 and AAC streams have no header, and FFmpeg guesses from the first bit rate.
+        guessed = container.format.name in ("mp3", "aac") and not stream.start_time
+        self.frames = self._as_frames(stream.duration) if stream.duration and not guessed else None
+
+    def count_frames(self) -> int:
+        packets = self._container.demux(self._stream)
+        return self._as_frames(sum(packet.duration or 0 for packet in packets))
+
+    def _as_frames(self, ticks: int) -> int:
+        return round(ticks * float(self._stream.time_base) * self.rate)
 
     def blocks(self, start: int) -> Iterator[Samples]:
         position: int | None = 0
@@ -121,17 +134,31 @@ class _Ffmpeg:
             if position + len(block) > start:
                 yield block[max(0, start - position) :]
             position += len(block)
+        if position is not None and self.frames and position < self.frames - self.rate:
+            raise AudioError(CORRUPT, f"{self._name} is cut off after {position / self.rate:.1f} s")
+
+    def _frames(self) -> Iterator[Any]:
+        import av
+
+        # MP3 files often carry padding or tags between frames, which every player passes over.
+        allowed = _BAD_MP3_PACKETS if self._container.format.name == "mp3" else 0
+        for packet in self._container.demux(self._stream):
+            try:
+                yield from packet.decode()
+            except av.InvalidDataError:
+                if (allowed := allowed - 1) < 0:
+                    raise
 
     def _decoded(self) -> Iterator[tuple[float, Samples]]:
         import av
 
         # Interleaved, because PyAV cannot hand over more than seven separate planes.
         as_floats = av.AudioResampler(format="flt", rate=self.rate)
-        for frame in self._container.decode(self._stream):
+        for frame in self._frames():
             try:
                 converted = as_floats.resample(frame)
             except ValueError:
-                raise AudioError(CORRUPT, "the audio changes its format midway") from None
+                raise AudioError(CORRUPT, f"{self._name} changes its format midway") from None
             for block in converted:
                 samples = np.asarray(block.to_ndarray(), np.float32)
                 yield frame.time or 0.0, samples.reshape(block.samples, -1)

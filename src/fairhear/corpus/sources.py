@@ -45,6 +45,12 @@ class Reader:
         return [self.read(one) for one in lhotse.without_paired_recordings(source)]
 
     def read(self, source: object) -> Part:
+        part = self._read(source)
+        if part.table.is_empty():
+            raise InputError(f"{part.name} has no rows.")
+        return part
+
+    def _read(self, source: object) -> Part:
         if isinstance(source, Mapping):
             return memory.read_mapping(source)
         if not isinstance(source, str | os.PathLike):
@@ -78,6 +84,7 @@ class Reader:
         return audio_folder.read_plain(folder, self.encoding)
 
     def _read_file(self, path: Path) -> Part:
+        self.files.append(path)
         suffix = suffix_of(path)
         if is_audio(path):
             return audio_folder.read_plain(path, self.encoding)

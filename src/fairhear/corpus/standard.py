@@ -6,10 +6,10 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus import limits
-from fairhear.corpus.columns import ColumnChoices, folded, unused_name, with_roles
+from fairhear.corpus.columns import ColumnChoices, folded, unused_name, usual_role, with_roles
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import absolute, ids_from_audio
-from fairhear.corpus.table import AUDIO_BYTES, COMMAND, ROLES, has_values, repeated
+from fairhear.corpus.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
 from fairhear.corpus.values import as_name, as_number, is_label, typed
 from fairhear.errors import InputError, counted, first_few
 
@@ -42,8 +42,6 @@ def as_corpus(part: Part, choices: ColumnChoices) -> Part:
 def standardise(part: Part, sources: Mapping[str, str | None]) -> Part:
     """`sources` names the column that plays each role."""
     limits.check_shape(part.name, *part.table.shape)
-    if part.table.is_empty():
-        raise InputError(f"{part.name} has no rows.")
     table = with_roles(part.table, sources)
     if not part.fixed_names:
         table = table.drop(COMMAND, strict=False)
@@ -70,15 +68,17 @@ def standardise(part: Part, sources: Mapping[str, str | None]) -> Part:
 def with_embedded_audio(part: Part) -> Part:
     """Split the `{bytes, path}` column of a Hugging Face table into a name and the bytes."""
     table = part.table
-    for name, dtype in table.schema.items():
-        if isinstance(dtype, pl.Struct) and {"bytes", "path"} == set(dtype.to_schema()):
-            cell = pl.col(name).struct
-            break
-    else:
-        return part
+    if table.schema.get(AUDIO_BYTES, pl.Binary) != pl.Binary:
+        table = table.rename({AUDIO_BYTES: unused_name(AUDIO_BYTES, table)})
+    name = next(
+        (name for name, dtype in table.schema.items() if _is_audio_struct(name, dtype)), None
+    )
+    if name is None:
+        return part.with_table(table)
+    fields = table[name].struct.unnest()
+    content = fields.select(column_or_null(fields, "bytes", pl.Binary).cast(pl.Binary)).to_series()
     table = table.with_columns(
-        cell.field("path").cast(pl.String).alias(name),
-        cell.field("bytes").cast(pl.Binary).alias(AUDIO_BYTES),
+        fields["path"].cast(pl.String).alias(name), content.alias(AUDIO_BYTES)
     )
     # Beside it, `path` or `file` tells where the audio lay on the uploader's machine.
     stale = [other for other in ("path", "file") if other in table.columns and other != name]
@@ -90,6 +90,11 @@ def with_embedded_audio(part: Part) -> Part:
         numbered = pl.format("{}-{}", pl.row_index() + 1, pl.col(name).fill_null("audio"))
         table = table.with_columns(numbered.alias(name))
     return part.with_table(with_roles(table, {"audio": name}))
+
+
+def _is_audio_struct(name: str, dtype: pl.DataType) -> bool:
+    fields = set(dtype.to_schema()) if isinstance(dtype, pl.Struct) else set()
+    return "path" in fields and ("bytes" in fields or usual_role(name) == "audio")
 
 
 def _with_segment_times(part: Part) -> Part:

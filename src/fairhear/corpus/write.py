@@ -98,7 +98,7 @@ def check_replaceable(out: Path, inputs: Iterable[Path], table: pl.DataFrame) ->
         return
     target = out.resolve()
     for path in map(Path.resolve, inputs):
-        if path.is_relative_to(target) or target.is_relative_to(path) or target.samefile(path):
+        if path.is_relative_to(target) or target.samefile(path):
             raise InputError(
                 f"Writing {out} would overwrite the input {path}. Choose another name."
             )

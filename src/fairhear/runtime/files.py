@@ -15,6 +15,8 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     A folder replaces a folder whole, so the caller decides first whether that one may go.
     """
     target = Path(path).resolve()
+    if Path(path).exists() and not (target.is_file() or target.is_dir()):
+        raise InputError(f"{path} is a device or a pipe. Name a file to write.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".fairhear-", dir=target.parent) as scratch:
         fresh = Path(scratch, Path(path).name or target.name)

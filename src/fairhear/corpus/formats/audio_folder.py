@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 _OUTSIDE = r"^([/\\]|[A-Za-z]:[/\\])|://|(^|[/\\])\.\.([/\\]|$)"
+_SIDECARS = (".txt", ".lab")
 _COPIED = (".wav", ".flac", ".mp3", ".opus", ".ogg")
 _SPLITS = ("train", "test", "validation", "valid", "dev", "eval")
 
@@ -55,7 +56,11 @@ def checked_inside(part: Part, path: Path) -> Part:
 def read_plain(source: Path, encoding: str | None) -> Part:
     """Every audio file, with the transcript in a `.txt`, `.lab` or `*.trans.txt` beside it."""
     root = source if source.is_dir() else source.parent
-    files = _visible_files(root) if source.is_dir() else [source, *_sidecars(source)]
+    files = (
+        _visible_files(root)
+        if source.is_dir()
+        else [source, *filter(Path.is_file, _sidecars(source))]
+    )
     sounds = [path for path in files if is_audio(path)]
     if not sounds:
         raise InputError(
@@ -70,9 +75,10 @@ def read_plain(source: Path, encoding: str | None) -> Part:
             listed |= {path.parent / name: text for name, text in pairs.iter_rows()}
 
     def transcript(sound: Path) -> str | None:
-        for path in _sidecars(sound, present):
-            return " ".join(read_text(path, encoding).data.decode(errors="replace").split())
-        return listed.get(sound.with_suffix(""))
+        own = next((path for path in _sidecars(sound) if path in present), None)
+        if own is None:
+            return listed.get(sound.with_suffix(""))
+        return " ".join(read_text(own, encoding).lines()["line"])
 
     names = pl.Series([path.relative_to(root).as_posix() for path in sounds])
     stems = without_extension(names)
@@ -85,7 +91,8 @@ def read_plain(source: Path, encoding: str | None) -> Part:
         }
     )
     table = table.drop(name for name in ("text", "folder") if not has_values(table, name))
-    return Part(table, str(source), (root,), fixed_names=True)
+    transcripts = tuple(path for path in files if path.suffix in _SIDECARS)
+    return Part(table, str(source), (root,), transcripts, fixed_names=True)
 
 
 def _visible_files(root: Path) -> list[Path]:
@@ -100,9 +107,8 @@ def _visible_files(root: Path) -> list[Path]:
     return found
 
 
-def _sidecars(sound: Path, among: set[Path] | None = None) -> list[Path]:
-    paths = (sound.with_suffix(suffix) for suffix in (".txt", ".lab"))
-    return [path for path in paths if (path.is_file() if among is None else path in among)]
+def _sidecars(sound: Path) -> list[Path]:
+    return [sound.with_suffix(suffix) for suffix in _SIDECARS]
 
 
 def write(table: pl.DataFrame, folder: Path) -> Written:

@@ -74,13 +74,14 @@ def write(table: pl.DataFrame, path: Path) -> None:
     table = as_cells(table)
     _check_fits(table)
     # What a transcript starts with must never make it a formula or a link.
-    with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    with Workbook(path, {"constant_memory": True}) as book:
         sheet = book.add_worksheet("corpus")
         sheet.freeze_panes(1, 0)
         for number, row in enumerate((table.columns, *table.iter_rows())):
             for column, cell in enumerate(row):
-                if isinstance(cell, str):
-                    sheet.write_string(number, column, cell)
+                # A number cell keeps 15 digits.
+                if isinstance(cell, str) or (cell is not None and not abs(cell) < 1e15):
+                    sheet.write_string(number, column, str(cell))
                 elif cell is not None:
                     sheet.write(number, column, cell)
 

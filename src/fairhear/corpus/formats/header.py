@@ -1,5 +1,6 @@
 """The table inside a sheet of cells: below any title, without empty rows or a line of totals."""
 
+import re
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_
@@ -29,13 +30,16 @@ def find_header(rows: Sequence[Row], choices: ColumnChoices) -> int:
     for number, score in enumerate(scores):
         if score[0] >= 2 and score[0] >= max(scores[number : number + 2])[0]:
             return number
-    return scores.index(max(scores))
+    # One role could be a word in the data, so a row above that is as full comes first.
+    best = scores.index(max(scores))
+    return next((n for n in range(best) if scores[n][1] >= max(2, scores[best][1])), best)
 
 
 def with_header(part: Part, header: Row, rows_above: Sequence[Row], choices: ColumnChoices) -> Part:
     """Name the columns of `part`, which holds the cells below the header as text."""
     limits.check_shape(part.name, *part.table.shape)
-    names = [(cell or "").strip() for cell in header]
+    # Polars would take `*` and `^...$` for patterns.
+    names = [re.sub(r"^(\*|\^.*\$)$", r"[\1]", (cell or "").strip()) for cell in header]
     for name in names:
         if name and names.count(name) > 1:
             raise InputError(f"{part.name} has two columns named {name!r}. Rename one.")

@@ -4,7 +4,9 @@ import io
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +103,8 @@ def _has_record_per_line(file: TextFile) -> bool:
 
 def _parse(file: TextFile, data: bytes, line: int | None = None) -> Any:
     try:
-        return json.loads(data.decode().removeprefix("\ufeff"))
+        text = data.decode().removeprefix("\ufeff")
+        return json.loads(text, object_pairs_hook=None if line else partial(_object, file))
     except json.JSONDecodeError as error:
         raise InputError(
             f"{file.path}, line {line or error.lineno}: not valid JSON ({error.msg}, at character "
@@ -111,6 +114,15 @@ def _parse(file: TextFile, data: bytes, line: int | None = None) -> Any:
         raise undecodable(file.path) from None
     except RecursionError:
         raise InputError(f"{file.path} is nested too deeply to be a table.") from None
+
+
+def _object(file: TextFile, pairs: list[tuple[str, Any]]) -> Record:
+    """In an object of id to text, the parser would let a repeated id hide the earlier one."""
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InputError(f"{file.path} has the key {key!r} twice in one object. Remove one.")
+    return record
 
 
 def _records_in(document: Any, file: TextFile, choices: ColumnChoices | None) -> list[Record]:

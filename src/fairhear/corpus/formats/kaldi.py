@@ -30,27 +30,24 @@ def read(folder: Path, encoding: str | None) -> Part:
     notes: list[str] = []
     files: list[Path] = []
 
-    def load(name: str) -> TextFile | None:
-        if (path := _file(folder, name)) is None:
-            return None
+    def load(path: Path) -> TextFile:
         file = read_text(path, encoding)
         notes.extend(file.notes)
         files.append(path)
         return file
 
     def pairs(name: str, key: str, value: str) -> pl.DataFrame | None:
-        return read_pairs(file, key, value) if (file := load(name)) else None
+        return read_pairs(load(path), key, value) if (path := _file(folder, name)) else None
 
     speakers = pairs("utt2spk", "id", "speaker")
     if speakers is None and (groups := pairs("spk2utt", "speaker", "id")) is not None:
         speakers = groups.with_columns(pl.col("id").str.extract_all(r"\S+")).explode("id")
         speakers = speakers.drop_nulls()
-    if segments := load("segments"):
-        sounds: pl.DataFrame | None = _read_segments(segments)
-        if sounds is not None and (paths := pairs("wav.scp", "recording_id", "audio")) is not None:
-            sounds = _join(sounds, paths, "recording_id")
-    else:
-        sounds = pairs("wav.scp", "id", "audio")
+    segments = _file(folder, "segments")
+    sounds = pairs("wav.scp", "recording_id" if segments else "id", "audio")
+    if segments:
+        places = _read_segments(load(segments))
+        sounds = places if sounds is None else _join(places, sounds, "recording_id")
 
     table, *others = (t for t in (pairs("text", "id", "text"), speakers, sounds) if t is not None)
     for other in others:
@@ -58,8 +55,7 @@ def read(folder: Path, encoding: str | None) -> Part:
     for name, key, column in _metadata_files(folder):
         if key not in table.columns:
             raise InputError(f"{folder} has {name} but no utt2spk to tell who speaks. Add one.")
-        values = pairs(name, key, "value")
-        assert values is not None
+        values = read_pairs(load(_file(folder, name) or folder / name), key, "value")
         if column != "hypothesis":
             values = values.with_columns(pl.col("value").replace("", None))
         found = _join(table[[key]], values, key)["value"]
@@ -206,13 +202,18 @@ def _write_recordings(table: pl.DataFrame, folder: Path) -> None:
         return
     known = column_or_null(table, "recording_id", pl.String)
     stem = pl.col("audio").str.extract(r"([^/\\]+?)(\.\w+)?$")
-    sounds = table.select("audio", name=known.fill_null(stem)).unique(maintain_order=True)
-    sounds = sounds.unique("audio", keep="first", maintain_order=True).drop_nulls("audio")
+    rows = table.select(
+        "audio", name=pl.when(pl.col("audio").is_not_null()).then(known.fill_null(stem))
+    )
+    sounds = rows.drop_nulls().unique(maintain_order=True)
     names = _without_spaces(sounds["name"])
     if len(repeated(names)):
         names = names + "-" + pl.int_range(len(names), eager=True).cast(pl.String)
     write_pairs(names, sounds["audio"], folder / "wav.scp")
-    _write_segments(table, table["audio"].replace_strict(sounds["audio"], names), folder)
+    rows = rows.join(
+        sounds.with_columns(key=names), on=rows.columns, how="left", maintain_order="left"
+    )
+    _write_segments(table, rows["key"], folder)
 
 
 def _write_segments(table: pl.DataFrame, recordings: pl.Series, folder: Path) -> None:

@@ -24,6 +24,8 @@ def read_table(table: Any) -> Part:
 
 
 def read_mapping(texts: Mapping[Any, Any]) -> Part:
+    # pandas says NaN for a missing text, and only NaN differs from itself.
+    texts = {key: None if text != text else text for key, text in texts.items()}
     for key, text in texts.items():
         if text is not None and not isinstance(text, str):
             raise TypeError(f"expected a mapping of id to text, but {key!r} has {text!r:.40}")

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.corpus import limits
+from fairhear.corpus.formats.json_records import as_cells
 from fairhear.corpus.part import Part
 from fairhear.corpus.table import AUDIO_BYTES
 from fairhear.errors import InputError, first_few
@@ -37,7 +38,7 @@ def read(shards: Sequence[Path], source: Path) -> Part:
             "If it is cut off, or a Git LFS pointer, download it again."
         ) from None
     table = table.drop("__index_level_0__", strict=False)
-    return Part(table, str(source), folders=(shards[0].parent,))
+    return Part(table, str(source), folders=(shards[0].parent,), files=tuple(shards))
 
 
 def write(table: pl.DataFrame, path: Path) -> None:
@@ -45,4 +46,5 @@ def write(table: pl.DataFrame, path: Path) -> None:
         table = table.with_columns(audio=pl.struct(bytes=AUDIO_BYTES, path="audio"))
         table = table.drop(AUDIO_BYTES)
     # Parquet has no type for an object without keys, which JSON allows.
-    table.with_columns(pl.col(pl.Struct([])).struct.json_encode()).write_parquet(path)
+    hollow = [name for name, dtype in table.schema.items() if repr(pl.Struct([])) in repr(dtype)]
+    table.with_columns(as_cells(table.select(hollow)).get_columns()).write_parquet(path)
