@@ -121,6 +121,8 @@ def test_a_workbook_and_an_area_without_people(tmp_path):
         ("zip,total,income\n02139,400,52000\n", "ZIP 02139.*'income' is not a part"),
         ("zip,a\n02139,0.5\n02140,0.2\n02141,<5\n", "ZIP 02141.*not a plain number"),
         ("zip,percent a\n02139,0.9\n", "no value is above 1"),
+        ("zip,total,a\n02139,2.000,1.500\n", "may mark thousands"),
+        ("zip,total,a,a_share\n02139,400,300,0.75\n", "not clear"),
         ("zip,total\n02139,400\n", "no categories"),
         (TODAY.replace("860Z200", "0500000"), "places, not ZIP areas"),
         (TODAY.replace('"Estimate!!Total:",', '"Estimate!!Median",'), "no total"),

@@ -172,6 +172,9 @@ def _plain_shares(part: Part, labels: dict[str, str]) -> list[pl.Series]:
     totals = [name for name in names if _TOTAL.fullmatch(folded(labels[name]))]
     if len(totals) > 1:
         raise InputError(f"{part.name} has several totals: {', '.join(totals)}. Keep one.")
+    for name in totals:
+        grouped = _cells(part, name).str.contains(r"^[1-9]\d{0,2}\.\d{3}$")
+        _reject(part, grouped, name, "has a point that may mark thousands")
     total = _figures(part, totals[0], totals[0]) if totals else None
     columns = {name: _figures(part, name, labels[name]) for name in names if name not in totals}
     if not columns:
@@ -198,20 +201,24 @@ def _plain_shares(part: Part, labels: dict[str, str]) -> list[pl.Series]:
 
 def _unmarked_shares(part: Part, table: pl.DataFrame, total: pl.Series | None) -> list[pl.Series]:
     """Shares, percents or counts: the figures themselves have to tell which."""
-    whole = all((figures == figures.round()).all() for figures in table)
+    fractions = [figures for figures in table if (figures != figures.round()).any()]
+    whole = not fractions
     if _at_most(table, 1) and (total is None or not whole or _rows_add_to(table, 1)):
         return table.get_columns()
     if _at_most(table, 100) and (not whole or _rows_add_to(table, 100)):
         return [figures / 100 for figures in table]
+    # Small fractions among counts are shares or averages of something.
+    unclear = any((figures <= 100).all() for figures in fractions)
     if total is None:
         total = table.sum_horizontal(ignore_nulls=False)
         hidden_total = any((2 * figures == total).all() for figures in table)
-        if table.width == 1 or hidden_total or not whole or _at_most(table, 100):
-            raise InputError(
-                f"{part.name}: it is not clear what {first_few(table.columns, table.width)} are "
-                "parts of. Beside counts, name the whole population total; put % in the name of "
-                "a column of percents; delete columns that are neither."
-            )
+        unclear = table.width == 1 or hidden_total or not whole or _at_most(table, 100)
+    if unclear:
+        raise InputError(
+            f"{part.name}: it is not clear what {first_few(table.columns, table.width)} are "
+            "parts of. Beside counts, name the whole population total; put % in the name of "
+            "a column of percents; delete columns that are neither."
+        )
     return [_share_of(figures, total) for figures in table]
 
 

@@ -37,6 +37,7 @@ def _summary(result: Agreement) -> Iterator[str]:
     if final := result.files.get("transcripts"):
         yield f"Wrote the transcripts to {final}."
     if sheet := result.files.get("adjudication_list"):
+        yield "Until the open ones are settled, a WER on it leaves out the hardest utterances."
         yield f"Fill in choice or text in {sheet}, then run again adding --adjudicated {sheet}"
     elif still_open:
         yield "Add --out FOLDER for the transcripts, and a list of the open ones to adjudicate."
