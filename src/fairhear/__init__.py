@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fairhear.api.agreement import agreement
     from fairhear.api.audit import audit
     from fairhear.api.convert import convert
+    from fairhear.api.label import label
     from fairhear.api.read import read
     from fairhear.api.score import score
     from fairhear.api.transcribe import transcribe
@@ -22,6 +23,7 @@ __all__ = [
     "audit",
     "convert",
     "knn_shapley",
+    "label",
     "read",
     "score",
     "transcribe",

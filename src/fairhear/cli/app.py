@@ -6,13 +6,16 @@ import typer
 
 import fairhear
 from fairhear.cli.agreement import agreement
+from fairhear.cli.audit import audit
 from fairhear.cli.convert import convert
+from fairhear.cli.label import label
 from fairhear.cli.score import score
+from fairhear.cli.transcribe import transcribe
+from fairhear.cli.value import value
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(score)
-app.command()(agreement)
-app.command()(convert)
+for command in (audit, value, score, transcribe, label, agreement, convert):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -15,6 +15,7 @@ Corpora = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
+Folder = Annotated[Path, Option(metavar="FOLDER", help="Where the results and the report go.")]
 
 Column = Annotated[
     list[str] | None,

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairhear.cohorts.embeddings import Embedder
 from fairhear.cohorts.rules import Condition, LabelRule, Rule, SqlRule, VoiceRule, ZipRule
@@ -19,6 +22,28 @@ _KINDS = {SqlRule: "sql", LabelRule: "label", ZipRule: "zip", VoiceRule: "voices
 
 def hash_speakers(speakers: Iterable[str]) -> list[str]:
     return [hashlib.sha256(f"fairhear:{name}".encode()).hexdigest()[:16] for name in speakers]
+
+
+def was_found_on(rule: Rule, speakers: Iterable[str]) -> NDArray[np.bool_]:
+    return np.array([name in rule.found_on for name in hash_speakers(speakers)], bool)
+
+
+def file_names(names: Iterable[str]) -> list[str]:
+    """A safe path for each cohort, such as cohorts/age-le-8.json. No two are alike."""
+    paths: dict[str, None] = {}
+    for name in names:
+        for sign, word in {
+            "<=": " le ",
+            ">=": " ge ",
+            "<": " lt ",
+            ">": " gt ",
+            "&": " and ",
+        }.items():
+            name = name.replace(sign, word)
+        stem = re.sub(r"\W+", "-", name.lower())[:55].strip("-") or "cohort"
+        numbered = (f"cohorts/{stem}{f'-{n}' * (n > 1)}.json" for n in count(1))
+        paths[next(path for path in numbered if path not in paths)] = None
+    return list(paths)
 
 
 def dump_rule(rule: Rule, found_on: list[str]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import reduce
 from os import PathLike
@@ -134,6 +135,15 @@ def parse_cohort(cohort: str | PathLike[str] | Rule) -> Rule:
 
     if isinstance(cohort, Rule):
         return cohort
-    if isinstance(cohort, str) and not cohort.lower().endswith(".json"):
-        return SqlRule(cohort)
-    return load_rule(Path(cohort).expanduser())
+    files = cohort_files([cohort])
+    return load_rule(files[0]) if files else SqlRule(str(cohort))
+
+
+def cohort_files(cohorts: Iterable[object]) -> list[Path]:
+    """Those of the cohorts that are given as files."""
+    return [
+        Path(cohort).expanduser()
+        for cohort in cohorts
+        if isinstance(cohort, PathLike)
+        or (isinstance(cohort, str) and cohort.lower().endswith(".json"))
+    ]

@@ -1,8 +1,12 @@
 """What the terminal summaries share."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
+
+from fairhear.corpus.ledger import Ledger
+from fairhear.errors import first_few
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -19,3 +23,12 @@ def percent(rate: float | None) -> str:
 def printable(line: str) -> str:
     """A transcript must not be able to move the cursor."""
     return _CONTROL.sub("\ufffd", line)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    plain_console().print("\n".join(map(printable, lines)), soft_wrap=True)
+
+
+def ledger_lines(ledger: Ledger) -> Iterator[str]:
+    for (reason,), rows in ledger.rows.group_by("reason", maintain_order=True):
+        yield f"Left out {rows.height:,} ({reason}): {first_few(rows['id'], rows.height)}."

@@ -54,7 +54,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Ratio:
-    """Cohort over rest. With too few speakers there is no interval, and `speakers_needed` is set."""
+    """Cohort over rest. With too few speakers, `speakers_needed` is set instead of an interval."""
 
     estimate: float | None
     interval: tuple[float, float] | None = None

@@ -1,0 +1,44 @@
+"""Checks of options that Python callers and the command line share."""
+
+from collections.abc import Collection, Iterable
+from numbers import Integral
+from os import PathLike
+from typing import TypeVar
+
+from fairhear.errors import InputError
+
+Item = TypeVar("Item")
+
+
+def check_choice(option: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{option} {value}: choose one of {', '.join(choices)}.")
+
+
+def whole_number(option: str, value: object, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{option} {value}: give a whole number, {least} or more.")
+    return int(value)
+
+
+def fraction(option: str, value: str | float, most: float = 1.0) -> float:
+    """A share above 0, written like `20%` or `0.2`."""
+    text = str(value).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = 0
+    if not 0 < share <= most:
+        raise InputError(
+            f"{option} {value}: give a share up to {most:.0%}, written like 20% or 0.2."
+        )
+    return share
+
+
+def listed(items: Item | Iterable[Item] | None) -> list[Item]:
+    """A repeatable option as a list without repeats. A bare string is one item, not letters."""
+    if items is None:
+        return []
+    if isinstance(items, Iterable) and not isinstance(items, str | PathLike):
+        return list(dict.fromkeys(items))
+    return [items]  # type: ignore[list-item]

@@ -1,0 +1,34 @@
+"""`fairhear.label`."""
+
+from typing import Unpack
+
+from fairhear.api.convert import save_corpus
+from fairhear.cohorts.files import was_found_on
+from fairhear.cohorts.labelling import Labelling
+from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.corpus.columns import unused_name
+from fairhear.corpus.load import load_corpus
+from fairhear.corpus.options import FilePath, ReadOptions, Source
+
+
+def label(
+    corpus: Source,
+    *,
+    cohort: FilePath | Rule,
+    out: FilePath | None = None,
+    to: str | None = None,
+    device: str = "auto",
+    **reading: Unpack[ReadOptions],
+) -> Labelling:
+    """The corpus with a column `in_cohort`, from a condition or a file that an audit saved."""
+    rule = parse_cohort(cohort)
+    loaded = load_corpus(corpus, missing=None, **reading)
+    column = unused_name("in_cohort", loaded.table)
+    table = loaded.table.with_columns(rule.label(loaded.table, device).alias(column))
+    notes = loaded.notes
+    if out is not None:
+        written = save_corpus(table, out, to, inputs=[*loaded.files, *cohort_files([cohort])])
+        lost = (f"Not written: {n:,} ({why})." for why, n in written.ledger.counts().items())
+        notes += (*written.notes, *lost)
+    seen = int(was_found_on(rule, table["speaker"].unique()).sum())
+    return Labelling(table, column, rule, seen, notes, None if out is None else str(out))

@@ -1,0 +1,26 @@
+"""`fairhear transcribe`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fairhear.cli import options
+from fairhear.cli.run import run
+
+
+def transcribe(
+    corpus: options.Corpora,
+    model: Annotated[str, Option(metavar="NAME", help="A CTC model or Whisper: name or folder.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A table, such as hypotheses.jsonl.")],
+    language: options.Language = "en",
+    device: options.Device = "auto",
+    column: options.Column = None,
+    where: options.Where = None,
+    speakers: options.Speakers = None,
+    encoding: options.Encoding = None,
+    allow_commands: options.AllowCommands = False,
+    json: options.Json = False,
+) -> None:
+    """Run a recogniser: a hypothesis and a confidence for each utterance."""
+    run("transcribe", **locals())

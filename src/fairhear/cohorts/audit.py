@@ -1,0 +1,192 @@
+"""The audit: gather candidate cohorts every way there is, measure them, describe the worst."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairhear.cohorts.census import census_cohorts
+from fairhear.cohorts.conditions import Conditions
+from fairhear.cohorts.confirm import clips_to_transcribe
+from fairhear.cohorts.describe import Describer, rank_correlation
+from fairhear.cohorts.evidence import Evidence, Mask
+from fairhear.cohorts.files import file_names, was_found_on
+from fairhear.cohorts.labels import groups_of
+from fairhear.cohorts.measure import Candidate, columns_of, measure_cohorts, totals_of
+from fairhear.cohorts.result import Audit, Cohort, Gap, Method
+from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.slices import search_slices
+from fairhear.cohorts.verdicts import BETTER, WORSE
+from fairhear.cohorts.voice_methods import METHODS
+from fairhear.cohorts.voices import VoiceSearch
+from fairhear.corpus.ledger import Ledger
+from fairhear.scoring.score import COUNTS, Score
+from fairhear.stats.ratio import Ratio, point_ratio
+from fairhear.stats.summary import gini
+
+_MOST_DESCRIBED = 6
+_METHOD_NAMES = {
+    "label": "labels",
+    "slice": "label search",
+    "census": "census",
+    "given": "given cohorts",
+    "ridge": "voices, ridge",
+    "kmeans": "voices, the paper's K-means",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Where to look for cohorts, and what to hold equal."""
+
+    columns: Sequence[str] = ()
+    given: Sequence[tuple[Rule, pl.Series]] = ()
+    census: pl.DataFrame | None = None
+    census_threshold: float = 0.75
+    voices: VoiceSearch | None = None
+    voice_method: str = "ridge"
+    acoustics: pl.DataFrame | None = None
+    adjust: Sequence[str] = ()
+    seed: int = 0
+
+
+def run_audit(
+    evidence: Evidence,
+    search: Search,
+    *,
+    score: Score | None,
+    ledger: Ledger,
+    skipped_columns: dict[str, str],
+    notes: Sequence[str],
+    settings: dict[str, Any],
+) -> Audit:
+    conditions = Conditions(evidence, search.acoustics, search.adjust)
+    cohorts = measure_cohorts(evidence, _candidates(evidence, search), conditions, search.seed)
+    cohorts = _explained(evidence, cohorts, conditions, search)
+    voices = next((cohort for cohort in cohorts if cohort.source == "voices"), None)
+    rates = evidence.errors.speaker_rates if evidence.errors else np.zeros(0)
+    table = evidence.table.select("id", "speaker").with_columns(left_out=evidence.reasons)
+    carried = ("audio", "offset", "duration", "channel", "text", "hypothesis", "confidence")
+    table = table.hstack(evidence.table.select(c for c in carried if c in evidence.table.columns))
+    return Audit(
+        basis=evidence.basis,
+        overall=score,
+        totals=totals_of(evidence, evidence.outcome.known),
+        cohorts=tuple(cohorts),
+        methods=_methods(evidence, cohorts, search),
+        gini=gini(rates[np.isfinite(rates)]),
+        confidence_wer_correlation=rank_correlation(evidence, evidence.outcome.side()),
+        adjusted_for=tuple(conditions.names),
+        skipped_columns=skipped_columns,
+        ledger=ledger,
+        notes=tuple(notes),
+        settings=settings,
+        table=table if evidence.scored is None else table.hstack(evidence.scored.select(COUNTS)),
+        speaker_table=_speaker_table(evidence),
+        voice_map=search.voices.map(voices.member) if search.voices and voices else None,
+    )
+
+
+def _candidates(evidence: Evidence, search: Search) -> list[Candidate]:
+    table = evidence.table
+    candidates = [
+        Candidate("label", f"column {column}", rule, rule.label(table))
+        for column in search.columns
+        for rule in groups_of(evidence.measured, column)
+    ]
+    slices, unseen = search_slices(evidence, search.columns, search.seed)
+    candidates += [Candidate("slice", "slices", rule, rule.label(table), unseen) for rule in slices]
+    for rule, member in search.given:
+        candidates.append(Candidate("given", "given", rule, member, _new_to(rule, evidence)))
+    if search.census is not None:
+        for rule, detail in census_cohorts(evidence, search.census, search.census_threshold):
+            candidates.append(Candidate("census", "census", rule, rule.label(table), census=detail))
+    if voices := search.voices:
+        method = search.voice_method
+        member = voices.held_out(method)
+        test = partial(voices.test, method, member)
+        candidates.append(Candidate("voices", "voices", voices.rule(method), member, test=test))
+    return candidates
+
+
+def _new_to(rule: Rule, evidence: Evidence) -> Mask | None:
+    """The rows of speakers that a saved rule was not found on, if it was found on any here."""
+    is_new = ~was_found_on(rule, evidence.table["speaker"].unique().sort())
+    return None if is_new.all() else is_new[evidence.outcome.speaker]
+
+
+def _explained(
+    evidence: Evidence, cohorts: list[Cohort], conditions: Conditions, search: Search
+) -> list[Cohort]:
+    """Describe the cohorts found worse and the voices; without references, say what to check."""
+    judged = [cohort for cohort in cohorts if cohort.p_value is not None]
+    worse = [cohort for cohort in judged if cohort.verdict == WORSE][:_MOST_DESCRIBED]
+    chosen = [cohort for cohort in judged if cohort in worse or cohort.source == "voices"]
+    additions: dict[Cohort, dict[str, Any]] = {
+        cohort: {"conditions": conditions.side_by_side(cohort.member)} for cohort in judged
+    }
+    if chosen:
+        describer = Describer(evidence, search.acoustics)
+    for cohort in chosen:
+        own = set(columns_of(cohort.rule))
+        labels = {
+            other.name: other.member
+            for other in judged
+            if other.source in ("label", "census")
+            and other is not cohort
+            and own.isdisjoint(columns_of(other.rule))
+        }
+        additions[cohort]["description"] = describer.describe(cohort.member, labels)
+    if evidence.basis == "confidence":
+        suspects = [c for c in judged if c.verdict != BETTER and (c.confidence_gap.value or 0) < 0]
+        suspects = [c for place, c in enumerate(suspects) if c.verdict == WORSE or place < 3]
+        clips = clips_to_transcribe(evidence, [cohort.member for cohort in suspects], search.seed)
+        for cohort, ids in zip(suspects, clips, strict=True):
+            additions[cohort]["transcribe_next"] = ids
+    files = file_names(cohort.name for cohort in cohorts)
+    return [
+        replace(cohort, file=file, **additions.get(cohort, {}))
+        for cohort, file in zip(cohorts, files, strict=True)
+    ]
+
+
+def _methods(evidence: Evidence, cohorts: list[Cohort], search: Search) -> tuple[Method, ...]:
+    worst: dict[str, Method] = {}
+    for cohort in cohorts:
+        if cohort.p_value is not None:
+            name = _METHOD_NAMES[
+                search.voice_method if cohort.source == "voices" else cohort.source
+            ]
+            on = "held-out speakers" if cohort.held_out else "all speakers"
+            worst.setdefault(
+                name, Method(name, cohort.name, cohort.judged_gap.value, cohort.share, on)
+            )
+    methods = list(worst.values())
+    if voices := search.voices:
+
+        def row(method: str, member: pl.Series, on: str) -> Method:
+            cohort, rest = evidence.outcome.sides(member)
+            gap = Gap.of(Ratio(point_ratio(cohort, rest))).value
+            share = cohort.speakers / evidence.outcome.side().speakers
+            return Method(_METHOD_NAMES[method], voices.name(method), gap, share, on)
+
+        for method in METHODS:
+            if _METHOD_NAMES[method] not in worst:
+                methods.append(row(method, voices.held_out(method), "held-out speakers"))
+        flattered = "the speakers that chose it, which flatters it"
+        methods.append(row("kmeans", voices.same_speakers("kmeans"), flattered))
+    return tuple(methods)
+
+
+def _speaker_table(evidence: Evidence) -> pl.DataFrame:
+    columns: dict[str, Any] = {"speaker": evidence.table["speaker"].unique().sort()}
+    if evidence.errors:
+        everyone = evidence.errors.side()
+        columns |= {"words": everyone.exposure.astype(int), "errors": everyone.events.astype(int)}
+        columns["wer"] = evidence.errors.speaker_rates
+    if evidence.confidence:
+        columns["confidence"] = evidence.confidence.speaker_rates
+    return pl.DataFrame(columns).fill_nan(None)

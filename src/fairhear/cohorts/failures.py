@@ -1,0 +1,62 @@
+"""Outputs that failed as a whole: empty, looping, or cut off before the end."""
+
+import polars as pl
+
+from fairhear.cohorts.evidence import Evidence
+from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
+from fairhear.scoring.score import score_table
+
+_LOOP_REPEATS = 4
+_FEWEST_LOOPED = 8
+_FEWEST_CUT_OFF = 3
+
+
+def failures_of(evidence: Evidence) -> list[pl.Series]:
+    """A flag for each row, for each kind of failure that the evidence can show."""
+    if (scored := evidence.scored) is None:
+        if "hypothesis" not in evidence.table.columns:
+            return []
+        text = evidence.table["hypothesis"].str.strip_chars()
+        return _named({"empty output": text == "", "loops": _repetitive(text)})
+    inserting = scored["insertions"] >= _FEWEST_LOOPED / 2
+    return _named(
+        {
+            "empty output": (scored["deletions"] == scored["words"]) & (scored["words"] > 0),
+            "loops": _repetitive(scored.select(pl.when(inserting).then(HYPOTHESIS)).to_series()),
+            "cut-off ends": _cut_off(scored),
+        }
+    )
+
+
+def _named(flags: dict[str, pl.Series]) -> list[pl.Series]:
+    return [values.fill_null(False).alias(name) for name, values in flags.items()]
+
+
+def _repetitive(texts: pl.Series) -> pl.Series:
+    """Some run of three words comes four times or more, and such runs are half of the text."""
+    words = texts.str.extract_all(r"\S+").alias("word").to_frame().with_row_index("row")
+    word, row = pl.col("word"), pl.col("row")
+    words = words.filter(word.list.len() >= _FEWEST_LOOPED).explode("word")
+    run = pl.struct(first=word, second=word.shift(-1), third=word.shift(-2)).hash()
+    runs = words.with_columns(run=run).filter(row.shift(-2) == row)
+    repeated = runs.with_columns(often=pl.len().over("row", "run") >= _LOOP_REPEATS)
+    looping = repeated.group_by("row").agg(pl.col("often").mean()).filter(pl.col("often") >= 0.5)
+    return pl.repeat(False, len(texts), eager=True).scatter(looping["row"], True)
+
+
+def _cut_off(scored: pl.DataFrame) -> pl.Series:
+    """The last quarter or more of the reference is missing, and what came is mostly right."""
+    missing = pl.col("deletions") - pl.col("insertions")
+    short = scored.with_row_index("row").filter(
+        missing >= _FEWEST_CUT_OFF, 4 * missing >= pl.col("words"), missing < pl.col("words")
+    )
+    flags = pl.repeat(False, scored.height, eager=True)
+    if short.is_empty():
+        return flags
+    start = pl.col(REFERENCE).str.extract_all(r"\S+").list.head(pl.col("words") - missing)
+    starts = short.select("id", text=start.list.join(" "), hypothesis=HYPOTHESIS)
+    early = score_table(starts, normalize="none").table
+    explained = early["errors"] == short.select(pl.col("errors") - missing).to_series()
+    return flags.scatter(
+        short["row"].filter(explained & (2 * early["errors"] <= early["words"])), True
+    )

@@ -1,0 +1,41 @@
+"""The result of applying a cohort's rule to a corpus."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+import fairhear
+from fairhear.cohorts.rules import Rule
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """`table[column]` is true in the cohort, false in the rest, and null where unknown."""
+
+    table: pl.DataFrame
+    column: str
+    rule: Rule
+    seen_before: int
+    """Speakers that the rule was found on."""
+    notes: tuple[str, ...]
+    out: str | None
+
+    def speakers(self, side: bool | None) -> int:
+        return self.table["speaker"].filter(self.table[self.column].eq_missing(side)).n_unique()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "cohort": self.rule.name,
+            "column": self.column,
+            "speakers": self.speakers(True),
+            "rest_speakers": self.speakers(False),
+            "unknown_speakers": self.speakers(None),
+            "seen_before": self.seen_before,
+            "notes": list(self.notes),
+            "out": self.out,
+            "version": fairhear.__version__,
+            "format_version": FORMAT_VERSION,
+        }

@@ -1,0 +1,128 @@
+"""Two ways to learn which voices are hard. Each learns from many sets of outcomes at once.
+
+`difficulty` has a row per training speaker and a column per set: a permutation test needs the
+whole search repeated for every shuffle, and all that depends on the voices alone is shared.
+"""
+
+import warnings
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float32]
+Regions = tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]
+
+_PENALTIES = np.logspace(-2, 3, 16, dtype=np.float32)
+_CLUSTERS = 50
+_SPEAKERS_PER_CLUSTER = 3
+_MOST_SPEAKERS_CLUSTERED = 5000
+
+
+class VoiceMethod(Protocol):
+    def __init__(self, vectors: Matrix, share: float, seed: int) -> None: ...
+
+    def label(self, vectors: Matrix, difficulty: Matrix) -> NDArray[np.bool_]:
+        """Which of these other speakers are in the bottom cohort, for each set of outcomes."""
+
+    def regions(self, difficulty: Matrix) -> Regions:
+        """The weights, offsets and bottom flags of a VoiceRule, for one set of outcomes."""
+
+
+class Ridge:
+    """Ridge regression from voice to difficulty; the cohort is the hardest share predicted."""
+
+    def __init__(self, vectors: Matrix, share: float, seed: int) -> None:
+        self._share = share
+        self._centre = vectors.mean(axis=0)
+        spread = vectors.std(axis=0)
+        varying = spread[spread > 0]
+        # A dimension that is nearly always zero must not be blown up to count like the others.
+        spread += 0.1 * np.median(varying) if len(varying) else 1
+        self._scale = 1 / (spread * np.float32(np.sqrt(vectors.shape[1])))
+        self._left, self._singular, self._right = _decompose(self._standard(vectors))
+        power = self._singular[:, None] ** 2
+        self._shrink = power / (power + _PENALTIES)
+        self._leverage = self._left**2 @ self._shrink + np.float32(1 / len(vectors))
+
+    def label(self, vectors: Matrix, difficulty: Matrix) -> NDArray[np.bool_]:
+        coefficients, thresholds = self._fit(difficulty)
+        return np.asarray((self._standard(vectors) @ self._right) @ coefficients > thresholds)
+
+    def regions(self, difficulty: Matrix) -> Regions:
+        coefficients, thresholds = self._fit(difficulty)
+        weights = (self._right @ coefficients[:, 0] * self._scale).astype(np.float64)
+        offsets = np.array([0, -weights @ self._centre - thresholds[0]])
+        return np.stack([0 * weights, weights]), offsets, np.array([False, True])
+
+    def _standard(self, vectors: Matrix) -> Matrix:
+        return np.asarray((vectors - self._centre) * self._scale)
+
+    def _fit(self, difficulty: Matrix) -> tuple[Matrix, Matrix]:
+        size = len(difficulty)
+        centred = difficulty - difficulty.mean(axis=0)
+        parts = self._left.T @ centred
+        # The penalty with the highest marginal likelihood, for each set of outcomes.
+        unexplained = np.square(centred).sum(axis=0) - self._shrink.T @ np.square(parts)
+        complexity = -np.log1p(-self._shrink.astype(np.float64) * (1 - 1e-7)).sum(axis=0)
+        cost = (size - 1) * np.log(np.maximum(unexplained, 1e-12)) + complexity[:, None]
+        best = cost.argmin(axis=0)
+        kept = parts * self._shrink[:, best]
+        # Fitted values are too sure of themselves. Leave-one-out predictions spread as those
+        # of new speakers will, so they set the threshold.
+        leverage = self._leverage[:, best]
+        left_out = (self._left @ kept - leverage * centred) / np.maximum(1 - leverage, 1e-6)
+        left_out += centred / (size - 1)
+        thresholds = np.quantile(np.ascontiguousarray(left_out.T), 1 - self._share, axis=1)
+        return kept / self._singular[:, None], thresholds
+
+
+class PaperKMeans:
+    """Dheram et al.: 50 clusters of voices, and the hardest tenth of the clusters."""
+
+    def __init__(self, vectors: Matrix, share: float, seed: int) -> None:
+        from scipy.sparse import csr_array
+        from sklearn.cluster import KMeans
+        from sklearn.exceptions import ConvergenceWarning
+
+        sample = np.random.default_rng(seed).permutation(len(vectors))[:_MOST_SPEAKERS_CLUSTERED]
+        clusters = min(_CLUSTERS, len(vectors) // _SPEAKERS_PER_CLUSTER)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = KMeans(clusters, n_init=1, random_state=seed % 2**32).fit(vectors[sample])
+        used, assigned, sizes = np.unique(
+            model.predict(vectors), return_inverse=True, return_counts=True
+        )
+        self._centres = model.cluster_centers_[used].astype(np.float64)
+        self._offsets = -np.square(self._centres).sum(axis=1) / 2
+        self._means = csr_array((1 / sizes[assigned], (assigned, np.arange(len(vectors)))))
+        self._bottom_clusters = max(1, round(share * len(used)))
+
+    def label(self, vectors: Matrix, difficulty: Matrix) -> NDArray[np.bool_]:
+        return self._bottom(difficulty)[(vectors @ self._centres.T + self._offsets).argmax(axis=1)]
+
+    def regions(self, difficulty: Matrix) -> Regions:
+        return self._centres, self._offsets, self._bottom(difficulty)[:, 0]
+
+    def _bottom(self, difficulty: Matrix) -> NDArray[np.bool_]:
+        ranks = np.argsort(np.argsort(-(self._means @ difficulty), axis=0, kind="stable"), axis=0)
+        return np.asarray(ranks < self._bottom_clusters)
+
+
+METHODS: dict[str, type[VoiceMethod]] = {"ridge": Ridge, "kmeans": PaperKMeans}
+
+
+def _decompose(matrix: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """A thin singular value decomposition, through the smaller of the two Gram matrices."""
+    if len(matrix) < matrix.shape[1]:
+        right, singular, left = _decompose(matrix.T)
+        return left, singular, right
+    power, axes = np.linalg.eigh((matrix.T @ matrix).astype(np.float64))
+    kept = power > max(1e-5 * power[-1], 1e-12)
+    singular, right = np.sqrt(power[kept]).astype(np.float32), axes[:, kept].astype(np.float32)
+    return matrix @ right / singular, singular, right
+
+
+def principal_plane(vectors: Matrix) -> Matrix:
+    """Each vector's place along the two directions in which they differ most."""
+    left, singular, _ = _decompose(vectors - vectors.mean(axis=0))
+    return np.pad((left * singular)[:, ::-1], ((0, 0), (0, 2)))[:, :2]

@@ -1,0 +1,21 @@
+"""The terminal summary of `fairhear label`."""
+
+from fairhear.cohorts.labelling import Labelling
+from fairhear.errors import counted
+from fairhear.report.terminal import print_lines
+
+
+def summarise(result: Labelling) -> None:
+    lines = [
+        f"{result.rule.name}: {counted(result.speakers(True), 'speaker')} in the cohort, "
+        f"{result.speakers(False):,} in the rest, {result.speakers(None):,} unknown.",
+        *result.notes,
+    ]
+    if result.seen_before:
+        lines.append(
+            f"The cohort was found on {result.seen_before:,} of these speakers, "
+            "so a gap measured on them would be overstated."
+        )
+    if result.out:
+        lines.append(f"Wrote {result.out}, with the column {result.column}.")
+    print_lines(lines)

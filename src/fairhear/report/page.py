@@ -1,0 +1,71 @@
+"""What the HTML reports share. A page is one file, with no script and nothing to fetch."""
+
+import io
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+from warnings import catch_warnings, filterwarnings
+
+import matplotlib as mpl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+import fairhear
+from fairhear.report import wording
+
+RED, BLUE, GREY = "#b3261e", "#1b6394", "#7a828c"
+_STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fairhear",
+    # Labels are users' text, in which a dollar sign is not mathematics.
+    "text.parse_math": False,
+}
+
+
+def render_page(template: str, **values: Any) -> str:
+    pages = Environment(
+        loader=PackageLoader("fairhear.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["thousands"] = "{:,}".format
+    pages.filters["base64"] = lambda data: b64encode(data).decode()
+    return pages.get_template(template).render(words=wording, **values)
+
+
+def plot(draw: Callable[[Axes], None], width: float, height: float) -> bytes:
+    """An SVG picture."""
+    picture = io.BytesIO()
+    with mpl.rc_context(_STYLE), catch_warnings():
+        # The browser sets the text in its own fonts, so Matplotlib's need not have every script.
+        filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure((width, height), layout="constrained")
+        draw(figure.subplots())
+        figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
+    return picture.getvalue()
+
+
+def settings_rows(settings: Mapping[str, Any], *, private: bool) -> Iterator[tuple[str, str]]:
+    for name, value in {**settings, "version": fairhear.__version__}.items():
+        if name == "where" and value and private:
+            value = "a condition, given in result.json"  # It may name speakers.
+        if text := _text(value):
+            yield name.replace("_", " "), text
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{k.replace('_', ' ')}: {_text(v)}" for k, v in value.items() if v)
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_text, value))
+    if isinstance(value, str) and PurePath(value).is_absolute():
+        return PurePath(value).name
+    return "" if value is None else str(value)

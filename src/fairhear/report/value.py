@@ -1,0 +1,30 @@
+"""The terminal summary of `fairhear value`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from fairhear.errors import first_few
+from fairhear.report import wording
+from fairhear.report.terminal import ledger_lines, print_lines
+from fairhear.valuation.result import Values
+
+
+def summarise(result: Values) -> None:
+    print_lines(_summary(result))
+
+
+def _summary(result: Values) -> Iterator[str]:
+    if shared := result.shared_speakers:
+        yield f"In both the corpus and the validation corpus: {first_few(shared, len(shared))}."
+    yield wording.value_headline(result)
+    yield from wording.value_findings(result)
+    yield from ("", "Transcripts to check first (a ranking: the first may well be right):")
+    for row in result.suspects.iter_rows(named=True):
+        where = row["left_out"] or f"weakest at {row['weakest_time']:.2f} s"
+        yield f"  {row['id']}  suspicion {row['suspicion']:.3f}  {where}"
+    yield ""
+    yield from ledger_lines(result.ledger)
+    yield from (f"Validation: {line}" for line in ledger_lines(result.validation_ledger))
+    yield from result.notes
+    if result.out:
+        yield f"Report: {Path(result.out, 'report.html')}"

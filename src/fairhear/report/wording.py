@@ -1,0 +1,125 @@
+"""Figures and findings in plain words, the same in the terminal and in the reports."""
+
+from collections.abc import Iterator
+
+from fairhear.cohorts.result import TO_TRANSCRIBE, Audit, Cohort, Gap
+from fairhear.cohorts.verdicts import TOO_FEW, WORSE
+from fairhear.errors import counted
+from fairhear.valuation.result import Values
+
+_NAMED_FINDINGS = 3
+_TRACKS_WER = -0.5
+
+
+def rate(value: float | None) -> str:
+    return "–" if value is None else f"{value:.1%}"
+
+
+def change(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:+.1%}" if abs(value) < 0.095 else f"{value:+,.0%}"
+
+
+def span(gap: Gap) -> str:
+    if gap.interval is None:
+        return "–"
+    low, high = gap.interval
+    return f"{change(low)} or more" if high is None else f"{change(low)} to {change(high)}"
+
+
+def verdict(cohort: Cohort) -> str:
+    if cohort.verdict != TOO_FEW:
+        return cohort.verdict
+    side = "" if cohort.speakers <= cohort.rest.speakers else " in the rest"
+    return f"{TOO_FEW}: needs {cohort.speakers_needed}{side}"
+
+
+def measure(result: Audit) -> str:
+    """What the verdicts rest on."""
+    if result.overall is None:
+        return "confidence"
+    return "WER" if result.overall.unit == "word" else f"WER by {result.overall.unit}"
+
+
+def level(cohort: Cohort, of_rest: bool = False) -> str:
+    side = cohort.rest if of_rest else cohort.totals
+    return rate(side.confidence if side.words is None else side.wer)
+
+
+def headline(result: Audit) -> str:
+    judged = [cohort for cohort in result.cohorts if cohort.verdict != TOO_FEW]
+    worse = [cohort for cohort in judged if cohort.verdict == WORSE]
+    if not result.cohorts:
+        return "No cohorts were compared: there is no metadata or voice to split the speakers by."
+    if not judged:
+        return "There are too few speakers to judge any cohort."
+    if not worse:
+        return f"No cohort is shown to be worse served, of {len(judged):,} with enough speakers."
+    how = "does worse for" if result.overall else "is less confident on"
+    return f"The recogniser {how} {counted(len(worse), 'cohort')} of speakers."
+
+
+def findings(result: Audit) -> Iterator[str]:
+    worse = [cohort for cohort in result.cohorts if cohort.verdict == WORSE]
+    yield from (finding(result, cohort) for cohort in worse[:_NAMED_FINDINGS])
+    judged = [cohort for cohort in result.cohorts if cohort.verdict != TOO_FEW]
+    if judged and not worse:
+        yield f"That is no proof of equality. The largest gap: {finding(result, judged[0])}"
+    if any(cohort.transcribe_next for cohort in result.cohorts):
+        yield (
+            "There are no references, so this rests on confidence alone. To confirm it by WER, "
+            f"transcribe the clips in {TO_TRANSCRIBE}."
+        )
+
+
+def finding(result: Audit, cohort: Cohort) -> str:
+    gap = cohort.judged_gap
+    held_out = ", held out from the search" if cohort.held_out else ""
+    size = "" if gap.value is None else f", a gap of {change(gap.value)} (95% interval {span(gap)})"
+    return (
+        f"{cohort.name} ({counted(cohort.speakers, 'speaker')}{held_out}) has a {measure(result)} "
+        f"of {level(cohort)} against {level(cohort, of_rest=True)} for the rest{size}."
+    )
+
+
+def overall(result: Audit) -> Iterator[str]:
+    totals = result.totals
+    figure = rate(totals.wer if result.overall else totals.confidence)
+    yield (
+        f"Overall {measure(result)} is {figure}, over {counted(totals.utterances, 'utterance')} "
+        f"from {counted(totals.speakers, 'speaker')}."
+    )
+    if worst := result.worst_cohort:
+        yield f"The highest in a cohort is {rate(worst.wer)}."
+    if result.gini is not None:
+        yield f"The Gini coefficient over speakers is {result.gini:.2f}."
+    if (correlation := result.confidence_wer_correlation) is not None:
+        yield f"Confidence {tracking(correlation)}."
+    if result.overall and result.overall.silent:
+        yield f"References without words, scored as silence: {result.overall.silent:,}."
+
+
+def tracking(correlation: float) -> str:
+    how = "tracks" if correlation <= _TRACKS_WER else "is a poor guide to"
+    return f"{how} speakers' WER (rank correlation {correlation:.2f})"
+
+
+def value_headline(result: Values) -> str:
+    return (
+        f"Of {counted(result.valued, 'utterance')}, {result.harmful:,} "
+        f"{'does' if result.harmful == 1 else 'do'} the proxy model more harm than good."
+    )
+
+
+def value_findings(result: Values) -> Iterator[str]:
+    kind = result.settings["labels"].removesuffix("s")
+    yield (
+        f"The proxy gives the right {kind} to {rate(result.proxy_accuracy)} of "
+        f"{counted(result.checks.height, 'frame')} from speakers it has not heard "
+        f"({rate(result.speech_accuracy)} without silence)."
+    )
+    yield (
+        f"It learnt from {counted(result.frames.height, 'frame')}, "
+        f"{60 * result.hours:,.1f} minutes of audio."
+    )

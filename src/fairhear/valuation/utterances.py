@@ -1,0 +1,54 @@
+"""From the values of frames to the value of each utterance, and doubt about its transcript."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairhear.models.alignment import NOT_ALIGNED
+from fairhear.valuation.frames import Frames
+
+# About a word's worth: one wrong word barely moves the mean of a long utterance.
+_WINDOW_FRAMES = 12
+
+
+def frame_table(frames: Frames, values: NDArray[np.float64]) -> pl.DataFrame:
+    ids = frames.table["id"].gather(frames.row)
+    columns = {"id": ids, "time": frames.times.round(4), "label": frames.labels, "value": values}
+    return pl.DataFrame(columns).fill_nan(None)
+
+
+def utterance_table(frames: Frames, valued: pl.DataFrame) -> pl.DataFrame:
+    """A row for every utterance of the corpus. One that was left out has no value."""
+    window = pl.col("value").rolling_sum(_WINDOW_FRAMES, min_samples=1, center=True)
+    totals = (
+        valued.drop_nulls("value")
+        .group_by("id")
+        .agg(
+            value=pl.col("value").sum(),
+            mean_value=pl.col("value").mean(),
+            frames=pl.len(),
+            weakest_value=window.min(),
+            weakest_time=pl.col("time").get(window.arg_min()),
+        )
+    )
+    reasons = frames.ledger.rows.select("id", left_out="reason")
+    table = (
+        frames.table.select("id", "speaker")
+        .with_columns(ctc_loss=pl.Series(frames.ctc_loss).fill_nan(None))
+        .join(totals, on="id", how="left", maintain_order="left")
+        .join(reasons, on="id", how="left", maintain_order="left")
+    )
+    doubts = (-pl.col("weakest_value"), pl.col("ctc_loss"))
+    ranked = pl.mean_horizontal(doubt.rank() / (doubt.count() + 1) for doubt in doubts)
+    suspicion = pl.when(pl.col("left_out") == NOT_ALIGNED).then(1.0).otherwise(ranked)
+    return table.select(
+        "id",
+        "speaker",
+        "value",
+        "mean_value",
+        suspicion.alias("suspicion"),
+        "weakest_time",
+        "ctc_loss",
+        pl.col("frames").fill_null(0),
+        "left_out",
+    )
