@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import polars as pl
 
 from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.load import Corpus, load_corpus
+from fairhear.corpus.load import load_corpus
 from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
 from fairhear.corpus.text_file import suffix_of
 from fairhear.errors import InputError, counted
@@ -26,6 +26,13 @@ _FILE_NAME = re.compile(r"\S+(\.(csv|tsv|xlsx|jsonl?|parquet|txt|trn|ctm|hyp|gz)
 
 class BareTextError(InputError, TypeError):
     """A transcript was given where a path or a list of transcripts belongs."""
+
+
+class _Input(NamedTuple):
+    table: pl.DataFrame
+    ledger: Ledger
+    notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
 
 
 def score(
@@ -65,15 +72,15 @@ def score(
     return result
 
 
-def _load(corpus: Any, hyp: Any, missing: str, reading: ReadOptions) -> Corpus:
+def _load(corpus: Any, hyp: Any, missing: str, reading: ReadOptions) -> _Input:
     table = _pair_lists(corpus, hyp)
-    if table is None:
-        return load_corpus(corpus, hyp=hyp, missing=missing, **reading)
-    if reading or missing != "error":
-        return load_corpus(table, missing=missing, **reading)
-    # Two lists have no ids to check and no speakers to warn about.
-    table = table.select((pl.row_index("id") + 1).cast(pl.String), pl.all())
-    return Corpus(table, Ledger(), table.clear(), notes=(), has_speakers=False, files=())
+    if table is not None and not reading and missing == "error":
+        # Two lists have no ids to check and no speakers to warn about.
+        return _Input(table.select((pl.row_index("id") + 1).cast(pl.String), pl.all()), Ledger())
+    if table is not None:
+        corpus, hyp = table, None
+    loaded = load_corpus(corpus, hyp=hyp, missing=missing, **reading)
+    return _Input(loaded.table, loaded.ledger, loaded.notes, loaded.files)
 
 
 def _pair_lists(corpus: object, hyp: object) -> pl.DataFrame | None:
@@ -136,7 +143,7 @@ def _exists(name: str) -> bool:
     return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111
 
 
-def _files_to_write(out: Path, corpus: Corpus) -> list[Path]:
+def _files_to_write(out: Path, corpus: _Input) -> list[Path]:
     from fairhear.corpus.write import check_replaceable
 
     is_file = suffix_of(out) in _TABLE_SUFFIXES or out.suffix == ".json"

@@ -3,7 +3,7 @@
 One integer holds both, as `errors * ERROR + substitutions`, so no path is stored.
 """
 
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 
 from fairhear.scoring.bit_parallel import edit_distance, saved_distance
 from fairhear.scoring.tokens import MIXER, SPACE, Indices, Keys, Texts, Tokens, decode
-
-T = TypeVar("T", np.int64, np.uint64)
 
 ERROR = 1 << 40
 UNREACHABLE = 1 << 62
@@ -180,7 +178,7 @@ def _characters(texts: Texts, row: int, codes: Indices) -> int:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _without_common_ends(left: NDArray[T], right: NDArray[T]) -> tuple[NDArray[T], NDArray[T]]:
+def _without_common_ends(left: NDArray[Any], right: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     start, n, m = 0, left.size, right.size
     while start < min(n, m) and left[start] == right[start]:
         start += 1

@@ -1,4 +1,4 @@
-"""What a reader must know to trust a score: its unit, and signs that it measures the wrong thing."""
+"""What a reader must know to trust a score: its unit, and signs of a mistaken setting."""
 
 import polars as pl
 

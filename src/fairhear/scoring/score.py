@@ -18,7 +18,7 @@ from fairhear.scoring.result import COUNTS, Score, Settings
 from fairhear.scoring.texts import change_where, map_batches
 from fairhear.scoring.tokens import tokenize
 
-__all__ = ["COUNTS", "Score", "score_table"]
+__all__ = ["COUNTS", "Score", "marked_to_ignore", "score_table"]
 
 # In one row. An hour of speech is about 10,000 words, or 55,000 characters.
 MAX_UNITS = 200_000
@@ -62,6 +62,11 @@ def score_table(
     return Score(table, ledger, unit, settings, tuple(notes), commonest, alignments)
 
 
+def marked_to_ignore(texts: pl.Series) -> pl.Series:
+    """Which references carry sclite's mark for a stretch that is not to be scored."""
+    return texts.str.contains(_IGNORE).fill_null(False)
+
+
 def _settings(normalizer: Normalizer, costs: str, unit: str, confusions: int) -> Settings:
     alignment.check_costs(costs)
     if unit not in units.UNITS:
@@ -82,10 +87,9 @@ def _rows_to_score(table: pl.DataFrame) -> tuple[pl.DataFrame, Ledger]:
         )
     table = table.with_columns(pl.col("text", "hypothesis").cast(pl.String))
     ledger = Ledger()
-    text = pl.col("text")
-    ignored = text.str.contains(_IGNORE)
-    for reason, left_out in (("not transcribed", text.is_null()), ("marked to ignore", ignored)):
-        mask = table.select(left_out).to_series()
+    tests = {"not transcribed": pl.Series.is_null, "marked to ignore": marked_to_ignore}
+    for reason, test in tests.items():
+        mask = test(table["text"])
         if mask.any():
             ledger += Ledger.of(table["id"].filter(mask), reason)
             table = table.filter(~mask)

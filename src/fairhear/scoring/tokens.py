@@ -16,6 +16,7 @@ _SEED = np.uint64(0x243F6A8885A308D3)
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 _EACH_BYTE = np.uint64(0x0101010101010101)
 _PADDING = 8
+_BLOCK = 256
 
 
 class Texts(NamedTuple):
@@ -51,42 +52,43 @@ def _with_plain_spaces(text: Bytes) -> Bytes:
     """A padded copy in which every byte of what `str.split` splits on is a space."""
     plain = np.empty(text.size + _PADDING, np.uint8)
     plain[text.size :] = SPACE
-    for start in range(0, text.size, 256):
-        source, target = text[start : start + 256], plain[start : start + 256]
-        for at in range(source.size):
-            byte = source[at]
-            control = (np.uint8(byte - 0x09) < 5) | (np.uint8(byte - 0x1C) < 4)
-            target[at] = np.uint8(SPACE) if control else byte
+    for at in range(text.size):
+        control = (np.uint8(text[at] - 0x09) < 5) | (np.uint8(text[at] - 0x1C) < 4)
+        plain[at] = np.uint8(SPACE) if control else text[at]
     # Blocks are tested without branches, which the compiler vectorises. Few need a closer look.
-    for start in range(0, text.size, 64):
-        source, leads = text[start : start + 64], False
-        for at in range(source.size):
-            leads |= (source[at] == 0xC2) | (np.uint8(source[at] - 0xE1) < 3)
-        for at in range(start, start + source.size if leads else start):
-            for inside in range(at, at + _wide_space_size(text, at)):
-                plain[inside] = SPACE
+    for start in range(0, text.size, _BLOCK):
+        stop, leads = min(start + _BLOCK, text.size), np.uint8(0)
+        for unsigned in range(np.uint64(start), np.uint64(stop)):
+            leads = np.uint8(leads | _may_lead_space(text[unsigned]))
+        for at in range(start, stop if leads else start):
+            if _may_lead_space(text[at]):
+                for inside in range(at, at + _wide_space_size(text, at)):
+                    plain[inside] = SPACE
     return plain
+
+
+@njit(cache=True, nogil=True)
+def _may_lead_space(byte: np.uint8) -> np.bool_:
+    return (byte == np.uint8(0xC2)) | (np.uint8(byte - 0xE1) < np.uint8(3))
 
 
 @njit(cache=True, nogil=True)
 def _wide_space_size(text: Bytes, at: int) -> int:
     """Bytes in the white space beyond ASCII that starts here, or 0."""
-    if text[at] != 0xC2 and not 0xE1 <= text[at] <= 0xE3:
-        return 0
     code, size = decode(text, at)
     others = (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
     return size if 0x2000 <= code <= 0x200A or code in others else 0
 
 
 @njit(cache=True, nogil=True)
-def decode(text: Bytes, at: int) -> tuple[int, int]:
+def decode(text: Bytes, at: int) -> tuple[np.int64, int]:
     """The character beyond ASCII that starts here, and its size in bytes."""
     lead = np.int64(text[at])
     size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
     code = lead & (0x7F >> size)
     for later in range(at + 1, at + size):
         code = code << 6 | np.int64(text[later]) & 0x3F
-    return int(code), size
+    return code, size
 
 
 @njit(cache=True, nogil=True)

@@ -250,4 +250,4 @@ def _spell(phrase: str, keep_digits: bool) -> str:
         reading = _RULES[rule][1](found)
         return f" {either(match[0], reading) if keep_digits else reading} "
 
-    return _ANY_RULE.sub(apply_rule, phrase)
+    return str(_ANY_RULE.sub(apply_rule, phrase))
