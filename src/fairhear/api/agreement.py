@@ -1,18 +1,18 @@
 """`fairhear.agreement`."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import polars as pl
 
+from fairhear.api.arguments import listed
 from fairhear.cohorts.agreement_result import ADJUDICATED, MAJORITY, OPEN, Agreement
 from fairhear.cohorts.disagreement import Candidate, Comparison, Group, compare_cohorts
-from fairhear.cohorts.files import hash_speakers
+from fairhear.cohorts.files import was_found_on
 from fairhear.cohorts.labels import groups_of
-from fairhear.cohorts.rules import Rule, parse_cohort
+from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.cohorts.verdicts import BETTER, WORSE
 from fairhear.corpus.columns import column_named, unused_name
 from fairhear.corpus.hypotheses import NO_HYPOTHESIS, check_missing, settle_missing
@@ -23,6 +23,7 @@ from fairhear.corpus.table import column_or_null, has_values, in_order
 from fairhear.corpus.write import check_replaceable, write_corpus
 from fairhear.errors import InputError, counted, first_few
 from fairhear.runtime.files import atomic_path
+from fairhear.runtime.results_folder import as_json
 from fairhear.scoring.adjudication import list_disputes, read_decisions, write_list
 from fairhear.scoring.agreement import by_utterance, machine_errors, with_versions
 from fairhear.scoring.normalize import Normalize, get_normalizer
@@ -58,9 +59,9 @@ def agreement(
     """
     check_missing(missing)
     normalizer = get_normalizer(normalize, language)
-    rules = [parse_cohort(one) for one in _listed(cohort)]
+    rules = [parse_cohort(one) for one in listed(cohort)]
     passes = load_passes(table, corpus=corpus, hyp=hyp, **reading)
-    decisions = read_decisions(_listed(adjudicated), passes.reader)
+    decisions = read_decisions(listed(adjudicated), passes.reader)
     transcripts = with_versions(passes.transcripts, normalize, language)
     rows, notes = _settle(passes, transcripts, decisions)
 
@@ -82,7 +83,7 @@ def agreement(
         notes += [*part.notes, _references_used(scored), *score.notes]
 
     measured, labelled = rows.filter(compared), about.filter(compared)
-    candidates = list(_candidates(labelled, rules, _listed(by), passes, device))
+    candidates = list(_candidates(labelled, rules, listed(by), passes, device))
     overall = Group.of(measured)
     comparisons = compare_cohorts(measured, candidates, seed)
     notes += [*_cautions(overall, comparisons), *_overlaps(rules, labelled)]
@@ -99,21 +100,15 @@ def agreement(
             "language": normalizer.language,
             "seed": int(seed),
             "cohort": [rule.name for rule in rules],
-            "by": _listed(by),
+            "by": listed(by),
             "where": reading.get("where"),
             "missing": missing,
         },
     )
     if out is None:
         return result
-    saved = [Path(one) for one in _listed(cohort) if str(one).lower().endswith(".json")]
+    saved = cohort_files(listed(cohort))
     return _write(result, Path(out).expanduser(), [*passes.reader.files, *saved])
-
-
-def _listed(value: object) -> list[Any]:
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        return list(value)
-    return [] if value is None else [value]
 
 
 def _settle(
@@ -212,9 +207,7 @@ def _cautions(overall: Group, comparisons: Sequence[Comparison]) -> Iterator[str
 
 def _overlaps(rules: Sequence[Rule], table: pl.DataFrame) -> Iterator[str]:
     for rule in rules:
-        if rule.found_on and (
-            shared := len(rule.found_on.intersection(hash_speakers(table["speaker"].unique())))
-        ):
+        if shared := int(was_found_on(rule, table["speaker"].unique()).sum()):
             yield (
                 f"The cohort {rule.name} was found on {shared:,} of these speakers. "
                 "If it was chosen for its errors, its gaps here are overstated."
@@ -250,6 +243,5 @@ def _write(result: Agreement, folder: Path, inputs: Sequence[Path]) -> Agreement
     names = {kind: str(file) for kind, file in files.items()}
     result = replace(result, files=names, notes=(*result.notes, *notes))
     with atomic_path(files["result"]) as fresh:
-        text = json.dumps(result.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
-        fresh.write_text(text + "\n", encoding="utf-8")
+        fresh.write_text(as_json(result.to_dict()), encoding="utf-8")
     return result

@@ -1,13 +1,10 @@
 """Checks of options that Python callers and the command line share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from numbers import Integral
-from os import PathLike
-from typing import TypeVar
+from typing import Any
 
 from fairhear.errors import InputError
-
-Item = TypeVar("Item")
 
 
 def check_choice(option: str, value: str, choices: Collection[str]) -> None:
@@ -35,10 +32,8 @@ def fraction(option: str, value: str | float, most: float = 1.0) -> float:
     return share
 
 
-def listed(items: Item | Iterable[Item] | None) -> list[Item]:
-    """A repeatable option as a list without repeats. A bare string is one item, not letters."""
+def listed(items: object) -> list[Any]:
+    """A repeatable option as a list. A bare string is one item, not letters."""
     if items is None:
         return []
-    if isinstance(items, Iterable) and not isinstance(items, str | PathLike):
-        return list(dict.fromkeys(items))
-    return [items]  # type: ignore[list-item]
+    return list(items) if isinstance(items, Sequence) and not isinstance(items, str) else [items]

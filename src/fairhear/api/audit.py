@@ -82,10 +82,8 @@ def audit(
     lowest = fraction("--drop-lowest", drop_lowest, most=0.5) if drop_lowest else 0.0
     loaded = load_corpus(corpus, hyp=hyp, missing=None if model else missing, **reading)
     table, ledger, notes = loaded.table, loaded.ledger, list(loaded.notes)
-    days = (None if day is None else str(day)[:10] for day in (since, until))
-    filters = Filters(
-        lowest, listed(wake_word), *days, column_named(table, date_column) or date_column
-    )
+    dated = column_named(table, date_column) or date_column
+    filters = Filters(lowest, listed(wake_word), _day(since), _day(until), dated)
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), language)
     columns, adjusting = _named(table, by), _named(table, adjust)
     rules = [parse_cohort(each) for each in listed(cohort)]
@@ -108,18 +106,17 @@ def audit(
 
     search = None
     if voices:
-        names = (None if name is None else str(name) for name in (embedder, model))
-        options = VoiceOptions(next(names), next(names), lead, share, language, device, seed)
+        options = VoiceOptions(embedder, model, lead, share, language, device, seed)
         search, voiceless, more = search_voices(evidence, options)
         ledger += Ledger(voiceless.rows.join(ledger.rows, on="id", how="anti"))
         notes += more
     has_listened = source or (search and search.embedder.name != COLUMN)
     acoustics = measure_acoustics(everyone) if has_listened else None
     skipped: dict[str, str] = {}
-    if by is None or not columns:
+    if not columns:
         columns, skipped = suitable_columns(evidence.measured.drop(zips or []))
     settings: dict[str, Any] = {
-        "corpus": [file.name for file in loaded.files],
+        "corpus": list(loaded.names),
         "where": reading.get("where"),
         "model": source and source.to_dict(),
         "by": columns,
@@ -148,7 +145,11 @@ def audit(
 
 def _named(table: pl.DataFrame, names: Names) -> list[str]:
     found = (column_of(table, column_named(table, name) or name).name for name in listed(names))
-    return listed(found)
+    return list(dict.fromkeys(found))
+
+
+def _day(day: str | date | None) -> str | None:
+    return f"{day:%Y-%m-%d}" if isinstance(day, date) else day
 
 
 def _weigh(

@@ -77,8 +77,8 @@ def value(
         validation_ledger=valid[0].ledger if valid else Ledger(),
         notes=_notes(corpora, shared),
         settings={
-            "corpus": [file.name for file in corpora[0].files],
-            "validation": [file.name for file in corpora[1].files] if valid else None,
+            "corpus": list(corpora[0].names),
+            "validation": list(corpora[1].names) if valid else None,
             "where": reading.get("where"),
             "model": source.to_dict(),
             "layer": layer,

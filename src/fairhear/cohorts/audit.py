@@ -1,6 +1,6 @@
 """The audit: gather candidate cohorts every way there is, measure them, describe the worst."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -82,7 +82,7 @@ def run_audit(
         adjusted_for=tuple(conditions.names),
         skipped_columns=skipped_columns,
         ledger=ledger,
-        notes=tuple(notes),
+        notes=(*notes, *_overlaps(evidence, search)),
         settings=settings,
         table=table if evidence.scored is None else table.hstack(evidence.scored.select(COUNTS)),
         speaker_table=_speaker_table(evidence),
@@ -116,6 +116,15 @@ def _new_to(rule: Rule, evidence: Evidence) -> Mask | None:
     """The rows of speakers that a saved rule was not found on, if it was found on any here."""
     is_new = ~was_found_on(rule, evidence.table["speaker"].unique().sort())
     return None if is_new.all() else is_new[evidence.outcome.speaker]
+
+
+def _overlaps(evidence: Evidence, search: Search) -> Iterator[str]:
+    for rule, _ in search.given:
+        if seen := int(was_found_on(rule, evidence.measured["speaker"].unique()).sum()):
+            yield (
+                f"The cohort {rule.name} was found on {seen:,} of these speakers. They would "
+                "overstate its gap, so it is measured on the others alone."
+            )
 
 
 def _explained(

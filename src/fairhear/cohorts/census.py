@@ -60,11 +60,11 @@ def census_cohorts(
         bottom, top = (tuple(census["zip"].filter(side)) for side in (is_bottom, ~is_bottom))
         rule = ZipRule(f"{category}>={100 * threshold:g}%", column, bottom, top)
         member = shares[category] >= threshold
-        confidence = evidence.confidence
+        sure = evidence.confidence
         detail = CensusDetail(
             zips=len(bottom),
             zips_with_speakers=codes.filter(member).n_unique(),
-            relative_confidence=confidence and _gap(confidence.sides(member)[0], confidence.side()),
+            relative_confidence=_gap(sure.sides(member)[0], sure.side()) if sure else None,
             share_weighted_gap=_share_weighted(evidence.outcome, shares[category]),
             sweep=tuple(_at_threshold(evidence.outcome, shares[category], t) for t in _SWEEP),
         )

@@ -52,8 +52,8 @@ class Describer:
         """`labels` holds the members of the label cohorts that this one may be made of."""
         sides = [rows & self._evidence.outcome.known for rows in split(member)]
         failures = (
-            Contrast(flags.name, *(float(flags.to_numpy()[rows].mean()) for rows in sides))
-            for flags in self._failures
+            Contrast(name, float(flags[sides[0]].mean()), float(flags[sides[1]].mean()))
+            for name, flags in self._failures.items()
         )
         return Description(
             self._traits(sides),

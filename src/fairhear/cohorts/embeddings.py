@@ -25,7 +25,7 @@ class Embedder:
     language: str = "en"
 
     @classmethod
-    def named(cls, name: str | Path, lead: float | None, language: str) -> "Embedder":
+    def named(cls, name: str, lead: float | None, language: str) -> "Embedder":
         if lead is not None and not lead >= 0.2:
             raise InputError(f"--lead {lead}: give 0.2 seconds or more.")
         if name != COLUMN:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fairhear.cohorts.evidence import Evidence
+from fairhear.cohorts.evidence import Evidence, Mask
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.score import score_table
 
@@ -11,15 +11,15 @@ _FEWEST_LOOPED = 8
 _FEWEST_CUT_OFF = 3
 
 
-def failures_of(evidence: Evidence) -> list[pl.Series]:
+def failures_of(evidence: Evidence) -> dict[str, Mask]:
     """A flag for each row, for each kind of failure that the evidence can show."""
     if (scored := evidence.scored) is None:
         if "hypothesis" not in evidence.table.columns:
-            return []
+            return {}
         text = evidence.table["hypothesis"].str.strip_chars()
-        return _named({"empty output": text == "", "loops": _repetitive(text)})
+        return _masks({"empty output": text == "", "loops": _repetitive(text)})
     inserting = scored["insertions"] >= _FEWEST_LOOPED / 2
-    return _named(
+    return _masks(
         {
             "empty output": (scored["deletions"] == scored["words"]) & (scored["words"] > 0),
             "loops": _repetitive(scored.select(pl.when(inserting).then(HYPOTHESIS)).to_series()),
@@ -28,8 +28,8 @@ def failures_of(evidence: Evidence) -> list[pl.Series]:
     )
 
 
-def _named(flags: dict[str, pl.Series]) -> list[pl.Series]:
-    return [values.fill_null(False).alias(name) for name, values in flags.items()]
+def _masks(flags: dict[str, pl.Series]) -> dict[str, Mask]:
+    return {name: values.fill_null(False).to_numpy() for name, values in flags.items()}
 
 
 def _repetitive(texts: pl.Series) -> pl.Series:

@@ -1,7 +1,6 @@
 """What an audit takes from the audio: voice vectors and acoustic traits."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
@@ -9,17 +8,20 @@ from fairhear.cohorts.embeddings import COLUMN, Embedder
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.voices import FEWEST_VOICES, VoiceSearch
 from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.options import FilePath
 from fairhear.corpus.table import has_values
 from fairhear.errors import InputError
 from fairhear.models.source import DEFAULT_ENCODER
+
+VOICES_SKIPPED = "Voices were not searched."
 
 
 @dataclass(frozen=True)
 class VoiceOptions:
     """Without an `embedder`: the corpus's own vectors, or the audited model's, or the default's."""
 
-    embedder: str | Path | None
-    audited_model: str | Path | None
+    embedder: FilePath | None
+    audited_model: FilePath | None
     lead: float | None
     share: float
     language: str
@@ -39,7 +41,7 @@ def search_voices(
     name = options.embedder or (COLUMN if has_own else options.audited_model or DEFAULT_ENCODER)
     try:
         _require_speakers(int((evidence.confidence or evidence.outcome).side().speakers))
-        embedder = Embedder.named(name, options.lead, options.language)
+        embedder = Embedder.named(str(name), options.lead, options.language)
         embeddings, unheard = embedder.embed(table, options.device)
         search = VoiceSearch.prepare(evidence, embeddings, embedder, options.share, options.seed)
         _require_speakers(len(search.included))
@@ -50,9 +52,6 @@ def search_voices(
         return None, Ledger(), [f"{VOICES_SKIPPED} {error}"]
     rows = unheard.rows.with_columns(reason=pl.format("no voice vector ({})", "reason"))
     return search, Ledger(rows), []
-
-
-VOICES_SKIPPED = "Voices were not searched."
 
 
 def _require_speakers(speakers: int) -> None:

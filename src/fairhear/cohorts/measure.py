@@ -82,7 +82,7 @@ def _cohort(
     confidence_gap = Gap.of(ratio)
     if evidence.errors:
         sure = evidence.confidence
-        confidence_gap = Gap.of(sure and Ratio(point_ratio(*sure.sides(member))))
+        confidence_gap = Gap.of(Ratio(point_ratio(*sure.sides(member))) if sure else None)
     adjusted = None
     if verdict.p_value is not None:
         adjusted = conditions.adjusted(member, columns_of(candidate.rule), seed)

@@ -115,7 +115,7 @@ def _distinct(candidates: list[_Slice], holds: NDArray[np.float32]) -> list[_Sli
     for found in sorted(candidates, key=lambda found: _GAIN * len(found.atoms) - found.score):
         if len(chosen) == _MOST_SLICES or found.score <= (_PROMISING if chosen else -np.inf):
             break
-        rows = holds[list(found.atoms)].all(axis=0)
+        rows = holds[list(found.atoms)].prod(axis=0) > 0
         if all(2 * (rows & other).sum() < min(rows.sum(), other.sum()) for _, other in chosen):
             chosen.append((found, rows))
     return [found for found, _ in chosen]

@@ -98,7 +98,8 @@ class PaperKMeans:
         self._bottom_clusters = max(1, round(share * len(used)))
 
     def label(self, vectors: Matrix, difficulty: Matrix) -> NDArray[np.bool_]:
-        return self._bottom(difficulty)[(vectors @ self._centres.T + self._offsets).argmax(axis=1)]
+        nearest = (vectors @ self._centres.T + self._offsets).argmax(axis=1)
+        return np.asarray(self._bottom(difficulty)[nearest])
 
     def regions(self, difficulty: Matrix) -> Regions:
         return self._centres, self._offsets, self._bottom(difficulty)[:, 0]

@@ -51,8 +51,8 @@ class VoiceSearch:
         known = np.isfinite(columns).sum(axis=1)
         outcomes = np.array(columns)[known >= 0.9 * known.max()].T
         included = np.flatnonzero(has_voice & np.isfinite(outcomes).all(axis=1))
-        arrays = (array[included].astype(np.float32) for array in (vectors, outcomes))
-        return cls(evidence, embedder, included, next(arrays), next(arrays), share, seed)
+        voices, results = (array[included].astype(np.float32) for array in (vectors, outcomes))
+        return cls(evidence, embedder, included, voices, results, share, seed)
 
     def held_out(self, method: str) -> pl.Series:
         """Each row's cohort, by a rule that was learnt without its speaker."""
@@ -77,7 +77,7 @@ class VoiceSearch:
         """Folds learn from each other's outcomes, so each shuffle repeats the whole search."""
         sides = self.evidence.outcome.sides(member)
         estimate = point_ratio(*sides)
-        if needed := speakers_needed(*(np.count_nonzero(side.exposure) for side in sides)):
+        if needed := speakers_needed(*sides):
             return Ratio(estimate, speakers_needed=needed)
         inside = sides[0].present[self.included, None]
         centre, error = (part.item() for part in self._contrast(inside, self._unshuffled))
@@ -137,7 +137,7 @@ class VoiceSearch:
             [moments(events + 0.01 * exposure / exposure.sum(), exposure), exposure > 0]
         )
         owners, columns = order[inside], np.nonzero(inside)[1]
-        cohort = np.array([np.bincount(columns, row[owners], inside.shape[1]) for row in rows])
+        cohort = np.array([np.bincount(columns, r[owners], inside.shape[1]) for r in rows], float)
         rest = rows.sum(axis=1, keepdims=True) - cohort
         shift, error = studentised(cohort, rest, cohort[-1], rest[-1])
         # A shuffle whose cohort is too small for a verdict has found nothing.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
@@ -45,6 +46,8 @@ class Corpus:
     has_speakers: bool
     files: tuple[Path, ...]
     """The files and folders read, which no output may replace."""
+    names: Sequence[str] = ()
+    """Of the paths given as the corpus, without their folders."""
 
 
 def load_corpus(
@@ -85,6 +88,7 @@ def load_corpus(
     left_out = table.clear()
     if missing is not None:
         corpus, left_out = settle_missing(corpus, missing)
+    given = source if isinstance(source, list | tuple) else [source]
     notes = list(corpus.notes)
     if len(ledger):
         notes.append(f"Hypotheses for {counted(len(ledger), 'id')} not in the corpus went unused.")
@@ -95,6 +99,7 @@ def load_corpus(
         notes=tuple(dict.fromkeys(notes)),
         has_speakers=known_speakers,
         files=tuple(reader.files),
+        names=[Path(path).resolve().name for path in given if isinstance(path, str | PathLike)],
     )
 
 

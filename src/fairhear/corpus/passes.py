@@ -118,10 +118,10 @@ def _split(part: Part, choices: ColumnChoices) -> tuple[pl.DataFrame, Part]:
             )
 
     others = table.drop(filter(None, (text, person)))
-    clashes = {cells.name: rows for cells in others if len(rows := _clashes(cells, number))}
+    clashes = {cells.name: at for cells in others if len(at := _clashes(cells, number))}
     for role in ("speaker", "audio", "hypothesis"):
-        if (name := choices.find(role, part)) in clashes:
-            ids = names[keys[0]].gather(clashes[str(name)]).unique(maintain_order=True)
+        if (name := choices.find(role, part) or "") in clashes:
+            ids = names[keys[0]].gather(clashes[name]).unique(maintain_order=True)
             raise InputError(
                 f"{part.name}: the {name} differs between the rows of {counted(len(ids), 'id')}: "
                 f"{first_few(ids, len(ids))}. Give each utterance one, or an id of its own."

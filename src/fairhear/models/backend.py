@@ -74,9 +74,10 @@ def load_network(loader: Any, source: ModelSource, device: torch.device, **optio
             f"{source.name} has no weights for {first_few(absent, len(absent))}, "
             "so its output would be random. Give a fully trained model."
         )
-    if device.type == "cpu" and platform.machine() in ("x86_64", "AMD64"):
+    has_onednn = hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    if device.type == "cpu" and has_onednn and platform.machine() in ("x86_64", "AMD64"):
         for module in network.modules():
-            if type(module) is torch.nn.Linear and torch.backends.mkldnn.is_available():
+            if type(module) is torch.nn.Linear:
                 module.__class__ = _OneDnnLinear
     return network.to(device).eval()
 

@@ -19,7 +19,7 @@ def levels(samples: Samples, rate: int) -> NDArray[np.float64]:
     step = round(rate * LEVEL_STEP)
     frames = np.resize(samples, (max(1, len(samples) // step), step))
     power = np.einsum("ij,ij->i", frames, frames).astype(np.float64) / step
-    return 10 * np.log10(power + 1e-10)
+    return np.asarray(10 * np.log10(power + 1e-10))
 
 
 def is_speech(level: NDArray[np.float64]) -> NDArray[np.bool_]:

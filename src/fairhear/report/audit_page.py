@@ -43,7 +43,7 @@ class ForestAxis:
         kept = [0.0]
         for tick in sorted(_TICKS, key=abs):
             at = self.place(tick)
-            if 6 < at < 94 and all(abs(at - self.place(other)) > 17 for other in kept):
+            if 6 < at < 94 and all(abs(at - self.place(other)) > 15 for other in kept):
                 kept.append(tick)
         return kept
 

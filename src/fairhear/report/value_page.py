@@ -32,7 +32,7 @@ def _draw_values(values: pl.Series, counted: str, axes: Axes) -> None:
     relative = known / (abs(known.mean()) or 1)
     low, high = np.quantile(relative, [0.001, 0.999])
     step = (high - low) / 40 or 1
-    edges = step * np.arange(np.floor(low / step), np.floor(high / step) + 2)
+    edges = list(step * np.arange(np.floor(low / step), np.floor(high / step) + 2))
     relative = np.clip(relative, low, high)
     axes.hist(relative[relative < 0], edges, color=RED, label="Harms")
     axes.hist(relative[relative >= 0], edges, color=BLUE, label="Helps")

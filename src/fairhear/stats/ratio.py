@@ -66,12 +66,13 @@ def point_ratio(cohort: Side, rest: Side) -> float | None:
     return cohort.rate / rest.rate if cohort.rate is not None and rest.rate else None
 
 
-def speakers_needed(cohort: int, rest: int) -> int | None:
+def speakers_needed(cohort: Side, rest: Side) -> int | None:
     """The size that the smaller side must reach to be judged, or None if it has."""
-    needed, larger = FEWEST_SPEAKERS, max(cohort, rest, FEWEST_SPEAKERS)
+    sizes = [int(np.count_nonzero(side.exposure)) for side in (cohort, rest)]
+    needed, larger = FEWEST_SPEAKERS, max(*sizes, FEWEST_SPEAKERS)
     while math.comb(needed + larger, needed) < _FEWEST_SPLITS:
         needed += 1
-    return needed if min(cohort, rest) < needed else None
+    return needed if min(sizes) < needed else None
 
 
 def compare_rates(
@@ -79,7 +80,7 @@ def compare_rates(
 ) -> Ratio:
     """`finest_p` is the smallest level that the p-value must resolve; `counts`, whole events."""
     estimate = point_ratio(cohort, rest)
-    needed = speakers_needed(*(np.count_nonzero(side.exposure) for side in (cohort, rest)))
+    needed = speakers_needed(cohort, rest)
     if needed:
         return Ratio(estimate, speakers_needed=needed)
 
@@ -93,7 +94,8 @@ def compare_rates(
     ):
         low, high, p_value = _jackknife(*sides)
     else:
-        test = Permutations(*(np.c_[s.events, s.exposure][s.present] for s in sides), seed=seed)
+        ours, theirs = (np.c_[s.events, s.exposure][s.present] for s in sides)
+        test = Permutations(ours, theirs, seed)
         low, high = test.interval(ALPHA)
         p_value = test.p_value(finest_p)
 
