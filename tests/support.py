@@ -15,3 +15,7 @@ needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the public corp
 def run_cli(*arguments, **options):
     command = [sys.executable, "-m", "fairhear", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+SYNTHETIC = ROOT / "examples" / "synthetic"
+WAV2VEC2 = "facebook/wav2vec2-base-960h"

@@ -21,6 +21,8 @@ TRAITS = {
     "signal to noise": "dB",
 }
 
+# Raise it whenever a change here would change a cached measurement.
+_RECIPE = 1
 _RATE = 8000
 _PITCH_WINDOW = 256
 _SHORTEST_LAG, _LONGEST_LAG = _RATE // 600, _RATE // 60
@@ -32,7 +34,7 @@ _SHORTEST_PAUSE = 0.2
 
 def measure_acoustics(table: pl.DataFrame) -> pl.DataFrame:
     """A column per trait and a row per utterance, null where it cannot be measured."""
-    task = Pass("Measuring voices", {"acoustics": list(TRAITS)}, lambda: nullcontext(_measure))
+    task = Pass("Measuring voices", {"acoustics": _RECIPE}, lambda: nullcontext(_measure))
     unread = np.full(len(TRAITS), np.nan)
     values = [row["acoustics"]["traits"] if row else unread for row in run_pass(task, table)[0]]
     return pl.DataFrame(np.array(values), schema=list(TRAITS), orient="row").fill_nan(None)
@@ -64,12 +66,16 @@ def traits_of(samples: Samples) -> NDArray[np.float64]:
     )
 
 
-def _syllables(level: NDArray[np.float64], floor: float) -> NDArray[np.intp]:
+def _syllables(level: NDArray[np.float64], floor: float) -> NDArray[np.float64]:
     """Peaks of loudness with a dip on both sides: roughly one for each vowel."""
-    from scipy.signal import find_peaks
+    from scipy.signal import find_peaks, peak_widths
 
     smooth = np.convolve(np.pad(level, 3, mode="edge"), np.hanning(7) / 3, "valid")
-    return np.asarray(find_peaks(smooth, height=floor, prominence=_SYLLABLE_DIP_DB, distance=8)[0])
+    peaks, _ = find_peaks(smooth, height=floor, prominence=_SYLLABLE_DIP_DB, distance=8)
+    # A vowel's top is flat and ripples, so its time is taken midway between its flanks.
+    dips = np.full(len(peaks), _SYLLABLE_DIP_DB), 0 * peaks, 0 * peaks + len(smooth) - 1
+    *_, left, right = peak_widths(smooth, peaks, rel_height=1, prominence_data=dips)
+    return np.unique((left + right) / 2)
 
 
 def _median_pitch(samples: Samples, spoken: NDArray[np.intp]) -> float:

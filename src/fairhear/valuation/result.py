@@ -8,6 +8,7 @@ import polars as pl
 import fairhear
 from fairhear.corpus.ledger import Ledger
 from fairhear.models.alignment import SILENCE
+from fairhear.valuation.utterances import steady_sum
 
 FORMAT_VERSION = 1
 _SUSPECTS_LISTED = 10
@@ -61,7 +62,9 @@ class Values:
         """For each label: its training frames, their values, and the proxy's accuracy on it."""
         value = pl.col("value")
         training = self.frames.group_by("label").agg(
-            frames=pl.len(), mean_value=value.mean(), negative_share=(value < 0).mean()
+            frames=pl.len(),
+            mean_value=(steady_sum("value") / value.count()).fill_nan(None),
+            negative_share=(value < 0).mean(),
         )
         checked = self.checks.group_by("label").agg(
             validation_frames=pl.len(), accuracy=_is_right().mean()

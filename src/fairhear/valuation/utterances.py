@@ -11,6 +11,11 @@ from fairhear.valuation.frames import Frames
 _WINDOW_FRAMES = 12
 
 
+def steady_sum(column: str) -> pl.Expr:
+    """Added in row order. Polars' own sum rounds differently from one run to the next."""
+    return pl.col(column).fill_null(0).cum_sum().last()
+
+
 def frame_table(frames: Frames, values: NDArray[np.float64]) -> pl.DataFrame:
     ids = frames.table["id"].gather(frames.row)
     columns = {"id": ids, "time": frames.times.round(4), "label": frames.labels, "value": values}
@@ -24,8 +29,8 @@ def utterance_table(frames: Frames, valued: pl.DataFrame) -> pl.DataFrame:
         valued.drop_nulls("value")
         .group_by("id")
         .agg(
-            value=pl.col("value").sum(),
-            mean_value=pl.col("value").mean(),
+            value=steady_sum("value"),
+            mean_value=steady_sum("value") / pl.len(),
             frames=pl.len(),
             weakest_value=window.min(),
             weakest_time=pl.col("time").get(window.arg_min()),

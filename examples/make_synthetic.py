@@ -1,0 +1,77 @@
+"""Make the synthetic example corpus with espeak-ng. Nobody's real voice is in it.
+
+    python examples/make_synthetic.py
+
+Two things are planted for the demo to find: the `squeaky` voices are hard to recognise, and the
+utterances listed in planted.txt have wrong transcripts.
+"""
+
+import csv
+import io
+import random
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+FOLDER = Path(__file__).parent / "synthetic"
+RATE = 16_000
+UTTERANCES_EACH = 4
+WRONG_TRANSCRIPTS = 6
+
+# Style: speakers, espeak-ng variants, pitch range, words per minute, signal to noise in dB.
+STYLES = {
+    "low": (26, ["m1", "m2", "m3", "m7"], (30, 50), (135, 160), 35),
+    "high": (26, ["f1", "f2", "f4", "f5"], (35, 55), (135, 160), 35),
+    "squeaky": (8, ["f3", "f5"], (90, 99), (175, 195), 16),
+}
+ACTIONS = ["please open", "please close", "we painted", "they found", "she cleaned", "he wanted"]
+QUALITIES = ["little", "yellow", "second", "broken", "heavy", "wooden"]
+THINGS = ["window", "garden gate", "table", "kitchen door", "basket", "machine", "box", "letter"]
+
+
+def sentence(choices: random.Random) -> str:
+    return f"{choices.choice(ACTIONS)} the {choices.choice(QUALITIES)} {choices.choice(THINGS)}"
+
+
+def speak(text: str, voice: list[str], snr: float, noise: np.random.Generator) -> np.ndarray:
+    wav = subprocess.run(["espeak-ng", "--stdout", *voice, text], capture_output=True, check=True)
+    samples, rate = soundfile.read(io.BytesIO(wav.stdout))
+    samples = np.pad(soxr.resample(samples, rate, RATE), (RATE // 8, 0)) / 2
+    return samples + noise.normal(0, samples.std() / 10 ** (snr / 20), len(samples))
+
+
+def main() -> None:
+    choices, noise = random.Random(0), np.random.default_rng(0)
+    (FOLDER / "audio").mkdir(parents=True, exist_ok=True)
+    styles = [style for style, (count, *_) in STYLES.items() for _ in range(count)]
+    choices.shuffle(styles)
+    rows = []
+    for number, style in enumerate(styles):
+        _, variants, pitches, speeds, snr = STYLES[style]
+        voice = ["-v", f"en-us+{choices.choice(variants)}"]
+        voice += ["-p", str(choices.randint(*pitches)), "-s", str(choices.randint(*speeds))]
+        speaker = f"synthetic{number:02}"
+        for take in range(UTTERANCES_EACH):
+            name, text = f"{speaker}-{take}", sentence(choices)
+            audio = f"audio/{name}.opus"
+            samples = speak(text, voice, snr, noise)
+            soundfile.write(FOLDER / audio, samples, RATE, "OPUS", format="OGG", compression_level=0.93)
+            rows.append({"id": name, "speaker": speaker, "audio": audio, "text": text, "style": style})
+
+    wrong = choices.sample(rows, WRONG_TRANSCRIPTS)
+    for row in wrong:
+        spoken = set(row["text"].split()) - {"the"}
+        while spoken & set(row["text"].split()):
+            row["text"] = sentence(choices)
+    (FOLDER / "planted.txt").write_text("".join(sorted(f"{row['id']}\n" for row in wrong)))
+    with (FOLDER / "synthetic.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+if __name__ == "__main__":
+    main()

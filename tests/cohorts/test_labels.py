@@ -1,0 +1,166 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from simulated import corpus, harder, named, of_source, speakers
+from support import CORPORA, needs_corpora
+
+import fairhear
+from fairhear import InputError
+
+
+@pytest.fixture(scope="module")
+def accents():
+    people = speakers(60, accent=["Irish", "Kenyan", "US", "US"] * 15)
+    return corpus(harder(people, pl.col("accent") == "Irish", 2))
+
+
+def test_a_planted_gap_is_found_with_pooled_counts(accents):
+    result = fairhear.audit(accents)
+    irish = result.cohorts[0]
+    inside, outside = (fairhear.score(accents, where=f"accent {op} 'Irish'") for op in ("=", "<>"))
+    assert (irish.name, irish.verdict, irish.speakers, irish.share) == (
+        "accent=Irish", "worse", 15, 0.25
+    )  # fmt: skip
+    assert irish.wer == inside.wer
+    assert irish.gap == pytest.approx(inside.wer / outside.wer - 1)
+    assert irish.gap_interval[0] < 1 < irish.gap_interval[1]
+    assert result.worst_cohort is irish
+
+
+def test_the_result_has_its_documented_keys(accents):
+    result = json.loads(json.dumps(fairhear.audit(accents).to_dict(), allow_nan=False))
+    scored = fairhear.score(accents).to_dict()
+    for key in ("wer", "cer", "unit", "words", "errors", "substitutions", "utterances"):
+        assert result["overall"][key] == scored[key]
+    keys = {"source", "name", "speakers", "share", "wer", "gap", "gap_interval", "verdict"}
+    assert keys <= set(result["cohorts"][0])
+
+
+def test_the_order_of_rows_changes_nothing(accents):
+    table = accents.with_columns(age=pl.col("speaker").str.tail(2).cast(int))
+    shuffled = table.sample(fraction=1, shuffle=True, seed=1)
+    one, other = (fairhear.audit(t.drop("confidence")).to_dict() for t in (table, shuffled))
+    assert one == other
+
+
+def test_spellings_merge_and_unknowns_are_in_neither_side():
+    labels = ["Female", "female ", "FEMALE", "Female", "male", "male", "male", "", "NA", None]
+    result = fairhear.audit(corpus(speakers(40, gender=labels * 4)))
+    female = named(result, "gender=Female")
+    assert len(result.cohorts) == 2
+    assert (female.speakers, female.rest.speakers) == (16, 12)
+    assert female.unknown_share == pytest.approx(0.3)
+
+
+def test_a_small_cohort_says_how_many_speakers_it_needs():
+    people = speakers(30, accent=["rare"] * 2 + ["usual", "other"] * 14)
+    rare = named(
+        fairhear.audit(corpus(harder(people, pl.col("accent") == "rare", 5))), "accent=rare"
+    )
+    assert (rare.verdict, rare.speakers_needed, rare.gap_interval) == ("too few speakers", 3, None)
+
+
+def test_columns_that_are_no_cohorts_are_named_and_passed_over(accents):
+    table = accents.with_columns(
+        wer=pl.col("hypothesis").str.count_matches("wrong"),
+        email=pl.col("speaker") + "@example.org",
+        votes=pl.int_range(pl.len()) % 11,
+        prompt=pl.format("please say the number {}", pl.int_range(pl.len()) % 3),
+    )
+    result = fairhear.audit(table)
+    assert set(result.skipped_columns) == {"wer", "email", "votes", "prompt"}
+    assert len(of_source(fairhear.audit(table, by="VOTES"), "label")) == 5
+
+
+def test_a_number_is_cut_where_the_gap_is_and_measured_on_other_speakers():
+    people = speakers(400, age=np.arange(400) % 80)
+    result = fairhear.audit(corpus(harder(people, pl.col("age") > 71, 2.5)))
+    cut = of_source(result, "slice")[0]
+    assert (cut.verdict, cut.held_out) == ("worse", True)
+    assert 69 <= cut.rule.conditions[0].above <= 73
+    assert cut.speakers + cut.rest.speakers == 200
+    assert sum(cohort.speakers for cohort in of_source(result, "label")) == 400
+
+
+def test_an_intersection_is_found_where_no_column_alone_shows_a_gap():
+    people = speakers(200, gender=["f", "m"] * 100, region=["north"] * 100 + ["south"] * 100)
+    crossed = (pl.col("gender") == "f") == (pl.col("region") == "north")
+    result = fairhear.audit(corpus(harder(people, crossed, 2)))
+    assert {cohort.name for cohort in result.cohorts if cohort.verdict == "worse"} == {
+        "gender=f & region=north",
+        "gender=m & region=south",
+    }
+
+
+def test_many_random_columns_raise_few_false_alarms():
+    table, random, alarms = corpus(speakers(40), each=4), np.random.default_rng(0), 0
+    for draw in range(60):
+        columns = {name: np.repeat(random.choice(list("abc"), 40), 4) for name in "uvwxyz"}
+        result = fairhear.audit(table.with_columns(**columns), normalize="none", seed=draw)
+        alarms += any(cohort.verdict in ("worse", "better") for cohort in result.cohorts)
+    assert alarms <= 7
+
+
+def test_adjusting_removes_a_gap_that_the_device_causes():
+    random = np.random.default_rng(0)
+    people = speakers(120, group=["a", "b"] * 60)
+    on_phone = random.random(120) < np.where(people["group"] == "a", 0.8, 0.2)
+    people = people.with_columns(device=np.where(on_phone, "phone", "studio"))
+    table = corpus(harder(people, pl.col("device") == "phone", 2.5))
+    cohort = named(fairhear.audit(table, by="group", adjust="device"), "group=a")
+    assert cohort.gap > 0.4
+    assert cohort.adjusted_gap.interval[0] < 0 < cohort.adjusted_gap.interval[1] < 0.3
+    phone = cohort.conditions["device"][0]
+    assert (phone.level, phone.cohort) == ("phone", pytest.approx(on_phone[::2].mean()))
+
+
+def test_failures_are_counted_for_a_cohort():
+    table = corpus(speakers(40, group=["a", "b"] * 20), each=10)
+    place, hypothesis = pl.int_range(pl.len()) % 10, pl.col("hypothesis")
+    failed = (
+        pl.when(pl.col("group") == "b").then(hypothesis)
+        .when(place == 0).then(pl.lit(""))
+        .when(place <= 2).then(pl.lit("thank you " * 15))
+        .when(place <= 5).then(pl.lit("one two three four"))
+        .otherwise(hypothesis)
+    )  # fmt: skip
+    about = named(fairhear.audit(table.with_columns(hypothesis=failed)), "group=a").description
+    assert [(each.name, each.cohort, each.rest) for each in about.failures] == [
+        ("empty output", 0.1, 0),
+        ("loops", 0.2, 0),
+        ("cut-off ends", 0.3, 0),
+    ]
+
+
+def test_rows_are_called_independent_without_speakers(accents):
+    assert any("independent" in note for note in fairhear.audit(accents.drop("speaker")).notes)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"by": "dialect"}, "no column 'dialect'"),
+        ({"hyp": {}, "model": "any"}, "not both"),
+        ({"voice_share": "90%"}, "up to 50%"),
+        ({"seed": -1}, "whole number"),
+        ({"cohort": "absent.json"}, "no cohort file"),
+        ({"embedder": "column"}, "no embeddings"),
+    ],
+)
+def test_bad_options_are_named(accents, options, message):
+    with pytest.raises(InputError, match=message):
+        fairhear.audit(accents, **options)
+
+
+@needs_corpora
+def test_young_children_are_found_unaided():
+    result = fairhear.audit(CORPORA / "speechocean762" / "sample.parquet")
+    children = named(result, "age<=8")
+    assert (children.verdict, children.share) == ("worse", 0.22)
+    assert children.gap == pytest.approx(0.42, abs=0.01)
+    voices = of_source(result, "voices")[0]
+    assert voices.verdict == "worse"
+    assert voices.gap > 0.85
+    assert result.confidence_wer_correlation == pytest.approx(-0.93, abs=0.01)

@@ -1,0 +1,41 @@
+import pytest
+
+from fairhear import InputError
+from fairhear.runtime.results_folder import write_folder
+
+
+def visible(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name[0] != ".")
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+
+
+def test_a_second_run_replaces_its_own_files_and_no_others(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    write_folder(tmp_path, {"result.json": "1", "cohorts/old.json": "1"}, [])
+    write_folder(tmp_path, {"result.json": "2", "cohorts/new.json": "2"}, [])
+    assert visible(tmp_path) == {"notes.txt": "mine", "result.json": "2", "cohorts/new.json": "2"}
+
+
+def test_a_file_that_someone_edited_is_kept(tmp_path):
+    write_folder(tmp_path, {"result.json": "1", "list.csv": "blank"}, [])
+    (tmp_path / "list.csv").write_text("filled in")
+    with pytest.raises(InputError, match=r"list\.csv was changed"):
+        write_folder(tmp_path, {"result.json": "2", "list.csv": "blank"}, [])
+    write_folder(tmp_path, {"result.json": "3"}, [])
+    assert visible(tmp_path) == {"result.json": "3", "list.csv": "filled in"}
+
+
+def test_an_input_is_never_replaced(tmp_path):
+    write_folder(tmp_path, {"cohorts/old.json": "1"}, [])
+    with pytest.raises(InputError, match="would replace the input"):
+        write_folder(tmp_path, {"result.json": "2"}, [tmp_path / "cohorts" / "old.json"])
+
+
+def test_a_failure_while_writing_leaves_the_earlier_result_whole(tmp_path):
+    def full_disk(path):
+        raise OSError("No space left on device")
+
+    write_folder(tmp_path, {"result.json": "1", "table": "1"}, [])
+    with pytest.raises(OSError, match="No space"):
+        write_folder(tmp_path, {"result.json": "2", "table": full_disk}, [])
+    assert visible(tmp_path) == {"result.json": "1", "table": "1"}
