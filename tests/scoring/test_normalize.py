@@ -67,6 +67,9 @@ the 1800s | the eighteen hundreds
 the 2000s | the two thousands
 May 5, 2020 | may fifth twenty twenty | May 5th 2020 | may the fifth two thousand twenty
 5 May | the fifth of may | five may
+4/9/1865 | april ninth eighteen sixty five | the fourth of september 1865 | four nine 1865
+2024-03-01 | march first twenty twenty four
+World War II | world war two | WORLD WAR 2
 No. 5 | number five
 my #1 | my number one
 COVID-19 | covid nineteen

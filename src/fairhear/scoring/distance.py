@@ -14,8 +14,8 @@ from fairhear.scoring.tokens import MIXER, SPACE, Indices, Keys, Texts, Tokens, 
 
 ERROR = 1 << 40
 UNREACHABLE = 1 << 62
-# Up to here, filling the whole table is quicker than finding the part of it that matters.
-_SMALL_TABLE = 4096
+# Up to here, filling a band of the table is quicker than finding the cells that matter.
+_SMALL_TABLE = 16_384
 _SNAPSHOTS = 512
 
 
@@ -34,7 +34,11 @@ def count_edits(references: Tokens, hypotheses: Tokens) -> Indices:
         if n * m == 0:
             cost = (n + m) * ERROR
         elif n * m <= _SMALL_TABLE:
-            cost = _fill_table(reference, hypothesis, scratch)
+            # Most best paths keep near the diagonal. If not, the first try tells how far they go.
+            cost = _fill_band(reference, hypothesis, 1, scratch)
+            margin = (cost // ERROR - abs(n - m)) // 2
+            if margin > 1:
+                cost = _fill_band(reference, hypothesis, margin, scratch)
         else:
             cost = follow_corridor(reference, hypothesis)[0]
         errors, substitutions = divmod(cost, ERROR)
@@ -46,12 +50,15 @@ def count_edits(references: Tokens, hypotheses: Tokens) -> Indices:
 
 
 @njit(cache=True, nogil=True)
-def _fill_table(reference: Keys, hypothesis: Keys, costs: Indices) -> int:
-    for j in range(hypothesis.size + 1):
-        costs[j] = j * ERROR
-    for word in reference:
-        _next_row(word, hypothesis, costs, 0, hypothesis.size)
-    return int(costs[hypothesis.size])
+def _fill_band(reference: Keys, hypothesis: Keys, margin: int, costs: Indices) -> int:
+    """The best cost of a path that strays at most `margin` from the diagonals it must cross."""
+    n, m = reference.size, hypothesis.size
+    behind, ahead = max(n - m, 0) + margin, max(m - n, 0) + margin
+    for j in range(m + 1):
+        costs[j] = j * ERROR if j <= ahead else UNREACHABLE
+    for i in range(n):
+        _next_row(reference[i], hypothesis, costs, max(i - behind, 0), min(i + 1 + ahead, m))
+    return int(costs[m])
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -178,7 +185,9 @@ def _characters(texts: Texts, row: int, codes: Indices) -> int:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _without_common_ends(left: NDArray[Any], right: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _without_common_ends(
+    left: NDArray[Any], right: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
     start, n, m = 0, left.size, right.size
     while start < min(n, m) and left[start] == right[start]:
         start += 1

@@ -64,6 +64,8 @@ _READINGS = {
     "tv": ("tv", "t v"),
     "phd": ("phd", "p h d", "ph d"),
     "rock'n'roll": ("rock n roll",),
+    "ii": ("ii", "two", "the second"),
+    "iii": ("iii", "three", "the third"),
     "oclock": ("o'clock",),
     "til": ("till",),
     "nought": ("naught",),
@@ -98,9 +100,8 @@ _LOANWORDS = {
     "pokémon": "pokemon",
     "protégé": "protege",
 }
+# These are numerals only in capitals.
 _ROMAN = {
-    "II": ("two", "the second"),
-    "III": ("three", "the third"),
     "IV": ("four", "the fourth"),
     "VI": ("six", "the sixth"),
     "VII": ("seven", "the seventh"),
