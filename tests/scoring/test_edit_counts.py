@@ -12,6 +12,7 @@ from scoring_support import counts, scored, table_of
 
 from fairhear.scoring.alignment import align
 from fairhear.scoring.score import score_table
+from fairhear.scoring.tokens import tokenize
 
 
 def corrupt(rng, words, vocabulary, rate):
@@ -156,6 +157,16 @@ def test_every_white_space_and_nothing_else_splits_words():
     assert table["words"].to_list() == expected
     assert (table["errors"] == 0).to_list() == [words == 2 for words in expected]
     assert (table["alignment"].list.first().struct["reference"] == "a").sum() == expected.count(2)
+
+
+def test_words_that_differ_in_one_byte_or_in_length_are_different():
+    words = {
+        "a" * at + odd + "a" * (size - at)
+        for size in range(34)
+        for at in range(size + 1)
+        for odd in "ab\0"
+    }
+    assert len(set(tokenize(pl.Series(list(words))).keys)) == len(words)
 
 
 def test_rows_keep_their_order_across_batches():

@@ -10,7 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from fairhear.scoring.bit_parallel import edit_distance, saved_distance
-from fairhear.scoring.tokens import MIXER, SPACE, Indices, Keys, Texts, Tokens, decode
+from fairhear.scoring.tokens import MIXER, SPACE, Indices, Keys, Texts, Tokens, decode, longest_row
 
 ERROR = 1 << 40
 UNREACHABLE = 1 << 62
@@ -149,8 +149,9 @@ def count_character_edits(references: Texts, hypotheses: Texts) -> Indices:
     """Rows of reference characters and edit distances, with a column per utterance."""
     utterances = references.starts.size - 1
     counts = np.empty((2, utterances), np.int64)
-    left, right = np.empty(_longest(references), np.int64), np.empty(_longest(hypotheses), np.int64)
-    steps = np.empty(max(left.size, right.size), np.uint64)
+    longest = max(longest_row(references), longest_row(hypotheses))
+    left, right = np.empty(longest, np.int64), np.empty(longest, np.int64)
+    steps = np.empty(longest, np.uint64)
     masks, saved = np.zeros(0x110000, np.uint64), np.empty((0, 0, 3), np.uint64)
     for row in range(utterances):
         n, m = _characters(references, row, left), _characters(hypotheses, row, right)
@@ -160,14 +161,6 @@ def count_character_edits(references: Texts, hypotheses: Texts) -> Indices:
             rows, columns = columns, rows
         counts[1, row] = edit_distance(rows, columns, masks, steps, saved, rows.size + 1)
     return counts
-
-
-@njit(cache=True, nogil=True)
-def _longest(texts: Texts) -> int:
-    longest = 0
-    for row in range(1, texts.starts.size):
-        longest = max(longest, texts.starts[row] - texts.starts[row - 1])
-    return longest
 
 
 @njit(cache=True, nogil=True)

@@ -12,10 +12,10 @@ Keys = NDArray[np.uint64]
 Indices = NDArray[np.int64]
 
 SPACE = 0x20
-_SEED = np.uint64(0x243F6A8885A308D3)
 MIXER = np.uint64(0x9E3779B97F4A7C15)
-_EACH_BYTE = np.uint64(0x0101010101010101)
-_PADDING = 8
+_EIGHT_SPACES = np.uint64(0x2020202020202020)
+_FIRST_BYTES = np.array([256**size - 1 for size in range(9)], np.uint64)
+_PADDING = 16
 _BLOCK = 256
 
 
@@ -41,10 +41,10 @@ def as_bytes(texts: pl.Series) -> Texts:
 
 
 def tokenize(texts: pl.Series) -> Tokens:
-    data, starts = as_bytes(texts)
+    plain = as_bytes(texts)
     # The eight bytes that begin at each position.
-    chunks: Keys = np.ndarray(data.size - 7, np.uint64, buffer=data, strides=(1,))
-    return Tokens(*_hash_words(chunks, starts))
+    chunks: Keys = np.ndarray(plain.data.size - 7, "<u8", buffer=plain.data, strides=(1,))
+    return Tokens(*_hash_words(plain, chunks))
 
 
 @njit(cache=True, nogil=True)
@@ -92,27 +92,48 @@ def decode(text: Bytes, at: int) -> tuple[np.int64, int]:
 
 
 @njit(cache=True, nogil=True)
-def _hash_words(chunks: Keys, text_starts: Indices) -> tuple[Keys, Indices]:
-    """Reads eight bytes at a time, so that most words take one step."""
-    keys = np.empty(text_starts[-1] // 2 + 1, np.uint64)
-    starts = np.zeros(text_starts.size, np.int64)
-    one, count, at = np.uint64(1), 0, np.uint64(0)
-    for row in range(1, text_starts.size):
-        while at < np.uint64(text_starts[row]):
-            key, first = _SEED, at
-            while True:
-                # Spaces become zero bytes; the lowest bit of `found` is in the first of them.
-                chunk = chunks[at] ^ _EACH_BYTE * np.uint64(SPACE)
-                found = (chunk - _EACH_BYTE) & ~chunk & (_EACH_BYTE << np.uint64(7))
-                if found:
-                    break
-                key = (key ^ chunk) * MIXER
-                key = (key ^ key >> np.uint64(32)) * MIXER
-                at += np.uint64(8)
-            in_word = (found ^ (found - one)) >> np.uint64(8)
-            at += ((in_word & _EACH_BYTE) * _EACH_BYTE) >> np.uint64(56)
-            keys[np.uint64(count)] = key ^ (chunk & in_word)
-            count += at > first
-            at += one
+def longest_row(texts: Texts) -> int:
+    longest = 0
+    for row in range(1, texts.starts.size):
+        longest = max(longest, texts.starts[row] - texts.starts[row - 1])
+    return longest
+
+
+@njit(cache=True, nogil=True)
+def _hash_words(texts: Texts, chunks: Keys) -> tuple[Keys, Indices]:
+    """No branch depends on the length of a word up to 16 bytes: it would often be mispredicted."""
+    keys = np.empty(texts.starts[-1] // 2 + 1, np.uint64)
+    starts = np.zeros(texts.starts.size, np.int64)
+    ends = np.empty(longest_row(texts) + 1, np.int64)
+    count = 0
+    for row in range(1, starts.size):
+        start, spaces = texts.starts[row - 1], 0
+        # Unsigned indices spare Numba's test for negative ones.
+        for at in range(np.uint64(start), np.uint64(texts.starts[row])):
+            ends[np.uint64(spaces)] = at
+            spaces += texts.data[at] == SPACE
+        for space in range(spaces):
+            end = ends[space]
+            rest = _chunk(chunks, start + 8, end)
+            if end - start > 16:
+                for later in range(start + 16, end, 8):
+                    rest = _mix(rest) ^ _chunk(chunks, later, end)
+            keys[np.uint64(count)] = _chunk(chunks, start, end) ^ _mix(rest)
+            count += end > start
+            start = end + 1
         starts[row] = count
     return keys[:count], starts
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _chunk(chunks: Keys, start: int, end: int) -> np.uint64:
+    """Up to eight bytes of a word. None of them is zero, so the length shows too."""
+    size = np.uint64(min(max(end - start, 0), 8))
+    return np.uint64((chunks[np.uint64(start)] ^ _EIGHT_SPACES) & _FIRST_BYTES[size])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _mix(bits: np.uint64) -> np.uint64:
+    bits = (bits ^ bits >> np.uint64(32)) * MIXER
+    bits = (bits ^ bits >> np.uint64(29)) * MIXER
+    return bits ^ bits >> np.uint64(32)
