@@ -58,8 +58,12 @@ def main() -> None:
             name, text = f"{speaker}-{take}", sentence(choices)
             audio = f"audio/{name}.opus"
             samples = speak(text, voice, snr, noise)
-            soundfile.write(FOLDER / audio, samples, RATE, "OPUS", format="OGG", compression_level=0.93)
-            rows.append({"id": name, "speaker": speaker, "audio": audio, "text": text, "style": style})
+            soundfile.write(
+                FOLDER / audio, samples, RATE, "OPUS", format="OGG", compression_level=0.93
+            )
+            rows.append(
+                {"id": name, "speaker": speaker, "audio": audio, "text": text, "style": style}
+            )
 
     wrong = choices.sample(rows, WRONG_TRANSCRIPTS)
     for row in wrong:

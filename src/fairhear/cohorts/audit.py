@@ -23,6 +23,7 @@ from fairhear.cohorts.verdicts import BETTER, WORSE
 from fairhear.cohorts.voice_methods import METHODS
 from fairhear.cohorts.voices import VoiceSearch
 from fairhear.corpus.ledger import Ledger
+from fairhear.runtime.workers import single_threaded
 from fairhear.scoring.score import COUNTS, Score
 from fairhear.stats.ratio import Ratio, point_ratio
 from fairhear.stats.summary import gini
@@ -64,9 +65,12 @@ def run_audit(
     settings: dict[str, Any],
 ) -> Audit:
     conditions = Conditions(evidence, search.acoustics, search.adjust)
-    cohorts = measure_cohorts(evidence, _candidates(evidence, search), conditions, search.seed)
-    cohorts = _explained(evidence, cohorts, conditions, search)
-    voices = next((cohort for cohort in cohorts if cohort.source == "voices"), None)
+    with single_threaded():
+        cohorts = measure_cohorts(evidence, _candidates(evidence, search), conditions, search.seed)
+        cohorts = _explained(evidence, cohorts, conditions, search)
+        methods = _methods(evidence, cohorts, search)
+        voices = next((cohort for cohort in cohorts if cohort.source == "voices"), None)
+        voice_map = search.voices.map(voices.member) if search.voices and voices else None
     rates = evidence.errors.speaker_rates if evidence.errors else np.zeros(0)
     table = evidence.table.select("id", "speaker").with_columns(left_out=evidence.reasons)
     carried = ("audio", "offset", "duration", "channel", "text", "hypothesis", "confidence")
@@ -76,7 +80,7 @@ def run_audit(
         overall=score,
         totals=totals_of(evidence, evidence.outcome.known),
         cohorts=tuple(cohorts),
-        methods=_methods(evidence, cohorts, search),
+        methods=methods,
         gini=gini(rates[np.isfinite(rates)]),
         confidence_wer_correlation=rank_correlation(evidence, evidence.outcome.side()),
         adjusted_for=tuple(conditions.names),
@@ -86,7 +90,7 @@ def run_audit(
         settings=settings,
         table=table if evidence.scored is None else table.hstack(evidence.scored.select(COUNTS)),
         speaker_table=_speaker_table(evidence),
-        voice_map=search.voices.map(voices.member) if search.voices and voices else None,
+        voice_map=voice_map,
     )
 
 

@@ -76,7 +76,8 @@ class Evidence:
 
 def split(member: pl.Series) -> tuple[Mask, Mask]:
     """The rows in the cohort and the rows in the rest. A null is in neither."""
-    return member.fill_null(False).to_numpy(), (~member).fill_null(False).to_numpy()
+    sides = member.cast(pl.Float32).to_numpy()
+    return sides == 1, sides == 0
 
 
 def gather_evidence(

@@ -11,6 +11,7 @@ from fairhear.cohorts.census import CensusDetail
 from fairhear.cohorts.conditions import Level
 from fairhear.cohorts.describe import Description
 from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.corpus.ledger import Ledger
 from fairhear.scoring.score import COUNTS, Score
 from fairhear.stats.ratio import Ratio
@@ -153,9 +154,21 @@ class Audit:
     out: str | None = None
 
     @property
+    def judged(self) -> list[Cohort]:
+        return [cohort for cohort in self.cohorts if cohort.verdict != TOO_FEW]
+
+    @property
+    def unjudged(self) -> list[Cohort]:
+        return [cohort for cohort in self.cohorts if cohort.verdict == TOO_FEW]
+
+    @property
+    def worse(self) -> list[Cohort]:
+        return [cohort for cohort in self.cohorts if cohort.verdict == WORSE]
+
+    @property
     def worst_cohort(self) -> Cohort | None:
         """The highest WER among the cohorts with enough speakers to judge."""
-        judged = [c for c in self.cohorts if c.p_value is not None and c.wer is not None]
+        judged = [cohort for cohort in self.judged if cohort.wer is not None]
         return max(judged, key=lambda cohort: cohort.wer or 0, default=None)
 
     def to_dict(self) -> dict[str, Any]:
@@ -181,7 +194,7 @@ class Audit:
         }
 
     def __repr__(self) -> str:
-        worse = [cohort.name for cohort in self.cohorts if cohort.verdict == "worse"]
+        worse = [cohort.name for cohort in self.worse]
         return f"Audit(wer={self.totals.wer}, cohorts={len(self.cohorts)}, worse={worse})"
 
 

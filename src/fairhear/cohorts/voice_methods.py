@@ -4,11 +4,12 @@
 whole search repeated for every shuffle, and all that depends on the voices alone is shared.
 """
 
-import warnings
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fairhear.runtime.workers import single_threaded
 
 Matrix = NDArray[np.float32]
 Regions = tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]
@@ -83,15 +84,14 @@ class PaperKMeans:
     def __init__(self, vectors: Matrix, share: float, seed: int) -> None:
         from scipy.sparse import csr_array
         from sklearn.cluster import KMeans
-        from sklearn.exceptions import ConvergenceWarning
 
         sample = np.random.default_rng(seed).permutation(len(vectors))[:_MOST_SPEAKERS_CLUSTERED]
         clusters = min(_CLUSTERS, len(vectors) // _SPEAKERS_PER_CLUSTER)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        clusters = min(clusters, len({vector.tobytes() for vector in vectors[sample]}))
+        with single_threaded("openmp"):
             model = KMeans(clusters, n_init=1, random_state=seed % 2**32).fit(vectors[sample])
-        used, assigned, sizes = np.unique(
-            model.predict(vectors), return_inverse=True, return_counts=True
-        )
+            nearest = model.predict(vectors)
+        used, assigned, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
         self._centres = model.cluster_centers_[used].astype(np.float64)
         self._offsets = -np.square(self._centres).sum(axis=1) / 2
         self._means = csr_array((1 / sizes[assigned], (assigned, np.arange(len(vectors)))))

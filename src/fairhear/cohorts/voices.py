@@ -13,6 +13,7 @@ from fairhear.cohorts.embeddings import Embedder, speaker_vectors
 from fairhear.cohorts.evidence import Evidence, Floats, Mask
 from fairhear.cohorts.rules import VoiceRule, membership
 from fairhear.cohorts.voice_methods import METHODS, Matrix, principal_plane
+from fairhear.runtime.workers import in_threads
 from fairhear.stats.permutation import moments, studentised
 from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Ratio, point_ratio, speakers_needed
 
@@ -114,11 +115,14 @@ class VoiceSearch:
     def _cross_label(self, method: str, order: NDArray[np.intp]) -> Mask:
         """In column b, speaker i is given the outcomes of speaker `order[i, b]`."""
         folds = np.random.default_rng(self.seed).permutation(len(order)) % _FOLDS
-        inside = np.empty(order.shape, bool)
-        for fold in range(_FOLDS):
-            held = folds == fold
+
+        def label(held: Mask) -> tuple[Mask, Mask]:
             learnt = METHODS[method](self.vectors[~held], self.share, self.seed)
-            inside[held] = learnt.label(self.vectors[held], self._difficulty(method, order[~held]))
+            return held, learnt.label(self.vectors[held], self._difficulty(method, order[~held]))
+
+        inside = np.empty(order.shape, bool)
+        for held, labels in in_threads(label, [folds == fold for fold in range(_FOLDS)]):
+            inside[held] = labels
         return inside
 
     def _difficulty(self, method: str, order: NDArray[np.intp]) -> Matrix:

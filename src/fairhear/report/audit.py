@@ -1,10 +1,12 @@
 """The terminal summary of `fairhear audit`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.table import Table
 
-from fairhear.cohorts.result import Audit
+from fairhear.cohorts.result import Audit, Cohort
+from fairhear.errors import first_few
 from fairhear.report import wording
 from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
 
@@ -15,11 +17,14 @@ def summarise(result: Audit) -> None:
     console = plain_console()
     console.print(wording.headline(result), style="bold", soft_wrap=True)
     print_lines([*(f"  {line}" for line in wording.findings(result)), ""])
-    if result.cohorts:
-        console.print(_table(result))
-    lines = []
-    if len(result.cohorts) > _MOST_ROWS:
-        lines.append(f"The report has the other {len(result.cohorts) - _MOST_ROWS:,}.")
+    judged, lines = result.judged, []
+    if judged:
+        console.print(_table(judged[:_MOST_ROWS], wording.measure(result)))
+    if len(judged) > _MOST_ROWS:
+        lines.append(f"The report has the other {len(judged) - _MOST_ROWS:,}.")
+    if small := result.unjudged:
+        names = (f"{cohort.name} ({wording.shortfall(cohort)})" for cohort in small)
+        lines.append(f"Too few speakers to judge: {first_few(names, len(small))}.")
     lines += ["", " ".join(wording.overall(result)), *ledger_lines(result.ledger), *result.notes]
     lines += [f"Not audited: {name} {why}." for name, why in result.skipped_columns.items()]
     if result.out:
@@ -27,13 +32,13 @@ def summarise(result: Audit) -> None:
     print_lines(lines)
 
 
-def _table(result: Audit) -> Table:
+def _table(cohorts: Sequence[Cohort], measure: str) -> Table:
     table = Table(box=None, pad_edge=False)
     table.add_column("cohort", overflow="fold")
-    for name in ("speakers", wording.measure(result), "gap", "95% interval"):
+    for name in ("speakers", measure, "gap", "95% interval"):
         table.add_column(name, justify="right", no_wrap=True)
-    table.add_column("verdict")
-    for cohort in result.cohorts[:_MOST_ROWS]:
+    table.add_column("verdict", no_wrap=True)
+    for cohort in cohorts:
         gap = cohort.judged_gap
         table.add_row(
             printable(cohort.name),
@@ -41,7 +46,7 @@ def _table(result: Audit) -> Table:
             wording.level(cohort),
             wording.change(gap.value),
             wording.span(gap),
-            wording.verdict(cohort),
+            cohort.verdict,
             style="red" if cohort.verdict == "worse" else None,
         )
     return table

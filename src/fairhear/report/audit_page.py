@@ -50,7 +50,6 @@ class ForestAxis:
 
 def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> str:
     """Without `examples`, the page holds nobody's voice, sentences or id."""
-    judged = [cohort for cohort in result.cohorts if cohort.p_value is not None]
     measure = wording.measure(result)
     rates = result.speaker_table["wer" if result.overall else "confidence"].drop_nulls()
     voice_map = None
@@ -60,9 +59,9 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         "audit.html",
         result=result,
         measure=measure,
-        judged=judged,
-        unjudged=[cohort for cohort in result.cohorts if cohort.p_value is None],
-        axis=ForestAxis.around(judged),
+        judged=result.judged,
+        unjudged=result.unjudged,
+        axis=ForestAxis.around(result.judged),
         spread=plot(partial(_draw_spread, rates, measure), 5, 3.6),
         voice_map=voice_map,
         examples=examples,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from fairhear.cohorts.result import TO_TRANSCRIBE, Audit, Cohort, Gap
-from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.errors import counted
 from fairhear.valuation.result import Values
 
@@ -28,11 +27,10 @@ def span(gap: Gap) -> str:
     return f"{change(low)} or more" if high is None else f"{change(low)} to {change(high)}"
 
 
-def verdict(cohort: Cohort) -> str:
-    if cohort.verdict != TOO_FEW:
-        return cohort.verdict
-    side = "" if cohort.speakers <= cohort.rest.speakers else " in the rest"
-    return f"{TOO_FEW}: needs {cohort.speakers_needed}{side}"
+def shortfall(cohort: Cohort) -> str:
+    if cohort.speakers <= cohort.rest.speakers:
+        return f"has {cohort.speakers}, needs {cohort.speakers_needed}"
+    return f"the rest has {cohort.rest.speakers}, needs {cohort.speakers_needed}"
 
 
 def measure(result: Audit) -> str:
@@ -48,8 +46,7 @@ def level(cohort: Cohort, of_rest: bool = False) -> str:
 
 
 def headline(result: Audit) -> str:
-    judged = [cohort for cohort in result.cohorts if cohort.verdict != TOO_FEW]
-    worse = [cohort for cohort in judged if cohort.verdict == WORSE]
+    judged, worse = result.judged, result.worse
     if not result.cohorts:
         return "No cohorts were compared: there is no metadata or voice to split the speakers by."
     if not judged:
@@ -61,9 +58,8 @@ def headline(result: Audit) -> str:
 
 
 def findings(result: Audit) -> Iterator[str]:
-    worse = [cohort for cohort in result.cohorts if cohort.verdict == WORSE]
+    judged, worse = result.judged, result.worse
     yield from (finding(result, cohort) for cohort in worse[:_NAMED_FINDINGS])
-    judged = [cohort for cohort in result.cohorts if cohort.verdict != TOO_FEW]
     if judged and not worse:
         yield f"That is no proof of equality. The largest gap: {finding(result, judged[0])}"
     if any(cohort.transcribe_next for cohort in result.cohorts):

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from functools import cache
 from itertools import islice
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,6 +29,17 @@ class Workers(Protocol):
 
 def thread_count() -> int:
     return min(int(cpu_count()), _MOST_THREADS)
+
+
+def single_threaded(api: str = "blas") -> AbstractContextManager[Any]:
+    """Workers that each start a library's own threads would fight over the cores."""
+    limit: AbstractContextManager[Any] = _libraries(api).limit(limits=1)
+    return limit
+
+
+@cache
+def _libraries(api: str) -> Any:
+    return ThreadpoolController().select(user_api=api)
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+EXAMPLE := examples/synthetic/synthetic.csv
+
+.PHONY: install demo test lint lock
+
+install: $(INSTALLED)
+
+# Only the weights file of resemblyzer is read, so its stale dependencies stay out.
+$(INSTALLED): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[models,dev]"
+	$(BIN)/pip install --quiet --no-deps resemblyzer==0.1.4
+	touch $@
+
+demo: $(INSTALLED)
+	@echo "== Valuing a synthetic corpus. The wrong transcripts planted in it:" $$(cat examples/synthetic/planted.txt)
+	@$(BIN)/fairhear value $(EXAMPLE) --out out/demo-value
+	@echo; echo "== Auditing wav2vec2 on the synthetic corpus. Its squeaky voices were made to be hard."
+	@$(BIN)/fairhear audit $(EXAMPLE) --model facebook/wav2vec2-base-960h --out out/demo-audit
+	@echo; echo "== The reports are out/demo-value/report.html and out/demo-audit/report.html"
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Resolves afresh. Without its build suffix, torch's pin suits the CPU and the GPU build alike.
+lock:
+	$(PYTHON) -m venv --clear .venv-lock
+	.venv-lock/bin/pip install --quiet torch==2.13.0 ".[models,dev]"
+	.venv-lock/bin/pip freeze --exclude fairhear | sed 's/+.*//' > requirements.lock
+	rm -r .venv-lock
