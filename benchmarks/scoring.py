@@ -100,9 +100,9 @@ def main():
             pairs = data.hour_long_rows(data.repeated(rows, 100_000))
             compare(f"An hour a row, {name}", pairs, PEERS, normalize="none")
     if "chinese" in arguments.only:
-        pairs = data.as_chinese(data.repeated(clean, WORDS))
+        pairs = data.as_chinese(data.repeated(clean, 1_000_000))
         peers = {name: by_character(peer) for name, peer in PEERS.items()}
-        title = "3 million Han characters; only fairhear normalises"
+        title = "1 million Han characters; only fairhear normalises"
         compare(title, pairs, peers, language="zh")
     if "normalised" in arguments.only:
         peers = {"jiwer, Whisper's normaliser": jiwer_with_whisper}

@@ -68,8 +68,8 @@ def _with_plain_spaces(text: Bytes) -> Bytes:
 
 
 @njit(cache=True, nogil=True)
-def _may_lead_space(byte: np.uint8) -> np.bool_:
-    return (byte == np.uint8(0xC2)) | (np.uint8(byte - 0xE1) < np.uint8(3))
+def _may_lead_space(byte: np.uint8) -> bool:
+    return bool((byte == np.uint8(0xC2)) | (np.uint8(byte - 0xE1) < np.uint8(3)))
 
 
 @njit(cache=True, nogil=True)
