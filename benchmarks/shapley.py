@@ -26,8 +26,8 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
 import fairhear
+from fairhear.runtime.workers import available_cores
 from fairhear.valuation.shapley import knn_shapley
-from fairhear.valuation.workers import available_cores
 
 HERE = Path(__file__).parent
 PYDVL_PYTHON = HERE.parent / ".venv-pydvl" / "bin" / "python"

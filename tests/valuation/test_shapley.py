@@ -8,10 +8,11 @@ from math import comb
 
 import numpy as np
 import pytest
+from shapley_support import value_rows
 
 import fairhear
 from fairhear.errors import InputError
-from fairhear.valuation.shapley import Game, Tally, knn_shapley, value_rows
+from fairhear.valuation.shapley import Game, Tally, knn_shapley
 
 
 def by_enumeration(train_x, train_y, valid_x, valid_y, k):

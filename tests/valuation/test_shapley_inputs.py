@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from shapley_support import value_rows
 
 from fairhear.errors import InputError
+from fairhear.runtime.workers import share
 from fairhear.valuation import distances, shapley
-from fairhear.valuation.shapley import Game, knn_shapley, value_rows
-from fairhear.valuation.workers import share
+from fairhear.valuation.shapley import Game, knn_shapley
 
 RANDOM = np.random.default_rng(0)
 X, VALID_X = (RANDOM.integers(100, size=(rows, 6)).astype(np.float64) for rows in (300, 10))

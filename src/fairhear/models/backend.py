@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from joblib import cpu_count
 from numpy.typing import NDArray
 
 from fairhear.errors import InputError, first_few
 from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
-from fairhear.runtime.workers import thread_count
+from fairhear.runtime.workers import available_cores, thread_count
 
 # Used in training only, and absent from many published checkpoints.
 _OPTIONAL_WEIGHT = "masked_spec_embed"
@@ -37,7 +36,7 @@ def running_models() -> Iterator[None]:
     logging: Any = transformers.logging
     threads, verbosity = torch.get_num_threads(), logging.get_verbosity()
     had_bars = logging.is_progress_bar_enabled()
-    torch.set_num_threads(max(1, cpu_count() // thread_count()))
+    torch.set_num_threads(max(1, available_cores() // thread_count()))
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

@@ -1,10 +1,11 @@
 """Run one function over many items, on all the cores that this process may use."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import islice
+from threading import Event, Lock
 from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -17,6 +18,8 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8
 # Starting a process costs about as much as this many short clips.
 _ITEMS_PER_PROCESS = 50
+# An endless wait cannot be interrupted on Windows.
+_SECONDS_BETWEEN_CHECKS = 0.1
 
 
 class Workers(Protocol):
@@ -27,8 +30,14 @@ class Workers(Protocol):
     ) -> Iterator[Result]: ...
 
 
+@cache
+def available_cores() -> int:
+    """Counted as joblib does, which heeds a container's or a cluster job's limit."""
+    return int(cpu_count())
+
+
 def thread_count() -> int:
-    return min(int(cpu_count()), _MOST_THREADS)
+    return min(available_cores(), _MOST_THREADS)
 
 
 def single_threaded(api: str = "blas") -> AbstractContextManager[Any]:
@@ -53,7 +62,33 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
             yield from (future.result() for future in finished)
 
 
+def share(
+    work: Callable[[Iterator[int]], Result], tasks: Sequence[int], threads: int
+) -> list[Result]:
+    """Call `work` once in each thread. Between them, their iterators yield every task once."""
+    threads = min(threads, len(tasks))
+    if threads <= 1:
+        return [work(iter(tasks))]
+    remaining, lock, stop = iter(tasks), Lock(), Event()
+
+    def next_task() -> int | None:
+        with lock:
+            return None if stop.is_set() else next(remaining, None)
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            futures = [pool.submit(work, iter(next_task, None)) for _ in range(threads)]
+            running = set(futures)
+            while running:
+                finished, running = wait(running, _SECONDS_BETWEEN_CHECKS, FIRST_EXCEPTION)
+                for future in finished:
+                    future.result()
+        finally:
+            stop.set()
+    return [future.result() for future in futures]
+
+
 def in_processes(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """For work that holds the GIL. Unlike multiprocessing, joblib needs no `__main__` guard."""
-    jobs = max(1, min(cpu_count(), len(items) // _ITEMS_PER_PROCESS))
+    jobs = max(1, min(available_cores(), len(items) // _ITEMS_PER_PROCESS))
     yield from Parallel(jobs, return_as="generator_unordered")(map(delayed(work), items))

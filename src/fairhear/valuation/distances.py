@@ -10,8 +10,8 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError
+from fairhear.runtime.workers import share, single_threaded
 from fairhear.valuation.arrays import as_vectors, find_duplicates, largest_magnitude
-from fairhear.valuation.workers import share, single_threaded_blas
 
 # How BLAS rounds an entry depends on its place in a small panel. Blocks start and end on multiples
 # of every common panel size, so that a row keeps its place whatever the block size.
@@ -94,7 +94,7 @@ class Space:
 
         # A thread holds its tile, the tile's rows as float64 at worst, and BLAS's packed copy.
         threads = min(threads, max(2, _TILE_BYTES // (16 * self._tile * self.dimensions)))
-        with single_threaded_blas():
+        with single_threaded():
             share(multiply_tiles, range(0, self.size, self._tile), threads)
         return Block(first, products, norms, query_norms)
 

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError, counted, first_few
+from fairhear.runtime.workers import available_cores, share
 from fairhear.valuation.arrays import Coded, encode, positive_integer
 from fairhear.valuation.distances import PANEL, Block, Space, padded
 from fairhear.valuation.recursion import add_values, vote
 from fairhear.valuation.shortlist import make_rule, shortlist
-from fairhear.valuation.workers import available_cores, share
 
 _FEWEST_EXACT_RANKS = 128
 _LARGEST_SWAP = 3e-8
@@ -69,34 +69,6 @@ def knn_shapley(
     """
     game = Game(train_x, train_y, valid_x, valid_y, k, exact_ranks=exact_ranks)
     return game.valuation([game.tally(block_size=block_size, threads=threads)]).values
-
-
-def value_rows(
-    train_x: ArrayLike,
-    train_y: ArrayLike,
-    valid_x: ArrayLike,
-    valid_y: ArrayLike,
-    k: int = 8,
-    *,
-    train_groups: ArrayLike | None = None,
-    valid_groups: ArrayLike | None = None,
-    advance: Callable[[int], None] | None = None,
-    block_size: int | None = None,
-    threads: int | None = None,
-    exact_ranks: int | None = None,
-) -> Valuation:
-    """`knn_shapley` with groups, progress and the classifier's predictions: a `Game` in one go."""
-    game = Game(
-        train_x,
-        train_y,
-        valid_x,
-        valid_y,
-        k,
-        train_groups=train_groups,
-        valid_groups=valid_groups,
-        exact_ranks=exact_ranks,
-    )
-    return game.valuation([game.tally(advance=advance, block_size=block_size, threads=threads)])
 
 
 class Game:
