@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import polars as pl
 
-from fairhear.scoring.texts import beyond_ascii, change_where, map_characters
+from fairhear.scoring.texts import change_where, map_characters
 
 # Punctuation and mathematical signs that are read aloud. Currency signs are too.
 SPOKEN_SIGNS = "%‰&@#+=°§×÷±−٪"
@@ -47,6 +47,8 @@ _SEQUENCES = {
 }
 # Not NFKC as a whole, which would read ™ as a word, make 5² into 52 and take Thai ำ apart.
 _PRESENTATION_FORMS = ("<wide>", "<narrow>", "<font>", "<initial>", "<medial>", "<final>")
+# ASCII and the common Han characters have one form already.
+_MAY_CHANGE = r"[^\x00-\x7f\u4e00-\u9fff]"
 _LIGATURES = "ĲĳǄǅǆǇǈǉǊǋǌŉſĿŀµ"
 
 
@@ -56,7 +58,7 @@ def unify_characters(texts: pl.Series, language: str) -> pl.Series:
         rows = map_characters(rows, partial(_unify, language=language))
         return rows.str.replace_all(r"\Bʼ\B", "'").str.normalize("NFC")
 
-    return change_where(texts, beyond_ascii(texts), unify)
+    return change_where(texts, texts.str.contains(_MAY_CHANGE), unify)
 
 
 def lower(word: str, language: str) -> str:

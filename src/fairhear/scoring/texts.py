@@ -35,6 +35,8 @@ def change_where(
     """Apply a costly `change` to the masked rows only."""
     if not mask.any():
         return texts
+    if mask.all(ignore_nulls=False):
+        return change(texts).alias(texts.name)
     return texts.clone().scatter(mask.arg_true(), change(texts.filter(mask)))
 
 

@@ -23,9 +23,21 @@ def has_unspaced(texts: pl.Series) -> pl.Series:
 
 def split_unspaced(texts: pl.Series) -> pl.Series:
     """Make a word of each character in an unspaced script. Other scripts keep their words."""
-    return change_where(
-        texts, has_unspaced(texts), lambda rows: tidy(map_characters(rows, _set_apart))
-    )
+    return change_where(texts, has_unspaced(texts), _split_rows)
+
+
+def _split_rows(rows: pl.Series) -> pl.Series:
+    mixed = rows.str.contains(f"[^ {UNSPACED}]")
+    rows = change_where(rows, mixed, lambda some: tidy(map_characters(some, _set_apart)))
+    return change_where(rows, ~mixed, lambda some: _space_out(_without_spaces(some)))
+
+
+def _space_out(texts: pl.Series) -> pl.Series:
+    return texts.str.split("").list.join(" ")
+
+
+def _without_spaces(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(" ", "", literal=True)
 
 
 def _set_apart(character: str) -> str:
@@ -35,13 +47,10 @@ def _set_apart(character: str) -> str:
 def drop_needless_spaces(pair: pl.DataFrame) -> pl.DataFrame:
     """CER counts the spaces between words, unless the reference's script does without them."""
     unspaced = has_unspaced(pair.to_series())
-
-    def drop(rows: pl.Series) -> pl.Series:
-        return tidy(rows).str.replace_all(" ", "", literal=True)
-
-    return pl.DataFrame([change_where(side, unspaced, drop) for side in pair])
+    return pl.DataFrame(
+        [change_where(side, unspaced, lambda rows: _without_spaces(tidy(rows))) for side in pair]
+    )
 
 
 def split_characters(texts: pl.Series) -> pl.Series:
-    visible = tidy(texts).str.replace_all(" ", VISIBLE_SPACE, literal=True)
-    return visible.str.split("").list.join(" ")
+    return _space_out(tidy(texts).str.replace_all(" ", VISIBLE_SPACE, literal=True))
