@@ -23,9 +23,9 @@ WRONG_TRANSCRIPTS = 6
 
 # Style: speakers, espeak-ng variants, pitch range, words per minute, signal to noise in dB.
 STYLES = {
-    "low": (26, ["m1", "m2", "m3", "m7"], (30, 50), (135, 160), 35),
-    "high": (26, ["f1", "f2", "f4", "f5"], (35, 55), (135, 160), 35),
-    "squeaky": (8, ["f3", "f5"], (90, 99), (175, 195), 16),
+    "calm": (24, ["f2", "f3", "f4", "f5", "steph"], (35, 55), (135, 150), 35),
+    "brisk": (24, ["f2", "f3", "f4", "f5", "steph"], (35, 55), (150, 170), 35),
+    "squeaky": (7, ["f3", "f5"], (90, 99), (200, 220), 10),
 }
 ACTIONS = ["please open", "please close", "we painted", "they found", "she cleaned", "he wanted"]
 QUALITIES = ["little", "yellow", "second", "broken", "heavy", "wooden"]

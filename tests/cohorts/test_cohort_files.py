@@ -43,6 +43,13 @@ def test_a_saved_rule_is_not_measured_on_the_speakers_it_was_found_on(saved):
     assert "found on 200 of these speakers" in audit.notes[0]
 
 
+def test_row_numbers_are_not_taken_for_the_same_speakers(tmp_path):
+    rows = corpus(speakers(20, accent=["Irish", "US"] * 10)).drop("id", "speaker")
+    file = tmp_path / fairhear.audit(rows, out=tmp_path).cohorts[0].file
+    assert fairhear.label(rows, cohort=file).seen_before == rows.height
+    assert fairhear.label(rows.with_columns(text=pl.lit("other")), cohort=file).seen_before == 0
+
+
 def test_a_null_is_on_neither_side_of_a_condition():
     table = corpus(speakers(3, age=[7, None, 30]), each=1)
     assert fairhear.label(table, cohort="age <= 8").table["in_cohort"].to_list() == [

@@ -37,6 +37,12 @@ def test_percentages_and_log_probabilities_give_the_same_gap(table, scale):
     assert one.confidence_gap.value == pytest.approx(other.confidence_gap.value)
 
 
+def test_confidences_of_mixed_scales_are_refused(table):
+    mixed = table.with_columns(table["confidence"].clone().scatter(0, 80.0))
+    with pytest.raises(InputError, match="to 80"):
+        fairhear.audit(mixed)
+
+
 def test_the_listed_clips_confirm_the_cohort_once_transcribed(table, tmp_path):
     fairhear.audit(table.drop("text"), out=tmp_path)
     listed = fairhear.read(tmp_path / "transcribe-next.xlsx")

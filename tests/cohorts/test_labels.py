@@ -8,6 +8,7 @@ from support import CORPORA, needs_corpora
 
 import fairhear
 from fairhear import InputError
+from fairhear.report.wording import findings
 
 
 @pytest.fixture(scope="module")
@@ -132,6 +133,48 @@ def test_failures_are_counted_for_a_cohort():
         ("loops", 0.2, 0),
         ("cut-off ends", 0.3, 0),
     ]
+
+
+def test_silent_references_do_not_undo_the_adjustment(accents):
+    text = pl.when(pl.int_range(pl.len()) % 6 > 0).then("text").otherwise(pl.lit(""))
+    table = accents.with_columns(
+        text, pl.when(text != "").then("hypothesis").otherwise(pl.lit("uh"))
+    )
+    irish = named(fairhear.audit(table), "accent=Irish")
+    assert irish.adjusted_gap.value == pytest.approx(irish.gap, abs=0.02)
+
+
+def test_a_gap_that_reverses_within_speakers_is_shown_both_ways():
+    old = harder(speakers(40, device=["old"] * 40), pl.col("speaker") < "who0012", 4)
+    new = old[:12].with_columns(pl.col("rate") * 0.7, device=pl.lit("new"))
+    cohort = named(fairhear.audit(corpus(pl.concat([old, new]))), "device=new")
+    assert cohort.gap > 0.3
+    assert cohort.within_speaker_gap == pytest.approx(-0.3, abs=0.06)
+
+
+def test_a_group_without_any_hypothesis_is_still_listed(accents):
+    heard = accents.filter(pl.col("accent") != "Irish")["id", "hypothesis"]
+    result = fairhear.audit(accents.drop("hypothesis", "confidence"), hyp=heard, missing="skip")
+    irish = named(result, "accent=Irish")
+    assert (irish.verdict, irish.lost_share) == ("too few speakers", 1)
+    assert any("100% of the utterances of accent=Irish" in line for line in findings(result))
+
+
+def test_columns_computed_from_the_errors_are_no_cohorts(accents):
+    is_right = pl.col("text") == pl.col("hypothesis")
+    table = accents.with_columns(passed=is_right, wordErrorRate=~is_right, n_sub=~is_right)
+    assert set(fairhear.audit(table).skipped_columns) == {"passed", "wordErrorRate", "n_sub"}
+
+
+def test_one_unknown_age_leaves_the_others_numbers():
+    table = corpus(speakers(50, age=["unknown", *map(str, range(49))]))
+    assert named(fairhear.audit(table), "age<=9").unknown_share == pytest.approx(0.02)
+
+
+@pytest.mark.parametrize("name", ["*", "^a$", "value", "count", "words"])
+def test_any_name_serves_for_a_column(accents, name):
+    table = pl.DataFrame([*accents.drop("accent"), accents["accent"].alias(name)])
+    assert fairhear.audit(table).cohorts[0].name.endswith("=Irish")
 
 
 def test_rows_are_called_independent_without_speakers(accents):

@@ -17,7 +17,7 @@ WHISPER = "openai/whisper-tiny"
 
 @pytest.fixture(scope="module")
 def table():
-    return fairhear.read(SYNTHETIC / "synthetic.csv", where="style = 'low'")[:4]
+    return fairhear.read(SYNTHETIC / "synthetic.csv", where="style = 'calm'")[:4]
 
 
 def as_corpus(folder, **sounds):
@@ -55,7 +55,7 @@ def test_whisper_gives_what_transformers_gives(table):
 @pytest.mark.parametrize("model", [WAV2VEC2, WHISPER])
 def test_a_long_clip_is_heard_to_its_end_and_a_tiny_one_at_all(tmp_path, model):
     rows = fairhear.read(
-        SYNTHETIC / "synthetic.csv", where="text LIKE '%machine' AND style = 'low'"
+        SYNTHETIC / "synthetic.csv", where="text LIKE '%machine' AND style = 'calm'"
     )
     word = clips(rows)[0].load()
     long = np.random.default_rng(0).normal(0, 1e-3, 16000 * 40).astype(np.float32)

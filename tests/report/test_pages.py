@@ -50,8 +50,17 @@ def report(table, folder, **options):
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
-def test_by_default_a_report_holds_no_id_sentence_or_voice(table, tmp_path):
-    html = report(table, tmp_path, where="speaker <> 'who0059'")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"where": "speaker <> 'who0059'", "adjust": "speaker"},
+        {"by": ["speaker", "accent"]},
+        {"cohort": "speaker IN ('who0000', 'who0003', 'who0006', 'who0009', 'who0012')"},
+        {"column": {"speaker": ""}, "by": "accent"},
+    ],
+)
+def test_by_default_a_report_holds_no_id_sentence_or_voice(table, tmp_path, options):
+    html = report(table, tmp_path, **options)
     pictures = "".join(b64decode(data).decode() for data in re.findall('base64,([^"]*)', html))
     for private in ("who00", "one two three", "rumpelstiltskin", "<audio", str(tmp_path)):
         assert private not in html + pictures

@@ -1,7 +1,11 @@
 import pytest
 
 from fairhear import InputError
-from fairhear.runtime.results_folder import write_folder
+from fairhear.runtime.results_folder import ResultsFolder
+
+
+def write_folder(folder, files, inputs, command="audit"):
+    ResultsFolder(folder, command, inputs).write(files)
 
 
 def visible(folder):
@@ -19,15 +23,22 @@ def test_a_second_run_replaces_its_own_files_and_no_others(tmp_path):
 def test_a_file_that_someone_edited_is_kept(tmp_path):
     write_folder(tmp_path, {"result.json": "1", "list.csv": "blank"}, [])
     (tmp_path / "list.csv").write_text("filled in")
-    with pytest.raises(InputError, match=r"list\.csv was changed"):
+    with pytest.raises(InputError, match=r"list\.csv was not written by .* or was changed"):
         write_folder(tmp_path, {"result.json": "2", "list.csv": "blank"}, [])
     write_folder(tmp_path, {"result.json": "3"}, [])
     assert visible(tmp_path) == {"result.json": "3", "list.csv": "filled in"}
 
 
+def test_another_commands_results_are_kept(tmp_path):
+    write_folder(tmp_path, {"result.json": "1", "cohorts/old.json": "1"}, [])
+    with pytest.raises(InputError, match="not written by fairhear value"):
+        write_folder(tmp_path, {"result.json": "2"}, [], "value")
+    assert len(visible(tmp_path)) == 2
+
+
 def test_an_input_is_never_replaced(tmp_path):
     write_folder(tmp_path, {"cohorts/old.json": "1"}, [])
-    with pytest.raises(InputError, match="would replace the input"):
+    with pytest.raises(InputError, match="would overwrite the input"):
         write_folder(tmp_path, {"result.json": "2"}, [tmp_path / "cohorts" / "old.json"])
 
 

@@ -18,13 +18,17 @@ def skewed_speakers(random, count):
 
 
 def statistic(errors, words, inside):
-    logs, variances = [], []
+    logs, spreads, weights = [], [], []
     for side in (inside, ~inside):
-        rate = errors[side].sum() / words[side].sum()
-        residuals = errors[side] - rate * words[side]
-        logs.append(np.log(rate))
-        variances.append(residuals.var(ddof=1) * side.sum() / errors[side].sum() ** 2)
-    return (logs[0] - logs[1]) / np.sqrt(sum(variances))
+        shares, rates = words[side] / words[side].sum(), errors[side] / words[side]
+        residual_of = shares[:, None] * (np.eye(side.sum()) - shares)
+        logs.append(np.log(shares @ rates))
+        spreads.append(
+            np.sum((residual_of @ rates / (shares @ rates)) ** 2) / np.sum(residual_of**2)
+        )
+        weights.append(shares @ shares)
+    variance = weights @ np.maximum(spreads, np.multiply(spreads[::-1], weights))
+    return (logs[0] - logs[1]) / np.sqrt(variance)
 
 
 def enumerated_tail(errors, words, size):
@@ -52,6 +56,15 @@ def test_intervals_cover_a_planted_ratio(size):
         low, high = compare_rates(*sides(errors * (1 + inside), words, inside), seed=draw).interval
         covered.append(low <= 2 <= high)
     assert 0.925 <= np.mean(covered) <= 0.985
+
+
+def test_a_cohort_that_is_nearly_all_one_speaker_raises_few_false_alarms():
+    random, inside, alarms = np.random.default_rng(0), np.arange(60) < 5, []
+    words = np.r_[3000, np.full(4, 40), np.full(55, 2000)]
+    for draw in range(400):
+        errors = random.poisson(words * 0.15 * random.lognormal(0, 0.4, 60))
+        alarms.append(compare_rates(*sides(errors, words, inside), seed=draw).p_value <= 0.05)
+    assert np.mean(alarms) <= 0.06
 
 
 def test_swapping_the_sides_mirrors_the_result():

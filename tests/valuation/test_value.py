@@ -63,6 +63,7 @@ def test_a_speaker_on_both_sides_is_named_and_never_their_own_neighbour(table, m
     result = fairhear.value(table[:12], validation=table[8:12], model=model)
     assert result.shared_speakers == ("synthetic02",)
     assert result.utterances["value"].is_null().to_list() == [False] * 8 + [True] * 4
+    assert result.ledger.rows["id"].equals(table["id"][8:12])
 
 
 def test_a_second_run_values_nothing_again_but_a_new_transcript_does(table, model, monkeypatch):

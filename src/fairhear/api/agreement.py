@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -10,7 +11,7 @@ import polars as pl
 from fairhear.api.arguments import listed
 from fairhear.cohorts.agreement_result import ADJUDICATED, MAJORITY, OPEN, Agreement
 from fairhear.cohorts.disagreement import Candidate, Comparison, Group, compare_cohorts
-from fairhear.cohorts.files import was_found_on
+from fairhear.cohorts.files import seen_speakers
 from fairhear.cohorts.labels import groups_of
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.cohorts.verdicts import BETTER, WORSE
@@ -20,10 +21,9 @@ from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.options import FilePath, ReadOptions, Table
 from fairhear.corpus.passes import Passes, load_passes
 from fairhear.corpus.table import column_or_null, has_values, in_order
-from fairhear.corpus.write import check_replaceable, write_corpus
+from fairhear.corpus.write import write_corpus
 from fairhear.errors import InputError, counted, first_few
-from fairhear.runtime.files import atomic_path
-from fairhear.runtime.results_folder import as_json
+from fairhear.runtime.results_folder import ResultsFolder, as_json
 from fairhear.scoring.adjudication import list_disputes, read_decisions, write_list
 from fairhear.scoring.agreement import by_utterance, machine_errors, with_versions
 from fairhear.scoring.normalize import Normalize, get_normalizer
@@ -207,7 +207,7 @@ def _cautions(overall: Group, comparisons: Sequence[Comparison]) -> Iterator[str
 
 def _overlaps(rules: Sequence[Rule], table: pl.DataFrame) -> Iterator[str]:
     for rule in rules:
-        if shared := int(was_found_on(rule, table["speaker"].unique()).sum()):
+        if shared := len(seen_speakers(rule, table)):
             yield (
                 f"The cohort {rule.name} was found on {shared:,} of these speakers. "
                 "If it was chosen for its errors, its gaps here are overstated."
@@ -221,11 +221,8 @@ def _final_corpus(about: pl.DataFrame, text: pl.Series) -> pl.DataFrame:
 
 
 def _write(result: Agreement, folder: Path, inputs: Sequence[Path]) -> Agreement:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. For --out, name a folder.")
+    results = ResultsFolder.claim(folder, "agreement", _FILES.values(), inputs)
     files = {kind: folder / name for kind, name in _FILES.items()}
-    for file in files.values():
-        check_replaceable(file, inputs, result.transcripts)
     notes = []
     earlier = set(folder.glob("adjudicate*.xlsx"))
     if result.disputes.height:
@@ -236,12 +233,13 @@ def _write(result: Agreement, folder: Path, inputs: Sequence[Path]) -> Agreement
             f"Not read, and left as it is: {first_few(unread, len(unread))}. "
             "To use its decisions, name it with --adjudicated."
         )
-    with atomic_path(files["transcripts"]) as fresh:
-        notes += write_corpus(result.transcripts, fresh).notes
-    with atomic_path(files["utterances"]) as fresh:
-        result.table.write_parquet(fresh)
     names = {kind: str(file) for kind, file in files.items()}
     result = replace(result, files=names, notes=(*result.notes, *notes))
-    with atomic_path(files["result"]) as fresh:
-        fresh.write_text(as_json(result.to_dict()), encoding="utf-8")
+    results.write(
+        {
+            _FILES["result"]: as_json(result.to_dict()),
+            _FILES["transcripts"]: partial(write_corpus, result.transcripts),
+            _FILES["utterances"]: result.table.write_parquet,
+        }
+    )
     return result

@@ -30,7 +30,7 @@ from fairhear.errors import InputError
 from fairhear.models.acoustics import measure_acoustics
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.models.source import find_recogniser
-from fairhear.runtime.results_folder import check_folder, write_folder
+from fairhear.runtime.results_folder import ResultsFolder
 from fairhear.scoring.normalize import Normalize, get_normalizer
 from fairhear.scoring.score import Score, score_table
 
@@ -93,9 +93,7 @@ def audit(
     zips = None if census is None else zip_column(table)
     inputs = [*loaded.files, *cohort_files(listed(cohort))]
     inputs += [Path(census)] if isinstance(census, str | Path) else []
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        check_folder(folder, FIXED_FILES, inputs)
+    folder = None if out is None else ResultsFolder.claim(out, "audit", FIXED_FILES, inputs)
 
     source = None if model is None else find_recogniser(str(model))
     if source:
@@ -114,7 +112,7 @@ def audit(
     acoustics = measure_acoustics(everyone) if has_listened else None
     skipped: dict[str, str] = {}
     if not columns:
-        columns, skipped = suitable_columns(evidence.measured.drop(zips or []))
+        columns, skipped = suitable_columns(everyone.drop(zips or []), evidence.errors)
     settings: dict[str, Any] = {
         "corpus": list(loaded.names),
         "where": reading.get("where"),
@@ -138,8 +136,8 @@ def audit(
         settings=settings,
     )
     if folder:
-        result = replace(result, out=str(folder))
-        write_folder(folder, audit_files(result, evidence, examples=examples), inputs)
+        result = replace(result, out=str(folder.path))
+        folder.write(audit_files(result, evidence, examples=examples))
     return result
 
 

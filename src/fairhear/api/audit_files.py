@@ -29,7 +29,7 @@ def audit_files(result: Audit, evidence: Evidence, *, examples: bool) -> dict[st
         result.speaker_table.write_parquet,
     )
     files = dict(zip(FIXED_FILES, contents, strict=True))
-    audited = hash_speakers(result.speaker_table["speaker"])
+    audited = hash_speakers(result.table)["hash"].to_list()
     for cohort in result.cohorts:
         files[cohort.file] = partial(_save, cohort, audited)
     if suspects := [cohort for cohort in result.cohorts if cohort.transcribe_next]:

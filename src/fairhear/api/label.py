@@ -3,7 +3,7 @@
 from typing import Unpack
 
 from fairhear.api.convert import save_corpus
-from fairhear.cohorts.files import was_found_on
+from fairhear.cohorts.files import seen_speakers
 from fairhear.cohorts.labelling import Labelling
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.columns import unused_name
@@ -30,5 +30,5 @@ def label(
         written = save_corpus(table, out, to, inputs=[*loaded.files, *cohort_files([cohort])])
         lost = (f"Not written: {n:,} ({why})." for why, n in written.ledger.counts().items())
         notes += (*written.notes, *lost)
-    seen = int(was_found_on(rule, table["speaker"].unique()).sum())
+    seen = len(seen_speakers(rule, table))
     return Labelling(table, column, rule, seen, notes, None if out is None else str(out))

@@ -1,10 +1,10 @@
 """`fairhear.score`."""
 
-import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
@@ -16,10 +16,12 @@ from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
 from fairhear.corpus.text_file import suffix_of
 from fairhear.errors import InputError, counted
 from fairhear.runtime.files import atomic_path
+from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 from fairhear.scoring.normalize import Normalize
 from fairhear.scoring.score import Score, score_table
 
 Transcripts = Sequence[str | None] | pl.Series
+_COUNTS_FILE = "utterances.parquet"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 _FILE_NAME = re.compile(r"\S+(\.(csv|tsv|xlsx|jsonl?|parquet|txt|trn|ctm|hyp|gz)|/text)")
 
@@ -54,7 +56,7 @@ def score(
     Hypotheses are joined by id. Two lists of transcripts have no ids, and pair by position.
     """
     loaded = _load(corpus, hyp, missing, reading)
-    files = _files_to_write(Path(out).expanduser(), loaded) if out is not None else []
+    write = None if out is None else _writer(Path(out).expanduser(), loaded)
     result = score_table(
         loaded.table,
         normalize=normalize,
@@ -67,8 +69,8 @@ def score(
     result = replace(
         result, ledger=loaded.ledger + result.ledger, notes=loaded.notes + result.notes
     )
-    for file in files:
-        _write(result, file)
+    if write:
+        write(result)
     return result
 
 
@@ -143,28 +145,29 @@ def _exists(name: str) -> bool:
     return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111
 
 
-def _files_to_write(out: Path, corpus: _Input) -> list[Path]:
-    from fairhear.corpus.write import check_replaceable
+def _writer(out: Path, corpus: _Input) -> Callable[[Score], None]:
+    """Refuses a bad `out` now, before the scoring."""
+    from fairhear.corpus.write import check_replaceable, write_corpus
 
-    is_file = suffix_of(out) in _TABLE_SUFFIXES or out.suffix == ".json"
-    if not is_file and not out.is_dir() and (out.exists() or out.suffix[1:].isalpha()):
+    def counts(result: Score, file: Path) -> None:
+        write_corpus(result.table.with_columns(result.character_counts), file, suffix_of(file)[1:])
+
+    def one_file(result: Score) -> None:
+        with atomic_path(out) as fresh:
+            if out.suffix == ".json":
+                fresh.write_text(as_json(result.to_dict()), encoding="utf-8")
+            else:
+                counts(result, fresh)
+
+    if suffix_of(out) in _TABLE_SUFFIXES or out.suffix == ".json":
+        check_replaceable(out, corpus.files, corpus.table)
+        return one_file
+    if not out.is_dir() and (out.exists() or out.suffix[1:].isalpha()):
         raise InputError(
             f"{out} is a file of no known format. For --out, name a folder, or a file that "
             f"ends in .json, {', '.join(_TABLE_SUFFIXES)}."
         )
-    files = [out] if is_file else [out / "result.json", out / "utterances.parquet"]
-    for file in files:
-        check_replaceable(file, corpus.files, corpus.table)
-    return files
-
-
-def _write(result: Score, file: Path) -> None:
-    from fairhear.corpus.write import write_corpus
-
-    with atomic_path(file) as fresh:
-        if file.suffix == ".json":
-            text = json.dumps(result.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
-            fresh.write_text(text + "\n", encoding="utf-8")
-        else:
-            table = result.table.with_columns(result.character_counts)
-            write_corpus(table, fresh, suffix_of(file)[1:])
+    folder = ResultsFolder.claim(out, "score", (RESULT, _COUNTS_FILE), corpus.files)
+    return lambda result: folder.write(
+        {RESULT: as_json(result.to_dict()), _COUNTS_FILE: partial(counts, result)}
+    )

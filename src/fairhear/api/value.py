@@ -1,6 +1,5 @@
 """`fairhear.value`."""
 
-from pathlib import Path
 from typing import Unpack
 
 from fairhear.api.arguments import check_choice, whole_number
@@ -8,15 +7,16 @@ from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.options import FilePath, ReadOptions, Source
+from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.errors import InputError, counted
 from fairhear.models.listen import Model
 from fairhear.models.source import DEFAULT_ENCODER, ModelSource, find_model
-from fairhear.runtime.results_folder import RESULT, Content, as_json, check_folder, write_folder
+from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.valuation.frames import label_frames
 from fairhear.valuation.proxy import value_frames
 from fairhear.valuation.result import Values
-from fairhear.valuation.utterances import frame_table, utterance_table
+from fairhear.valuation.utterances import frame_table, unvalued, utterance_table
 
 _FILES = (RESULT, "report.html", "utterances.parquet", "frames.parquet")
 
@@ -49,9 +49,7 @@ def value(
     if validation is not None:
         corpora.append(load_corpus(validation, missing=None, **(reading | {"where": None})))
     inputs = [file for each in corpora for file in each.files]
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        check_folder(folder, _FILES, inputs)
+    folder = None if out is None else ResultsFolder.claim(out, "value", _FILES, inputs)
     for each in corpora:
         require_audio(each.table)
     if model is None and not is_english:
@@ -66,14 +64,15 @@ def value(
     )
     proxy = value_frames(train, valid[0] if valid else None, k, validation_frames, seed)
     frames = frame_table(train, proxy.values)
+    ledger = train.ledger + unvalued(frames)
     shared = _shared_speakers(corpora)
     result = Values(
-        utterances=utterance_table(train, frames),
+        utterances=utterance_table(train, frames, ledger),
         frames=frames,
         checks=proxy.checks,
         hours=train.hours,
         shared_speakers=shared,
-        ledger=train.ledger,
+        ledger=ledger,
         validation_ledger=valid[0].ledger if valid else Ledger(),
         notes=_notes(corpora, shared),
         settings={
@@ -89,10 +88,10 @@ def value(
             "language": language,
             "seed": seed,
         },
-        out=None if folder is None else str(folder),
+        out=None if folder is None else str(folder.path),
     )
     if folder:
-        write_folder(folder, _contents(result), inputs)
+        folder.write(_contents(result))
     return result
 
 
@@ -124,7 +123,7 @@ def _shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
 
 
 def _notes(corpora: list[Corpus], shared: tuple[str, ...]) -> tuple[str, ...]:
-    notes = [note for each in corpora for note in each.notes]
+    notes = [note for each in corpora for note in each.notes if note != INDEPENDENT]
     if not all(each.has_speakers for each in corpora):
         notes.append(
             "Without speakers, a frame's neighbours may come from the same person, "

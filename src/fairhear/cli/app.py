@@ -1,5 +1,7 @@
 """The `fairhear` command."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -35,4 +37,8 @@ def _root(
 
 
 def main() -> None:
+    # Importing Numba makes many objects and no garbage. Not searching them saves a quarter of a
+    # short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="fairhear")

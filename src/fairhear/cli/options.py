@@ -54,7 +54,7 @@ Normalize = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="default, whisper, none, or module:function for your own.",
+        help="default, whisper, lower, none, or module:function for your own.",
         rich_help_panel=SCORING,
     ),
 ]

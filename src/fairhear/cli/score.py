@@ -1,7 +1,5 @@
 """`fairhear score`."""
 
-import atexit
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -54,8 +52,4 @@ def score(
     json: options.Json = False,
 ) -> None:
     """Word and character error rates."""
-    # Importing Numba makes many objects and no garbage. Not searching them saves a quarter of a
-    # short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     run("score", **locals())

@@ -13,9 +13,9 @@ from fairhear.cohorts.conditions import Conditions
 from fairhear.cohorts.confirm import clips_to_transcribe
 from fairhear.cohorts.describe import Describer, rank_correlation
 from fairhear.cohorts.evidence import Evidence, Mask
-from fairhear.cohorts.files import file_names, was_found_on
+from fairhear.cohorts.files import file_names, seen_speakers
 from fairhear.cohorts.labels import groups_of
-from fairhear.cohorts.measure import Candidate, columns_of, measure_cohorts, totals_of
+from fairhear.cohorts.measure import Candidate, measure_cohorts, totals_of
 from fairhear.cohorts.result import Audit, Cohort, Gap, Method
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.slices import search_slices
@@ -99,7 +99,7 @@ def _candidates(evidence: Evidence, search: Search) -> list[Candidate]:
     candidates = [
         Candidate("label", f"column {column}", rule, rule.label(table))
         for column in search.columns
-        for rule in groups_of(evidence.measured, column)
+        for rule in groups_of(table, column)
     ]
     slices, unseen = search_slices(evidence, search.columns, search.seed)
     candidates += [Candidate("slice", "slices", rule, rule.label(table), unseen) for rule in slices]
@@ -118,13 +118,13 @@ def _candidates(evidence: Evidence, search: Search) -> list[Candidate]:
 
 def _new_to(rule: Rule, evidence: Evidence) -> Mask | None:
     """The rows of speakers that a saved rule was not found on, if it was found on any here."""
-    is_new = ~was_found_on(rule, evidence.table["speaker"].unique().sort())
-    return None if is_new.all() else is_new[evidence.outcome.speaker]
+    seen = seen_speakers(rule, evidence.table)
+    return ~evidence.table["speaker"].is_in(seen.implode()).to_numpy() if len(seen) else None
 
 
 def _overlaps(evidence: Evidence, search: Search) -> Iterator[str]:
     for rule, _ in search.given:
-        if seen := int(was_found_on(rule, evidence.measured["speaker"].unique()).sum()):
+        if seen := len(seen_speakers(rule, evidence.table)):
             yield (
                 f"The cohort {rule.name} was found on {seen:,} of these speakers. They would "
                 "overstate its gap, so it is measured on the others alone."
@@ -144,13 +144,13 @@ def _explained(
     if chosen:
         describer = Describer(evidence, search.acoustics)
     for cohort in chosen:
-        own = set(columns_of(cohort.rule))
+        own = set(cohort.rule.columns)
         labels = {
             other.name: other.member
             for other in judged
             if other.source in ("label", "census")
             and other is not cohort
-            and own.isdisjoint(columns_of(other.rule))
+            and own.isdisjoint(other.rule.columns)
         }
         additions[cohort]["description"] = describer.describe(cohort.member, labels)
     if evidence.basis == "confidence":

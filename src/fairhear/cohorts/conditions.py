@@ -39,7 +39,7 @@ class Conditions:
         self._evidence = evidence
         levels = {}
         if evidence.scored is not None:
-            levels["length"] = _binned(evidence.scored["words"], " words")
+            levels["length"] = _binned(evidence.scored["words"], " words", apart=0)
         elif has_values(evidence.table, "duration"):
             levels["length"] = _binned(evidence.table["duration"], " s")
         if acoustics is not None:
@@ -60,6 +60,8 @@ class Conditions:
         if not kept:
             return None
         outcome = self._evidence.outcome
+        # A silent reference has no words to scale by. It counts as one, at a length of its own.
+        outcome = replace(outcome, exposure=np.maximum(outcome.exposure, outcome.known))
         events, exposure = (self._by_cell(member, x) for x in (outcome.events, outcome.exposure))
         if (fit := fit_conditions(self._levels[:, kept], events, exposure)) is None:
             return None
@@ -104,11 +106,15 @@ def _levels_of(table: pl.DataFrame, column: str) -> tuple[list[str], NDArray[np.
     return [*(group.name.removeprefix(f"{column}=") for group in groups), "unknown"], codes
 
 
-def _binned(values: pl.Series, unit: str) -> tuple[list[str], NDArray[np.intp]]:
+def _binned(
+    values: pl.Series, unit: str, apart: float | None = None
+) -> tuple[list[str], NDArray[np.intp]]:
     numbers = values.cast(pl.Float64).to_numpy()
     known = np.isfinite(numbers)
     sample = numbers[known] if known.any() else np.zeros(1)
     cuts = np.unique(np.quantile(sample, np.arange(1, _BINS) / _BINS, method="inverted_cdf"))
+    if apart is not None:
+        cuts = np.union1d(cuts, [apart])
     names = [
         f"up to {cuts[0]:.4g}{unit}",
         *(f"over {low:.4g} to {high:.4g}" for low, high in pairwise(cuts)),

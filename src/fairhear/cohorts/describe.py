@@ -110,6 +110,8 @@ class Describer:
         if (scored := self._evidence.scored) is None:
             return ()
         wrong = scored.with_columns(self._evidence.table["speaker"]).filter(rows)
+        # Rows without a speaker may all be one person's.
+        wrong = wrong.with_columns(pl.when(pl.col("speaker") != pl.col("id")).then("speaker"))
         wrong = wrong.filter(pl.col("errors") > 0).sort("id")
         wrong = wrong.gather_every(1 + wrong.height // _MOST_ROWS_ALIGNED)
         if wrong.is_empty():

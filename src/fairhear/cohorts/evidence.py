@@ -68,11 +68,6 @@ class Evidence:
     def basis(self) -> str:
         return "wer" if self.errors else "confidence"
 
-    @cached_property
-    def measured(self) -> pl.DataFrame:
-        known = self.outcome.known
-        return self.table if known.all() else self.table.filter(known)
-
 
 def split(member: pl.Series) -> tuple[Mask, Mask]:
     """The rows in the cohort and the rows in the rest. A null is in neither."""
@@ -116,9 +111,11 @@ def confidences(table: pl.DataFrame) -> pl.Series | None:
     low, high = values.min(), values.max()
     if low < 0 and high <= 1e-3:
         return given.exp()
-    if low >= 0 and high <= 100:
-        return given / 100 if high > 1.01 else given
+    if low >= 0 and high <= 1.05:
+        return given
+    if low >= 0 and high <= 100 and np.median(values[values > 0]) > 1:
+        return given / 100
     raise InputError(
-        f"The confidences run from {low:g} to {high:g}. Give probabilities, percentages or log "
-        "probabilities, or leave them out with --column confidence=."
+        f"The confidences run from {low:g} to {high:g}. Give all as probabilities, as "
+        "percentages or as log probabilities, or leave them out with --column confidence=."
     )

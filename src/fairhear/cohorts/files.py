@@ -10,22 +10,32 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
 from fairhear.cohorts.embeddings import Embedder
 from fairhear.cohorts.rules import Condition, LabelRule, Rule, SqlRule, VoiceRule, ZipRule
+from fairhear.corpus.table import column_or_null
 from fairhear.errors import InputError
 
 FORMAT, FORMAT_VERSION = "fairhear cohort", 1
 _KINDS = {SqlRule: "sql", LabelRule: "label", ZipRule: "zip", VoiceRule: "voices"}
 
 
-def hash_speakers(speakers: Iterable[str]) -> list[str]:
-    return [hashlib.sha256(f"fairhear:{name}".encode()).hexdigest()[:16] for name in speakers]
+def hash_speakers(table: pl.DataFrame) -> pl.DataFrame:
+    """A `hash` for each `speaker`. A row without one is known by its id and its reference."""
+    text = column_or_null(table, "text", pl.String).fill_null("")
+    is_row = pl.col("speaker") == pl.col("id")
+    # Ids alone would not do: rows numbered from 1 have the same ones in every corpus.
+    key = pl.when(is_row).then(pl.format("{}\n{}", "id", text)).otherwise("speaker")
+    keys = table.select("speaker", key=key).unique()
+    hashes = [hashlib.sha256(f"fairhear:{key}".encode()).hexdigest()[:16] for key in keys["key"]]
+    return keys.select("speaker", hash=pl.Series(hashes, dtype=pl.String))
 
 
-def was_found_on(rule: Rule, speakers: Iterable[str]) -> NDArray[np.bool_]:
-    return np.array([name in rule.found_on for name in hash_speakers(speakers)], bool)
+def seen_speakers(rule: Rule, table: pl.DataFrame) -> pl.Series:
+    """The speakers of a table that a saved rule was found on."""
+    hashed = hash_speakers(table if rule.found_on else table.clear())
+    return hashed.filter(pl.col("hash").is_in(list(rule.found_on)))["speaker"].unique()
 
 
 def file_names(names: Iterable[str]) -> list[str]:

@@ -40,7 +40,9 @@ def apply_filters(
         first, last = _day(filters.since, date.min), _day(filters.until, date.max)
         drop(~_days(table, filters.date_column).is_between(first, last), "outside the dates")
     if filters.wake_words:
-        said = table.select(pl.coalesce(c for c in ("text", "hypothesis") if c in table.columns))
+        if not (columns := [name for name in ("text", "hypothesis") if name in table.columns]):
+            raise InputError("--wake-word needs references or hypotheses, and there are none.")
+        said = table.select(pl.coalesce(columns))
         spoken, wake_words = (
             normalize_texts(texts, "default", language)
             for texts in (said.to_series(), pl.Series(filters.wake_words))

@@ -6,7 +6,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.rules import Condition, LabelRule, column_of, group_keys
+from fairhear.corpus.columns import folded
 from fairhear.corpus.table import metadata_columns
 from fairhear.errors import InputError
 from fairhear.stats.ratio import FEWEST_SPEAKERS
@@ -19,24 +21,26 @@ _FEW_NUMBERS = 7
 _SENTENCE_WORDS = 4
 # A cohort chosen by its errors has more errors: that is no finding.
 _OUTCOME = re.compile(
-    r"(^|[\W_])(wer|cer|mer|errors?|subs|substitutions|dels|deletions|insertions|hyp|hypothesis"
-    r"|pred|prediction|conf|confidence|logprob)($|[\W_\d])",
-    re.IGNORECASE,
+    r"(^|_)(wer|cer|mer|err|errors?|subs?|substitutions|dels?|deletions|ins|insertions|hits"
+    r"|correct|accuracy|hyp|hypothesis|pred|prediction|conf|confidence|logprob)($|[_\d])"
 )
+_UNLIKELY = 1e-6
 
 
-def suitable_columns(table: pl.DataFrame) -> tuple[list[str], dict[str, str]]:
+def suitable_columns(
+    table: pl.DataFrame, errors: Measure | None
+) -> tuple[list[str], dict[str, str]]:
     """The metadata columns to audit unasked, and why each other one is passed over."""
-    reasons = {name: _why_unsuitable(table, name) for name in metadata_columns(table)}
+    reasons = {name: _why_unsuitable(table, name, errors) for name in metadata_columns(table)}
     skipped = {name: reason for name, reason in reasons.items() if reason}
     return [name for name in reasons if name not in skipped], skipped
 
 
-def _why_unsuitable(table: pl.DataFrame, name: str) -> str | None:
+def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> str | None:
     dtype = table.schema[name]
     if dtype.is_nested() or dtype.is_temporal() or dtype in (pl.Binary, pl.Object):
         return "holds neither labels nor numbers"
-    if _OUTCOME.search(name):
+    if _OUTCOME.search(folded(name)):
         return "looks like a recogniser's output or score"
     pairs = table.select("speaker", value=pl.col(name)).unique()
     if not dtype.is_numeric():
@@ -47,6 +51,8 @@ def _why_unsuitable(table: pl.DataFrame, name: str) -> str | None:
         return "has fewer than two values"
     speakers = pairs["speaker"].n_unique()
     describes_speakers = pairs.height <= 1.2 * speakers
+    if errors and not describes_speakers and _marks_right_rows(table[name], errors):
+        return "seems to be computed from the errors"
     if dtype.is_numeric():
         fits = describes_speakers or sizes.height <= _FEW_NUMBERS
         return None if fits else "is a number that varies within speakers"
@@ -59,6 +65,15 @@ def _why_unsuitable(table: pl.DataFrame, name: str) -> str | None:
     if not (sizes["count"] >= FEWEST_SPEAKERS).any():
         return f"has no group of {FEWEST_SPEAKERS} speakers"
     return None
+
+
+def _marks_right_rows(values: pl.Series, errors: Measure) -> bool:
+    """Whether one value holds most of the flawless rows, and too many for none to have an error."""
+    rows = pl.DataFrame({"value": values, "right": errors.events == 0}).filter(errors.known)
+    right = int(rows["right"].sum())
+    flawless = rows.group_by("value").agg(pl.len(), pl.all("right")).filter("right")
+    size = max(flawless["len"], default=0)
+    return bool(2 * size > right and (right / rows.height) ** size < _UNLIKELY)
 
 
 def groups_of(table: pl.DataFrame, column: str) -> list[LabelRule]:

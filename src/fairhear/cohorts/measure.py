@@ -12,10 +12,10 @@ from fairhear.cohorts.conditions import Conditions
 from fairhear.cohorts.describe import rank_correlation
 from fairhear.cohorts.evidence import Evidence, Mask, split
 from fairhear.cohorts.result import Cohort, Gap, Totals
-from fairhear.cohorts.rules import LabelRule, Rule
+from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
 from fairhear.runtime.progress import progress
-from fairhear.stats.ratio import Ratio, compare_rates, point_ratio
+from fairhear.stats.ratio import Ratio, compare_rates, point_ratio, within_speaker_ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +85,8 @@ def _cohort(
         confidence_gap = Gap.of(Ratio(point_ratio(*sure.sides(member))) if sure else None)
     adjusted = None
     if verdict.p_value is not None:
-        adjusted = conditions.adjusted(member, columns_of(candidate.rule), seed)
-    reasons = evidence.reasons.filter(candidate.labelled).drop_nulls()
+        adjusted = conditions.adjusted(member, candidate.rule.columns, seed)
+    reasons = evidence.reasons.filter(member).drop_nulls()
     return Cohort(
         source=candidate.source,
         rule=candidate.rule,
@@ -101,15 +101,12 @@ def _cohort(
         wer_gap=Gap.of(ratio if evidence.errors else None),
         confidence_gap=confidence_gap,
         adjusted_gap=Gap.of(adjusted),
+        within_speaker_gap=Gap.of(Ratio(within_speaker_ratio(side, outcome.side(outside)))).value,
         confidence_wer_correlation=rank_correlation(evidence, side),
         left_out=dict(sorted(reasons.value_counts().iter_rows())),
         member=member,
         census=candidate.census,
     )
-
-
-def columns_of(rule: Rule) -> list[str]:
-    return [each.column for each in rule.conditions] if isinstance(rule, LabelRule) else []
 
 
 def totals_of(evidence: Evidence, rows: Mask) -> Totals:

@@ -73,6 +73,8 @@ class Cohort:
     wer_gap: Gap
     confidence_gap: Gap
     adjusted_gap: Gap
+    within_speaker_gap: float | None
+    """Among the speakers who have rows on both sides, as with two devices."""
     confidence_wer_correlation: float | None
     left_out: dict[str, int]
     member: pl.Series = field(repr=False)
@@ -103,6 +105,12 @@ class Cohort:
     @property
     def gap_interval(self) -> tuple[float, float | None] | None:
         return self.wer_gap.interval
+
+    @property
+    def lost_share(self) -> float:
+        """Of its utterances, those in the ledger."""
+        lost = sum(self.left_out.values())
+        return lost / max(lost + self.totals.utterances, 1)
 
     @property
     def judged_gap(self) -> Gap:

@@ -31,11 +31,20 @@ class Rule:
         """For each row: true in the cohort, false in the rest, null in neither."""
         raise NotImplementedError
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns whose values its name may spell out."""
+        return []
+
 
 @dataclass(frozen=True)
 class SqlRule(Rule):
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
         return matches(table, self.name)
+
+    @property
+    def columns(self) -> list[str]:
+        return pl.sql_expr(self.name).meta.root_names()
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,10 @@ class LabelRule(Rule):
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
         answers = [condition.holds(table).cast(pl.Int8) for condition in self.conditions]
         return reduce(operator.mul, answers).cast(pl.Boolean)
+
+    @property
+    def columns(self) -> list[str]:
+        return [condition.column for condition in self.conditions]
 
 
 @dataclass(frozen=True)

@@ -143,7 +143,7 @@ class VoiceSearch:
         owners, columns = order[inside], np.nonzero(inside)[1]
         cohort = np.array([np.bincount(columns, r[owners], inside.shape[1]) for r in rows], float)
         rest = rows.sum(axis=1, keepdims=True) - cohort
-        shift, error = studentised(cohort, rest, cohort[-1], rest[-1])
+        shift, error = studentised(cohort, rest)
         # A shuffle whose cohort is too small for a verdict has found nothing.
         return np.where(np.minimum(cohort[-1], rest[-1]) >= FEWEST_SPEAKERS, shift, 0), error
 

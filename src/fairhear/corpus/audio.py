@@ -93,7 +93,12 @@ class Clip:
         else:
             status = self._status()
             content = _hash_of_file(self.audio, status.st_size, status.st_ctime_ns)
-        times = (None if time is None else float(time) for time in (self.offset, self.duration))
+        # A true claim about a whole file's length changes nothing that is loaded.
+        duration = self.duration
+        is_claim = duration is not None and self.offset is None
+        if is_claim and abs(self.header().seconds - self.seconds()) <= _TOLERANCE_SECONDS:
+            duration = None
+        times = (None if time is None else float(time) for time in (self.offset, duration))
         return hashlib.sha256(repr((content, *times, self.channel)).encode()).hexdigest()
 
     def check_against(self, header: Header) -> None:

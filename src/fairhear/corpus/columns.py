@@ -35,6 +35,11 @@ def folded(name: str) -> str:
     return re.sub(r"[\W_]+", "_", words.casefold()).rstrip("_")
 
 
+def plain_name(name: str) -> str:
+    """Polars would take `*` and `^...$` for patterns."""
+    return re.sub(r"^(\*|\^.*\$)$", r"[\1]", name)
+
+
 def usual_role(name: str) -> str | None:
     return _ROLE_OF.get(folded(name))
 

@@ -8,7 +8,7 @@ from fairhear.corpus.table import RESERVED, column_or_null, has_speakers, has_va
 from fairhear.corpus.values import as_name, typed
 from fairhear.errors import InputError, counted, first_few
 
-_INDEPENDENT = (
+INDEPENDENT = (
     "No speakers are given, so rows are treated as independent. If one person speaks in several "
     "rows, intervals are too narrow and a gap can look real when it is not. "
     "Name the column with --column speaker=NAME."
@@ -20,7 +20,7 @@ def with_speakers(part: Part) -> Part:
     speaker = column_or_null(part.table, "speaker", pl.String)
     table = part.table.with_columns(speaker.fill_null(pl.col("id")))
     if not has_speakers(table):
-        return part.with_table(table, _INDEPENDENT)
+        return part.with_table(table, INDEPENDENT)
     if unknown := part.table["speaker"].null_count():
         return part.with_table(
             table,

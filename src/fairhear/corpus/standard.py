@@ -6,7 +6,14 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus import limits
-from fairhear.corpus.columns import ColumnChoices, folded, unused_name, usual_role, with_roles
+from fairhear.corpus.columns import (
+    ColumnChoices,
+    folded,
+    plain_name,
+    unused_name,
+    usual_role,
+    with_roles,
+)
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import absolute, ids_from_audio
 from fairhear.corpus.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
@@ -18,7 +25,8 @@ _ENDS = ("end", "end_time", "stop")
 
 
 def as_corpus(part: Part, choices: ColumnChoices) -> Part:
-    part = with_embedded_audio(part)
+    columns = (values.alias(plain_name(values.name)) for values in part.table)
+    part = with_embedded_audio(part.with_table(pl.DataFrame(columns)))
     sources = {role: choices.find(role, part) for role in ROLES}
     sources["zip"] = choices.chosen("zip", part.table.columns) or None
     for role in ("channel", "confidence", "alternatives", "duration"):
@@ -59,7 +67,8 @@ def standardise(part: Part, sources: Mapping[str, str | None]) -> Part:
         table = table.with_columns(absolute(table["audio"], part.folders))
     if blank and (silent := int((table["text"].str.strip_chars() == "").sum())):
         note = (
-            f"{counted(silent, 'blank reference')} read as silence: any output there is an error."
+            f"{counted(silent, 'blank reference')} read as silence. "
+            "To leave out blanks that are untranscribed, add --where \"text <> ''\"."
         )
         return part.with_table(table, note)
     return part.with_table(table)

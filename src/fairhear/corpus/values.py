@@ -10,7 +10,7 @@ from fairhear.corpus.table import OTHER_IDS, metadata_columns
 from fairhear.errors import InputError
 
 _SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A")
-_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a", "<na>")
+_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "unknown", "-", "#n/a", "<na>")
 _SIDES = {"a": "0", "b": "1", "left": "0", "right": "1", "average": ""}
 _DECIMAL_COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([. \x{a0}\x{202f}]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 _GROUPING_COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([, \x{a0}\x{202f}]\d{3})+)(\.\d+)?$"

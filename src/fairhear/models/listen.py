@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.table import column_or_null
 from fairhear.models.listener import Listener
 from fairhear.models.passes import Pass, Products, Work, run_pass
 from fairhear.models.products import Reducer, voice_layers
@@ -34,11 +35,13 @@ def transcribe_rows(table: pl.DataFrame, model: Model) -> tuple[pl.DataFrame, Le
     def column(key: str, dtype: type[pl.DataType]) -> pl.Series:
         return pl.Series([row and row["transcript"][key].item() for row in results], dtype=dtype)
 
-    seconds = column("seconds", pl.Float64)
+    # With an offset, a duration would turn "to the end" into another clip.
+    is_whole = column_or_null(table, "offset", pl.Float64).is_null()
+    seconds = pl.when(is_whole).then(column("seconds", pl.Float64))
     return table.with_columns(
         hypothesis=column("text", pl.String),
         confidence=column("confidence", pl.Float64),
-        duration=table["duration"].fill_null(seconds) if "duration" in table.columns else seconds,
+        duration=column_or_null(table, "duration", pl.Float64).fill_null(seconds),
     ), ledger
 
 

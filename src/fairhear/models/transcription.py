@@ -22,7 +22,6 @@ class Transcription:
     def to_dict(self) -> dict[str, Any]:
         return {
             "utterances": self.table.height,
-            "hours": float(self.table["duration"].sum()) / 3600,
             "confidence": self.table["confidence"].mean(),
             "out": self.out,
             "left_out": self.ledger.counts(),

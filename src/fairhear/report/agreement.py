@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from fairhear.cohorts.agreement_result import Agreement
 from fairhear.cohorts.disagreement import Comparison, Group, Increase
-from fairhear.errors import counted, first_few
-from fairhear.report.terminal import percent, plain_console, printable
+from fairhear.errors import counted
+from fairhear.report.terminal import ledger_lines, percent, print_lines
 from fairhear.scoring.agreement import PATTERNS
 
 
 def summarise(result: Agreement) -> None:
-    plain_console().print("\n".join(map(printable, _summary(result))), soft_wrap=True)
+    print_lines(_summary(result))
 
 
 def _summary(result: Agreement) -> Iterator[str]:
@@ -31,8 +31,7 @@ def _summary(result: Agreement) -> Iterator[str]:
     yield (
         f"Transcripts: {majority:,} by majority, {adjudicated:,} adjudicated, {still_open:,} open."
     )
-    for (reason,), rows in result.ledger.rows.group_by("reason", maintain_order=True):
-        yield f"Left out {rows.height:,} ({reason}): {first_few(rows['id'], rows.height)}."
+    yield from ledger_lines(result.ledger)
     yield from result.notes
     if final := result.files.get("transcripts"):
         yield f"Wrote the transcripts to {final}."

@@ -1,6 +1,7 @@
 """What the HTML reports share. A page is one file, with no script and nothing to fetch."""
 
 import io
+import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePath
@@ -28,10 +29,20 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def render_page(template: str, **values: Any) -> str:
+def render_page(template: str, aliases: Mapping[str, str] | None = None, **values: Any) -> str:
+    """Wherever a key of `aliases` would be shown, its value is shown instead."""
+    hidden = aliases or {}
+    pattern = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))))
+
+    def disguise(value: object) -> object:
+        if hidden and type(value) is str:
+            return pattern.sub(lambda found: hidden[found[0]], value)
+        return value
+
     pages = Environment(
         loader=PackageLoader("fairhear.report"),
         autoescape=True,
+        finalize=disguise,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 from rich.cells import cell_len, set_cell_size
 
-from fairhear.errors import counted, first_few
-from fairhear.report.terminal import percent, plain_console, printable
+from fairhear.errors import counted
+from fairhear.report.terminal import ledger_lines, percent, plain_console, print_lines, printable
 from fairhear.scoring.score import Score
 
 _UNITS = {"word": "word", "character": "character", "mixed": "mixed unit"}
@@ -20,7 +20,7 @@ def summarise(result: Score) -> None:
             heading = f"{row['id']}: {counted(row['errors'], 'error')} in {row['words']:,}"
             lines = [heading, *_alignment(row["alignment"], console.width), ""]
             print("\n".join(map(printable, lines)), file=console.file)
-    console.print("\n".join(map(printable, _summary(result))), soft_wrap=True)
+    print_lines(_summary(result))
 
 
 def _summary(result: Score) -> Iterator[str]:
@@ -37,8 +37,7 @@ def _summary(result: Score) -> Iterator[str]:
     )
     silent = f", {result.silent:,} with no words in the reference" if result.silent else ""
     yield f"Scored {counted(result.utterances, 'utterance')}{silent}."
-    for (reason,), rows in result.ledger.rows.group_by("reason", maintain_order=True):
-        yield f"Left out {rows.height:,} ({reason}): {first_few(rows['id'], rows.height)}."
+    yield from ledger_lines(result.ledger)
     yield from result.notes
     if result.confusions is not None and result.confusions.height:
         yield from ("", "Commonest errors")

@@ -8,6 +8,7 @@ from fairhear.valuation.result import Values
 
 _NAMED_FINDINGS = 3
 _TRACKS_WER = -0.5
+_LOST_MORE = 0.2
 
 
 def rate(value: float | None) -> str:
@@ -28,9 +29,10 @@ def span(gap: Gap) -> str:
 
 
 def shortfall(cohort: Cohort) -> str:
-    if cohort.speakers <= cohort.rest.speakers:
-        return f"has {cohort.speakers}, needs {cohort.speakers_needed}"
-    return f"the rest has {cohort.rest.speakers}, needs {cohort.speakers_needed}"
+    fewest, needed = min(cohort.speakers, cohort.rest.speakers), cohort.speakers_needed or 0
+    if fewest >= needed:
+        return f"needs {needed} with words in their references, on each side"
+    return f"{'the rest ' * (fewest < cohort.speakers)}has {fewest}, needs {needed}"
 
 
 def measure(result: Audit) -> str:
@@ -62,6 +64,13 @@ def findings(result: Audit) -> Iterator[str]:
     yield from (finding(result, cohort) for cohort in worse[:_NAMED_FINDINGS])
     if judged and not worse:
         yield f"That is no proof of equality. The largest gap: {finding(result, judged[0])}"
+    lost = len(result.ledger) / (len(result.ledger) + result.totals.utterances)
+    thinned = [cohort for cohort in result.cohorts if cohort.lost_share > lost + _LOST_MORE]
+    for cohort in sorted(thinned, key=lambda cohort: -cohort.lost_share)[:_NAMED_FINDINGS]:
+        yield (
+            f"Take care: {cohort.lost_share:.0%} of the utterances of {cohort.name} were left out "
+            f"({', '.join(cohort.left_out)}), against {lost:.0%} overall."
+        )
     if any(cohort.transcribe_next for cohort in result.cohorts):
         yield (
             "There are no references, so this rests on confidence alone. To confirm it by WER, "
@@ -73,9 +82,12 @@ def finding(result: Audit, cohort: Cohort) -> str:
     gap = cohort.judged_gap
     held_out = ", held out from the search" if cohort.held_out else ""
     size = "" if gap.value is None else f", a gap of {change(gap.value)} (95% interval {span(gap)})"
+    within = ""
+    if cohort.within_speaker_gap is not None:
+        within = f" Comparing speakers with themselves, it is {change(cohort.within_speaker_gap)}."
     return (
         f"{cohort.name} ({counted(cohort.speakers, 'speaker')}{held_out}) has a {measure(result)} "
-        f"of {level(cohort)} against {level(cohort, of_rest=True)} for the rest{size}."
+        f"of {level(cohort)} against {level(cohort, of_rest=True)} for the rest{size}.{within}"
     )
 
 

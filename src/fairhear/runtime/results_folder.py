@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +13,6 @@ from fairhear.errors import InputError
 from fairhear.runtime.files import atomic_path
 
 RESULT = "result.json"
-_RECEIPT = ".fairhear-results"
 
 Content = str | Callable[[Path], object]
 
@@ -20,57 +21,76 @@ def as_json(result: Mapping[str, Any]) -> str:
     return json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def check_folder(out: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
-    """Called before long work too, so that a refusal comes at once."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file, and --out names a folder. Choose another name.")
-    ours = _receipt(out)
-    taken = {(out / name).resolve() for name in (*names, *(name for name, _ in ours))}
-    for path in inputs:
-        if path.resolve() in taken:
-            raise InputError(f"Writing to {out} would replace the input {path}. Change --out.")
-    for name in names:
-        if (out / name).exists() and (name, _hash(out / name)) not in ours:
-            raise InputError(
-                f"{out / name} was changed since fairhear wrote it, or was never its own. "
-                "Move it away, or change --out."
-            )
+@dataclass(frozen=True)
+class ResultsFolder:
+    """Each `command` keeps its own receipt, so none replaces another's results."""
 
+    path: Path
+    command: str
+    inputs: Sequence[Path]
 
-def write_folder(out: Path, files: Mapping[str, Content], inputs: Iterable[Path]) -> None:
-    """RESULT goes in last, so a folder that has it is whole. Stale files of ours are removed."""
-    check_folder(out, files, inputs)
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".fairhear-", dir=out) as scratch:
-        for name, content in files.items():
-            path = Path(scratch, name)
-            path.parent.mkdir(exist_ok=True)
-            if isinstance(content, str):
-                path.write_text(content, encoding="utf-8")
-            else:
-                content(path)
-        old, new = _receipt(out), {(name, _hash(Path(scratch, name))) for name in files}
-        _write_receipt(out, old | new)
-        for name, digest in sorted(old, key=lambda entry: entry[0] != RESULT):
-            if (out / name).is_file() and _hash(out / name) == digest:
-                (out / name).unlink()
-        for name in sorted(files, key=lambda name: name == RESULT):
-            (out / name).parent.mkdir(exist_ok=True)
-            Path(scratch, name).replace(out / name)
-        _write_receipt(out, new)
+    @classmethod
+    def claim(
+        cls, out: str | PathLike[str], command: str, names: Iterable[str], inputs: Sequence[Path]
+    ) -> "ResultsFolder":
+        """Called before the long work, so that a refusal comes at once."""
+        folder = cls(Path(out).expanduser(), command, inputs)
+        folder._check(list(names))
+        return folder
 
+    def write(self, files: Mapping[str, Content]) -> None:
+        """RESULT goes in last, so a folder that has it is whole. Our stale files are removed."""
+        self._check(list(files))
+        self.path.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".fairhear-", dir=self.path) as scratch:
+            for name, content in files.items():
+                path = Path(scratch, name)
+                path.parent.mkdir(exist_ok=True)
+                if isinstance(content, str):
+                    path.write_text(content, encoding="utf-8")
+                else:
+                    content(path)
+            old, new = self._ours(), {(name, _hash(Path(scratch, name))) for name in files}
+            self._record(old | new)
+            for name, digest in sorted(old, key=lambda entry: entry[0] != RESULT):
+                if (self.path / name).is_file() and _hash(self.path / name) == digest:
+                    (self.path / name).unlink()
+            for name in sorted(files, key=lambda name: name == RESULT):
+                (self.path / name).parent.mkdir(exist_ok=True)
+                Path(scratch, name).replace(self.path / name)
+            self._record(new)
 
-def _receipt(out: Path) -> set[tuple[str, str]]:
-    path = out / _RECEIPT
-    lines = path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
-    entries = {(name, digest) for digest, _, name in (line.partition("  ") for line in lines)}
-    return {each for each in entries if (out / each[0]).resolve().is_relative_to(out.resolve())}
+    def _check(self, names: list[str]) -> None:
+        out, ours = self.path, self._ours()
+        if out.exists() and not out.is_dir():
+            raise InputError(f"{out} is a file, and --out names a folder. Choose another name.")
+        taken = {(out / name).resolve() for name in (*names, *(name for name, _ in ours))}
+        for path in self.inputs:
+            if path.resolve() in taken:
+                raise InputError(
+                    f"Writing to {out} would overwrite the input {path}. Change --out."
+                )
+        for name in names:
+            if (out / name).exists() and (name, _hash(out / name)) not in ours:
+                raise InputError(
+                    f"{out / name} was not written by fairhear {self.command}, or was changed "
+                    "since. Move it away, or change --out."
+                )
 
+    @property
+    def _receipt(self) -> Path:
+        return self.path / f".fairhear-{self.command}.sha256"
 
-def _write_receipt(out: Path, entries: set[tuple[str, str]]) -> None:
-    with atomic_path(out / _RECEIPT) as path:
-        lines = (f"{digest}  {name}\n" for name, digest in sorted(entries))
-        path.write_text("".join(lines), encoding="utf-8")
+    def _ours(self) -> set[tuple[str, str]]:
+        text = self._receipt.read_text(encoding="utf-8") if self._receipt.is_file() else ""
+        entries = ((line[66:], line[:64]) for line in text.splitlines())
+        inside = self.path.resolve()
+        return {each for each in entries if (inside / each[0]).resolve().is_relative_to(inside)}
+
+    def _record(self, entries: set[tuple[str, str]]) -> None:
+        with atomic_path(self._receipt) as path:
+            lines = (f"{digest}  {name}\n" for name, digest in sorted(entries))
+            path.write_text("".join(lines), encoding="utf-8")
 
 
 def _hash(path: Path) -> str:

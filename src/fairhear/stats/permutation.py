@@ -12,7 +12,7 @@ _DRAWS = 3999
 _MOST_DRAWS = 400_000
 _FARTHEST_SHIFT = 12.0
 # How often each column of `moments` holds the events, and so how it grows when they are scaled.
-_POWERS = np.array([1, 0, 2, 1, 0])[:, None]
+_POWERS = np.array([1, 0, 2, 1, 0, 0])[:, None]
 # Permuting assumes that both sides spread alike. When the smaller spreads more, its few speakers
 # often miss the rare very bad one, so a claim that it is lower needs far more margin than a
 # claim that it is higher. Set by simulation: see docs/statistics.md.
@@ -21,25 +21,27 @@ _MARGIN_LOWER, _MARGIN_HIGHER = 3.0, 0.3
 
 def moments(events: Floats, exposure: Floats) -> Floats:
     """Per speaker, what a side's rate and its variance are sums of."""
-    return np.stack([events, exposure, events**2, events * exposure, exposure**2])
+    return np.stack([events, exposure, events**2, events * exposure, exposure**2, exposure**3])
 
 
-def studentised(
-    one: Floats, other: Floats, one_size: Floats | int, other_size: Floats | int
-) -> tuple[Floats, Floats]:
+def studentised(one: Floats, other: Floats) -> tuple[Floats, Floats]:
     """The log ratio of rates and its standard error, from each side's summed `moments`."""
+    first, first_spread, first_weight = _side(one)
+    second, second_spread, second_weight = _side(other)
+    # A side that is nearly all one speaker shows no spread of its own, so it borrows the other's.
+    variance = first_weight * np.maximum(first_spread, second_spread * first_weight)
+    variance += second_weight * np.maximum(second_spread, first_spread * second_weight)
+    return first - second, np.sqrt(variance + 1e-12)
 
-    def side(sums: Floats, size: Floats | int) -> tuple[Floats, Floats]:
-        events = np.maximum(sums[0], 1e-12)
-        rate = events / np.maximum(sums[1], 1e-12)
-        residual = np.maximum(sums[2] - 2 * rate * sums[3] + rate**2 * sums[4], 0)
-        return np.log(rate), residual / events**2 * size / np.maximum(size - 1, 1)
 
-    (first, first_variance), (second, second_variance) = (
-        side(one, one_size),
-        side(other, other_size),
-    )
-    return first - second, np.sqrt(first_variance + second_variance + 1e-12)
+def _side(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """The log rate, the relative variance between speakers, and one over their effective number."""
+    events, exposure, squares = (np.maximum(sums[index], 1e-12) for index in (0, 1, 4))
+    rate, weight = events / exposure, squares / exposure**2
+    residual = np.maximum(sums[2] / rate**2 - 2 * sums[3] / rate + squares, 0)
+    # A speaker with many words pulls the rate towards their own, which hides their residual.
+    expected = squares * (1 + weight) - 2 * sums[5] / exposure
+    return np.log(rate), residual / np.maximum(expected, 1e-9 * squares), weight
 
 
 class Permutations:
@@ -53,13 +55,13 @@ class Permutations:
         # Ties in size are settled by content, so that swapping the sides mirrors the result.
         self._flipped = (len(cohort), cohort.tobytes()) > (len(rest), rest.tobytes())
         small, large = (rest, cohort) if self._flipped else (cohort, rest)
-        self._sizes = len(small), len(large)
+        self._size = len(small)
         self._random = np.random.default_rng(seed)
         events, exposure = np.concatenate([small, large]).T
         self._rows = moments(events, exposure)
         self._small = self._rows[:, : len(small)].sum(axis=1, keepdims=True)
         self._large = self._rows[:, len(small) :].sum(axis=1, keepdims=True)
-        centre, error = studentised(self._small, self._large, *self._sizes)
+        centre, error = studentised(self._small, self._large)
         self._centre, self._error = centre.item(), error.item()
         self._drawn = self._draw(self._rows, _DRAWS)
 
@@ -112,12 +114,12 @@ class Permutations:
         from_small, from_large = drawn
         one = scale * from_small + from_large
         other = scale * (self._small - from_small) + (self._large - from_large)
-        difference, error = studentised(one, other, *self._sizes)
+        difference, error = studentised(one, other)
         return difference / error
 
     def _spread_rank(self, events: Floats, exposure: Floats) -> float:
         """The share of random groups whose speakers differ less than the smaller side's do."""
-        size = self._sizes[0]
+        size = self._size
         rates = events / np.maximum(exposure, 1e-12)
         rates[:size] /= math.exp(self._centre)
         # A rate from a few words says little about its speaker.
@@ -128,7 +130,7 @@ class Permutations:
         return float(np.mean(spread[1:] < spread[0]))
 
     def _draw(self, rows: Floats, draws: int) -> Floats:
-        return _drawn_sums(np.ascontiguousarray(rows.T), self._sizes[0], draws, self._random)
+        return _drawn_sums(np.ascontiguousarray(rows.T), self._size, draws, self._random)
 
 
 @njit(cache=True, nogil=True)

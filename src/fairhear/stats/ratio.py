@@ -66,6 +66,15 @@ def point_ratio(cohort: Side, rest: Side) -> float | None:
     return cohort.rate / rest.rate if cohort.rate is not None and rest.rate else None
 
 
+def within_speaker_ratio(cohort: Side, rest: Side) -> float | None:
+    """Mantel and Haenszel's ratio over the speakers on both sides, each against themselves."""
+    both = (cohort.exposure > 0) & (rest.exposure > 0)
+    total = cohort.exposure[both] + rest.exposure[both]
+    ours = cohort.events[both] @ (rest.exposure[both] / total)
+    theirs = rest.events[both] @ (cohort.exposure[both] / total)
+    return float(ours / theirs) if theirs and both.sum() >= FEWEST_SPEAKERS else None
+
+
 def speakers_needed(cohort: Side, rest: Side) -> int | None:
     """The size that the smaller side must reach to be judged, or None if it has."""
     sizes = [int(np.count_nonzero(side.exposure)) for side in (cohort, rest)]

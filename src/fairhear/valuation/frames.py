@@ -16,7 +16,7 @@ from fairhear.models.passes import run_pass
 from fairhear.models.phones import phone_pass
 from fairhear.runtime.cache import Entry
 from fairhear.scoring.normalize import normalize_texts
-from fairhear.scoring.score import _IGNORE
+from fairhear.scoring.score import marked_to_ignore
 
 # Alignment needs memory for every frame and sound together.
 LONGEST_SECONDS = 120
@@ -69,7 +69,7 @@ def label_frames(table: pl.DataFrame, model: Model, layer: int, labels: str, nam
             "--labels tokens aligns with the model's own vocabulary and needs no dictionary."
         )
 
-    rows = table.with_row_index("_row").filter(pl.col("id").is_in(usable["id"].implode()))["_row"]
+    rows = table["id"].is_in(usable["id"].implode()).arg_true()
     ctc_losses = np.full(table.height, np.nan)
     ctc_losses[rows.to_numpy()] = losses
     kept = [each for each in zip(rows, heard, alignments, strict=True) if not each[2].failure]
@@ -92,7 +92,7 @@ def _usable_rows(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
     ledger, kept = Ledger(), pl.repeat(True, table.height, eager=True)
     for reason, rows in (
         ("not transcribed", table["text"].is_null()),
-        ("marked to ignore", table["text"].str.contains(_IGNORE)),
+        ("marked to ignore", marked_to_ignore(table["text"])),
         (f"longer than {LONGEST_SECONDS} seconds", seconds > LONGEST_SECONDS),
     ):
         ledger += Ledger.of(table["id"].filter(kept & rows), reason)

@@ -33,11 +33,11 @@ def value_frames(
     """No frame is ever a neighbour of a validation frame from its own speaker."""
     if valid is None:
         valid, most_frames = train, most_frames or SAMPLED_FRAMES
-        if train.speakers.n_unique() < 2:
-            raise InputError(
-                "The corpus has one speaker, and frames are valued against other speakers. "
-                "Give theirs with --validation."
-            )
+    if train.speakers.n_unique() == 1 and train.speakers[0] in valid.speakers:
+        raise InputError(
+            f"The corpus has one speaker, {train.speakers[0]}, and frames are valued against "
+            "other speakers. Give --validation a corpus of other speakers alone."
+        )
     chosen = _sample(valid, most_frames, seed)
     speakers = pl.concat([train.speakers, valid.speakers.gather(chosen)])
     groups = np.split(speakers.rank("dense").to_numpy(), [len(train.row)])

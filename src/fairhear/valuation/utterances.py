@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairhear.corpus.ledger import Ledger
 from fairhear.models.alignment import NOT_ALIGNED
 from fairhear.valuation.frames import Frames
 
@@ -22,9 +23,14 @@ def frame_table(frames: Frames, values: NDArray[np.float64]) -> pl.DataFrame:
     return pl.DataFrame(columns).fill_nan(None)
 
 
-def utterance_table(frames: Frames, valued: pl.DataFrame) -> pl.DataFrame:
+def unvalued(valued: pl.DataFrame) -> Ledger:
+    ids = valued["id"].filter(valued["value"].is_null()).unique(maintain_order=True)
+    return Ledger.of(ids, "no validation frame is from another speaker")
+
+
+def utterance_table(frames: Frames, valued: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
     """A row for every utterance of the corpus. One that was left out has no value."""
-    window = pl.col("value").rolling_sum(_WINDOW_FRAMES, min_samples=1, center=True)
+    window = pl.col("value").rolling_sum(_WINDOW_FRAMES, center=True)
     totals = (
         valued.drop_nulls("value")
         .group_by("id")
@@ -32,11 +38,11 @@ def utterance_table(frames: Frames, valued: pl.DataFrame) -> pl.DataFrame:
             value=steady_sum("value"),
             mean_value=steady_sum("value") / pl.len(),
             frames=pl.len(),
-            weakest_value=window.min(),
-            weakest_time=pl.col("time").get(window.arg_min()),
+            weakest_value=window.min().fill_null(steady_sum("value")),
+            weakest_time=pl.col("time").get(window.arg_min().fill_null(pl.len() // 2)),
         )
     )
-    reasons = frames.ledger.rows.select("id", left_out="reason")
+    reasons = ledger.rows.select("id", left_out="reason")
     table = (
         frames.table.select("id", "speaker")
         .with_columns(ctc_loss=pl.Series(frames.ctc_loss).fill_nan(None))

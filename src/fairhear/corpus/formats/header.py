@@ -1,6 +1,5 @@
 """The table inside a sheet of cells: below any title, without empty rows or a line of totals."""
 
-import re
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_
@@ -8,7 +7,7 @@ from operator import and_
 import polars as pl
 
 from fairhear.corpus import limits
-from fairhear.corpus.columns import ColumnChoices
+from fairhear.corpus.columns import ColumnChoices, plain_name
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
 
@@ -38,8 +37,7 @@ def find_header(rows: Sequence[Row], choices: ColumnChoices) -> int:
 def with_header(part: Part, header: Row, rows_above: Sequence[Row], choices: ColumnChoices) -> Part:
     """Name the columns of `part`, which holds the cells below the header as text."""
     limits.check_shape(part.name, *part.table.shape)
-    # Polars would take `*` and `^...$` for patterns.
-    names = [re.sub(r"^(\*|\^.*\$)$", r"[\1]", (cell or "").strip()) for cell in header]
+    names = [plain_name((cell or "").strip()) for cell in header]
     for name in names:
         if name and names.count(name) > 1:
             raise InputError(f"{part.name} has two columns named {name!r}. Rename one.")
