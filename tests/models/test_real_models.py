@@ -55,13 +55,13 @@ def test_whisper_gives_what_transformers_gives(table):
 @pytest.mark.parametrize("model", [WAV2VEC2, WHISPER])
 def test_a_long_clip_is_heard_to_its_end_and_a_tiny_one_at_all(tmp_path, model):
     rows = fairhear.read(
-        SYNTHETIC / "synthetic.csv", where="text LIKE '%machine' AND style = 'calm'"
+        SYNTHETIC / "synthetic.csv", where="text LIKE 'he wanted%' AND style = 'calm'"
     )
     word = clips(rows)[0].load()
     long = np.random.default_rng(0).normal(0, 1e-3, 16000 * 40).astype(np.float32)
     long[16000 * 35 :][: len(word)] += word
     result = fairhear.transcribe(as_corpus(tmp_path, long=long, tiny=word[:50]), model=model)
-    assert "machine" in result.table["hypothesis"][0].lower()
+    assert "wanted" in result.table["hypothesis"][0].lower()
     assert result.table["duration"].to_list() == [40, 50 / 16000]
 
 

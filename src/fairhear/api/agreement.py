@@ -184,7 +184,7 @@ def _candidates(
         groups = groups_of(table, column or name)
         if not groups:
             raise InputError(f"--by {name}: the column has no values. Name another.")
-        yield from (Candidate(rule.name, f"by {name}", rule.label(table)) for rule in groups)
+        yield from (Candidate(rule.name, f"by {name}", rows) for rule, rows in groups.items())
 
 
 def _cautions(overall: Group, comparisons: Sequence[Comparison]) -> Iterator[str]:

@@ -97,9 +97,9 @@ def run_audit(
 def _candidates(evidence: Evidence, search: Search) -> list[Candidate]:
     table = evidence.table
     candidates = [
-        Candidate("label", f"column {column}", rule, rule.label(table))
+        Candidate("label", f"column {column}", rule, member)
         for column in search.columns
-        for rule in groups_of(table, column)
+        for rule, member in groups_of(table, column).items()
     ]
     slices, unseen = search_slices(evidence, search.columns, search.seed)
     candidates += [Candidate("slice", "slices", rule, rule.label(table), unseen) for rule in slices]

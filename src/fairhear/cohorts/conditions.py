@@ -101,8 +101,8 @@ def _levels_of(table: pl.DataFrame, column: str) -> tuple[list[str], NDArray[np.
             f"--adjust {column}: it has {len(groups):,} groups, and the limit is {_MOST_LEVELS}."
         )
     codes = np.full(table.height, len(groups), np.intp)
-    for code, group in enumerate(groups):
-        codes[split(group.label(table))[0]] = code
+    for code, member in enumerate(groups.values()):
+        codes[split(member)[0]] = code
     return [*(group.name.removeprefix(f"{column}=") for group in groups), "unknown"], codes
 
 

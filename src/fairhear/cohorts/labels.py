@@ -76,29 +76,34 @@ def _marks_right_rows(values: pl.Series, errors: Measure) -> bool:
     return bool(2 * size > right and (right / rows.height) ** size < _UNLIKELY)
 
 
-def groups_of(table: pl.DataFrame, column: str) -> list[LabelRule]:
-    """A rule for each group in a column, or for each fifth of the speakers if it holds numbers."""
+def groups_of(table: pl.DataFrame, column: str) -> dict[LabelRule, pl.Series]:
+    """Each group in a column, with its rows. Numbers are cut into fifths of the speakers."""
     values = column_of(table, column)
-    if is_measure(values):
-        edges = [None, *cut_points(table, column, _BINS), None]
-        return [range_rule(column, above, at_most) for above, at_most in pairwise(edges)]
     if values.dtype.is_numeric():
-        numbers = values.cast(pl.Float64).drop_nans().drop_nulls().unique().sort()
-        return [LabelRule(f"{column}={_short(n)}", (Condition(column, n),)) for n in numbers]
+        return {rule: rule.label(table) for rule in _numeric_groups(table, values)}
 
-    spellings = values.alias("spelling").value_counts()
-    spellings = spellings.with_columns(key=group_keys(spellings["spelling"])).drop_nulls()
-    commonest = spellings.sort("count", "spelling", descending=[True, False])
+    keys = group_keys(values)
+    spellings = pl.DataFrame({"key": keys, "spelling": values}).group_by("key", "spelling").len()
+    commonest = spellings.drop_nulls().sort("len", "spelling", descending=[True, False])
     groups = commonest.unique("key", keep="first").sort("key")
     if groups.height > MOST_GROUPS:
         raise InputError(
             f"The column {column} has {groups.height:,} groups, and the limit is {MOST_GROUPS:,}. "
             "Merge them into fewer."
         )
-    return [
-        LabelRule(f"{column}={' '.join(spelling.split())}", (Condition(column, key),))
-        for spelling, key in groups.select("spelling", "key").iter_rows()
-    ]
+    return {
+        LabelRule(f"{column}={' '.join(spelling.split())}", (Condition(column, key),)): keys == key
+        for key, spelling, _ in groups.iter_rows()
+    }
+
+
+def _numeric_groups(table: pl.DataFrame, values: pl.Series) -> list[LabelRule]:
+    column = values.name
+    if is_measure(values):
+        edges = [None, *cut_points(table, column, _BINS), None]
+        return [range_rule(column, above, at_most) for above, at_most in pairwise(edges)]
+    numbers = values.cast(pl.Float64).drop_nans().drop_nulls().unique().sort()
+    return [LabelRule(f"{column}={_short(n)}", (Condition(column, n),)) for n in numbers]
 
 
 def is_measure(values: pl.Series) -> bool:

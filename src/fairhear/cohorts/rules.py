@@ -59,11 +59,7 @@ class Condition:
     def holds(self, table: pl.DataFrame) -> pl.Series:
         values = column_of(table, self.column)
         if isinstance(self.equals, str):
-            spellings = values.unique()
-            keys = group_keys(spellings)
-            unknown = values.is_in(spellings.filter(keys.is_null()).implode())
-            inside = values.is_in(spellings.filter(keys == self.equals).implode())
-            return pl.select(pl.when(~unknown).then(inside)).to_series()
+            return group_keys(values) == self.equals
         if not values.dtype.is_numeric():
             raise InputError(f"The cohort needs numbers in the column {self.column}, not text.")
         values = values.cast(pl.Float64).fill_nan(None)
@@ -129,8 +125,11 @@ def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series
 
 def group_keys(values: pl.Series) -> pl.Series:
     """One key for `Female` and `female `; null for a blank or `NA`."""
-    text = values.cast(pl.String).str.normalize("NFC").str.to_lowercase()
-    return text.str.replace_all(r"\s+", " ").str.strip_chars().replace(_UNKNOWN, None)
+    text = values.cast(pl.String)
+    spellings = text.unique()
+    tidy = pl.lit(spellings).str.normalize("NFC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    keys = pl.select(tidy.str.strip_chars().replace(_UNKNOWN, None)).to_series()
+    return text.replace_strict(spellings, keys, return_dtype=pl.String)
 
 
 def column_of(table: pl.DataFrame, name: str) -> pl.Series:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.cohorts.evidence import Evidence, Mask
+from fairhear.cohorts.evidence import Evidence, Mask, split
 from fairhear.cohorts.labels import cut_points, groups_of, is_measure, range_rule
 from fairhear.cohorts.rules import LabelRule, column_of
 
@@ -41,10 +41,11 @@ def search_slices(
         return [], ~searched
 
     cells, weight, excess = _cells(evidence, columns, searched & outcome.known, random)
-    atoms = [rule for name in columns for rule in _atoms(cells, name, name in measures)]
-    if not atoms:
+    labelled = [each for name in columns for each in _atoms(cells, name, name in measures)]
+    if not labelled:
         return [], ~searched
-    holds = np.array([atom.label(cells).fill_null(False).to_numpy() for atom in atoms], np.float32)
+    atoms = [atom for atom, _ in labelled]
+    holds = np.array([split(member)[0] for _, member in labelled], np.float32)
     owner = np.array([atom.conditions[0].column for atom in atoms])
 
     def extend(parents: Sequence[_Slice]) -> list[_Slice]:
@@ -88,11 +89,14 @@ def _cells(
     return cells, weight.astype(np.float32), excess.astype(np.float32)
 
 
-def _atoms(cells: pl.DataFrame, column: str, measure: bool) -> list[LabelRule]:
+def _atoms(cells: pl.DataFrame, column: str, measure: bool) -> list[tuple[LabelRule, pl.Series]]:
     if measure:
         cuts = cut_points(cells, column, _CUTS)
-        return [range_rule(column, *ends) for cut in cuts for ends in ((None, cut), (cut, None))]
-    return sorted(groups_of(cells, column), key=lambda g: -g.label(cells).sum())[:_MOST_GROUPS]
+        rules = [range_rule(column, *ends) for cut in cuts for ends in ((None, cut), (cut, None))]
+        return [(rule, rule.label(cells)) for rule in rules]
+    return sorted(groups_of(cells, column).items(), key=lambda group: -group[1].sum())[
+        :_MOST_GROUPS
+    ]
 
 
 def _scores(

@@ -11,6 +11,7 @@ Floats = NDArray[np.float64]
 _DRAWS = 3999
 _MOST_DRAWS = 400_000
 _FARTHEST_SHIFT = 12.0
+_MOST_SECANTS = 12
 # How often each column of `moments` holds the events, and so how it grows when they are scaled.
 _POWERS = np.array([1, 0, 2, 1, 0, 0])[:, None]
 # Permuting assumes that both sides spread alike. When the smaller spreads more, its few speakers
@@ -96,17 +97,23 @@ class Permutations:
         rank = round(alpha / 2 * (_DRAWS + 1)) - 1
         step = self._error * self._margins[direction < 0]
 
-        def rejects(distance: float) -> bool:
+        def excess(distance: float) -> float:
+            """How far past the critical value the statistic is, at this distance."""
             null = direction * self._statistics(self._drawn, self._centre + direction * distance)
-            return bool(-distance / step < np.partition(null, rank)[rank] * (1 + 1e-9))
+            return float(distance / step + np.partition(null, rank)[rank] * (1 + 1e-6))
 
-        kept, rejected = 0.0, 3 * step
-        while rejected < _FARTHEST_SHIFT and not rejects(rejected):
-            kept, rejected = rejected, 2 * rejected
-        for _ in range(10):
-            middle = (kept + rejected) / 2
-            kept, rejected = (kept, middle) if rejects(middle) else (middle, rejected)
-        return self._centre + direction * min(rejected, _FARTHEST_SHIFT)
+        near, far = (0.0, -2.0), (2.5 * step, excess(2.5 * step))
+        while far[1] <= 0:
+            if far[0] > _FARTHEST_SHIFT:
+                return self._centre + direction * _FARTHEST_SHIFT
+            near, far = far, (1.5 * far[0], excess(1.5 * far[0]))
+        # The excess is nearly a straight line, so a few secants find its zero.
+        for _ in range(_MOST_SECANTS):
+            distance = far[0] - far[1] * (far[0] - near[0]) / (far[1] - near[1])
+            if abs(found := excess(distance)) < 0.01:
+                break
+            near, far = (near, (distance, found)) if found > 0 else ((distance, found), far)
+        return self._centre + direction * distance
 
     def _statistics(self, drawn: Floats, shift: float) -> Floats:
         """Each draw's statistic once the smaller side's events are divided by exp(shift)."""
