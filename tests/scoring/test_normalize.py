@@ -69,6 +69,22 @@ May 5, 2020 | may fifth twenty twenty | May 5th 2020 | may the fifth two thousan
 5 May | the fifth of may | five may
 4/9/1865 | april ninth eighteen sixty five | the fourth of september 1865 | four nine 1865
 2024-03-01 | march first twenty twenty four
+on Jan. 5, 2020 | on january fifth twenty twenty | on Jan 5th 2020 | on jan five twenty twenty
+on 3 Sept | on the third of september
+the 1st-2nd | the first to second
+2/3rds | two thirds
+1/100 | one hundredth | 1/100th
+a 5-km run | a five kilometer run | a 5km run
+a 5km-long road | a five kilometre long road
+a 4x4 | a four by four | a 4 x 4
+0800 | oh eight hundred | zero eight zero zero
+five o'clock | five o clock
+$5/month | five dollars per month
+a $5 million-dollar home | a five million dollar home
+№ 5 | number five
+it's R&D | it&apos;s R&amp;D | it &#39;s &quot;R&D&quot; &lt;unk&gt;
+a b | a [throat clearing] b | a [door slams shut] b | a [バックグラウンドノイズ] b
+a b | a [phone rings] b | a [Speaker 1] b | a [sighs deeply] b | a [sound of rain] b | a [音乐] b
 World War II | world war two | WORLD WAR 2
 No. 5 | number five
 my #1 | my number one
@@ -122,6 +138,12 @@ DIFFERENT_IN_ENGLISH = """
 1 | mm hmm | hmm
 2 | he left (I think) early | he left early
 2 | he left [I think] early | he left early
+2 | he said [sounds good] | he said
+3 | he said [ring me later] | he said
+5 | he [the speaker of the house] left | he left
+3 | he left [out of sight] | he left
+7 | 他说[我们明天去北京] | 他说
+1 | ask Jan | ask january
 1 | sales rep | sales representative
 1 | gen z | general z
 1 | thanks hon | thanks honorable
@@ -156,6 +178,7 @@ SAME_ELSEWHERE = [
     ("ro", "şi", "și"),
     ("uk", "пʼять", "п'ять"),
     ("ja", "ｶﾞｲﾄﾞ、です。", "ガイドです"),
+    ("ja", "5㌔、3㎞", "5キロ 3km"),
     ("zh", "我 想 买 iPhone。", "我想买iphone"),
     ("en", "我买了iPhone 15", "我 买 了 iphone 15"),
     ("he", 'צה"ל', "צה״ל"),
@@ -173,6 +196,7 @@ DIFFERENT_ELSEWHERE = [
     ("fr", "centre", "center"),
     ("fr", "5", "five"),
     ("es", "50 %", "50"),
+    ("ru", "№5", "5"),
     ("de", "3,5", "35"),
     ("en", "2024年", "2024"),
     ("en", "उम्र 25", "उम्र 26"),

@@ -1,14 +1,16 @@
 """One form for characters that differ only in encoding or typography. No mark is removed."""
 
+import html
+import re
 import unicodedata
 from functools import lru_cache, partial
 
 import polars as pl
 
-from fairhear.scoring.texts import change_where, map_characters
+from fairhear.scoring.texts import change_where, map_characters, map_distinct
 
 # Punctuation and mathematical signs that are read aloud. Currency signs are too.
-SPOKEN_SIGNS = "%‰&@#+=°§×÷±−٪"
+SPOKEN_SIGNS = "%‰&@#+=°§×÷±−٪№"
 
 _SAME_EVERYWHERE = {
     **dict.fromkeys("’‘‛′´׳״", "'"),
@@ -46,10 +48,15 @@ _SEQUENCES = {
     "i\u0307": "i",
 }
 # Not NFKC as a whole, which would read ™ as a word, make 5² into 52 and take Thai ำ apart.
-_PRESENTATION_FORMS = ("<wide>", "<narrow>", "<font>", "<initial>", "<medial>", "<final>")
+_PRESENTATION_FORMS = (
+    *("<wide>", "<narrow>", "<font>", "<square>"),
+    *("<initial>", "<medial>", "<final>", "<isolated>"),
+)
 # ASCII and the common Han characters have one form already.
 _MAY_CHANGE = r"[^\x00-\x7f\u4e00-\u9fff]"
 _LIGATURES = "ĲĳǄǅǆǇǈǉǊǋǌŉſĿŀµ"
+# Subtitles and tokenised corpora write "it&apos;s", which has no "and" in it.
+_ESCAPE = r"&(?:amp|apos|quot|lt|gt|nbsp|[lr][sd]quo|#[0-9]{2,5}|#x[0-9A-Fa-f]{2,4});"
 
 
 def unify_characters(texts: pl.Series, language: str) -> pl.Series:
@@ -58,7 +65,13 @@ def unify_characters(texts: pl.Series, language: str) -> pl.Series:
         rows = map_characters(rows, partial(_unify, language=language))
         return rows.str.replace_all(r"\Bʼ\B", "'").str.normalize("NFC")
 
+    escaped = texts.str.contains(_ESCAPE)
+    texts = change_where(texts, escaped, partial(map_distinct, change=_unescape))
     return change_where(texts, texts.str.contains(_MAY_CHANGE), unify)
+
+
+def _unescape(text: str) -> str:
+    return re.sub(_ESCAPE, lambda match: html.unescape(match[0]), text)
 
 
 def lower(word: str, language: str) -> str:
@@ -89,7 +102,7 @@ def _unify(character: str, language: str) -> str:
 
 def _is_presentation_form(character: str) -> bool:
     form = unicodedata.decomposition(character)
-    return form.startswith((*_PRESENTATION_FORMS, "<isolated>")) or (
+    return form.startswith(_PRESENTATION_FORMS) or (
         form.startswith("<compat>")
         and (
             character in _LIGATURES

@@ -16,16 +16,24 @@ from fairhear.scoring.texts import change_where, map_distinct, tidy
 
 # One word in brackets is a tag. Several may be a spoken aside, so they must name a sound.
 _SOUNDS = (
-    "applau|audio|background|beep|breath|chatter|cheer|chuckl|clap|cough|crosstalk|cross talk|"
-    "crying|foreign|giggl|inaudible|indistinct|laugh|music|noise|overlap|pause|ring|sigh|silen|"
-    "singing|slam|smack|sneez|sniff|sound|speak|speech|static|throat|unclear|unintelligible"
+    "applau|audio|background|beep|breath|chatter|chuckl|clap|cough|crosstalk|cross talk|crying|"
+    r"foreign|giggl|inaudible|indistinct|laugh|music(?-u:\b)|noise|overlap|pause|silen|singing|"
+    r"sigh(?:s|ing)?(?-u:\b)|sneez|sniff|sounds? of|speaker (?:\d|[a-z](?-u:\b))|speaking|speaks|"
+    "cheering|ringing|slams|sound effect|speaker change|throat|unclear|unintelligible"
 )
-_FEW_WORDS = r"(?:[^\s\[\]<>]+\s+){0,3}"
-_NAMES_A_SOUND = rf"{_FEW_WORDS}(?i:{_SOUNDS})[^\s\[\]<>]*(?:\s+[^\s\[\]<>]+){{0,3}}"
+# These name a sound only as the last word: [phone rings], but not [ring me later].
+_EVERYDAY_SOUNDS = "cheer|ring|slam|smack|sound|speak|speech|static"
+_OTHER_WORD = r"[^\s\[\]<>]+"
+_NAMES_A_SOUND = (
+    rf"(?:{_OTHER_WORD}\s+){{0,3}}(?i:(?:{_SOUNDS})[^\s\[\]<>]*(?:\s+{_OTHER_WORD}){{0,3}}"
+    rf"|(?:{_EVERYDAY_SOUNDS})(?:s|ers?|m?ing)?)"
+)
+# Chinese and Japanese put no spaces in an aside either, so there only a short run is one word.
+_ONE_WORD = r"(?:[^\s\[\]<>\p{Han}\p{Hiragana}]*|[^\s\[\]<>]{0,4})"
 _TAG = (
-    rf"<(?:[^\s<>\d][^\s<>]*(?: /)?|{_NAMES_A_SOUND}|\w+(?: \w+=[^\s<>]+)+(?: /)?)>"
-    rf"|\[\s*(?:[^\s\[\]]+|{_NAMES_A_SOUND})\s*\]"
-    rf"|\{{(?i:lip)?(?i:{_SOUNDS})\w*\}}"
+    rf"<(?:[^\s<>\d]{_ONE_WORD}(?: /)?|{_NAMES_A_SOUND}|\w+(?: \w+=[^\s<>]+)+(?: /)?)>"
+    rf"|\[\s*(?:[^\s\[\]]{_ONE_WORD}>?|{_NAMES_A_SOUND})\s*\]"
+    rf"|\{{(?i:lip)?(?i:{_SOUNDS}|{_EVERYDAY_SOUNDS})\w*\}}"
     r"|\+\+\w+\+\+"
 )
 # Switchboard's way to write a word said while laughing.

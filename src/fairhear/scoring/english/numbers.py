@@ -1,5 +1,6 @@
 """The usual ways to say a number in English."""
 
+import re
 from itertools import groupby
 
 from fairhear.scoring.choices import either
@@ -82,6 +83,8 @@ def in_pairs(number: int) -> str:
 def whole_number(written: str) -> str:
     """Every usual reading of a run of digits, which may be grouped by commas."""
     digits = written.replace(",", "")
+    if re.fullmatch("0[1-9]00", digits):  # an hour, or a telephone prefix
+        return either(digit_by_digit(digits), f"{OH} {cardinal(int(digits[1]))} hundred")
     if len(digits) > MAX_DIGITS or (digits.startswith("0") and len(digits) > 1):
         return digit_by_digit(digits)
     number = int(digits)

@@ -17,9 +17,11 @@ _SIGN = f"[{''.join(CURRENCIES)}]"
 _SCALE = r"thousand|million|billion|trillion|lakh|crore"
 _AMOUNT = (
     rf"(?P<amount>{_NUMBER})(?P<scale>\s(?:{_SCALE})\b|(?:k|m|bn?|tn)\b)?"
-    r"(?:\s(?:dollar|pound|euro|rupee)s?\b)?"
+    r"(?:[\s-](?:dollar|pound|euro|rupee)s?\b)?"
 )
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])"
+# "Jan" and "Mar" are words too, so a short name is a month only beside a day.
+_MONTH = rf"(?P<month>{MONTHS}|(?-i:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec))"
 _NTH = r"(?:st|nd|rd|th)"
 _HALF_DAY = r"(?:\s?(?P<half>[ap])\.?m\b)"
 _ENDS = r"(?![\d:]|[.,]\d)"
@@ -40,15 +42,16 @@ _RULES: tuple[tuple[str, Callable[[Fields], str]], ...] = (
         phrases.read_time,
     ),
     (
-        rf"\b(?P<month>{MONTHS})\s(?P<day>{_DAY})(?P<nth>{_NTH})?\b{_ENDS}(?!%)",
+        rf"\b{_MONTH}(?:(?<!{MONTHS})\.)?\s(?P<day>{_DAY})(?P<nth>{_NTH})?\b{_ENDS}(?!%)",
         phrases.read_month_day,
     ),
-    (rf"\b(?P<day>{_DAY})(?P<nth>{_NTH})?\s(?P<month>{MONTHS})\b", phrases.read_day_month),
+    (rf"\b(?P<day>{_DAY})(?P<nth>{_NTH})?\s{_MONTH}\b", phrases.read_day_month),
     (rf"\b(?P<one>{_DAY})/(?P<other>{_DAY})/(?P<year>\d{{4}}|\d\d)\b", phrases.read_date),
     (rf"\b(?P<leading>\d{{4}})-(?P<one>{_DAY})-(?P<other>{_DAY})\b", phrases.read_date),
     (r"(?:(?P<whole>\d+)\s?)?(?P<fraction>[¼-¾⅐-⅞])", phrases.read_fraction),
     (
-        r"(?<![\d/])(?:(?P<whole>\d+)\s)?(?P<fraction>[1-9]\d?/[1-9]\d?)(?![\d/])",
+        r"(?<![\d/])(?:(?P<whole>\d+)\s)?(?P<fraction>[1-9]\d?/(?:1000?|[1-9]\d?))"
+        r"(?![\d/])(?:(?:rd|th)s?\b)?",
         phrases.read_fraction,
     ),
     (
@@ -58,10 +61,13 @@ _RULES: tuple[tuple[str, Callable[[Fields], str]], ...] = (
     (r"(?P<digits>[1-9]\d{0,3})'?s\b", phrases.read_decade),
     (
         rf"(?P<amount>{_NUMBER})(?:\s(?P<scale>{_SCALE})\b"
-        rf"|\s?(?P<unit>{'|'.join(sorted(UNITS, key=len, reverse=True))})(?![\w'-]))?",
+        rf"|(?:\s|-(?=\w\w))?(?P<unit>{'|'.join(sorted(UNITS, key=len, reverse=True))})"
+        r"(?![\w']|(?<![a-z]{2})-))?",
         phrases.read_quantity,
     ),
-    (rf"(?<=[\d%])-(?={_SIGN}?\d)", _always(either("", "to", "dash", "minus"))),
+    (rf"(?<=[\d%]|\d{_NTH})-(?={_SIGN}?\d)", _always(either("", "to", "dash", "minus"))),
+    (r"(?<=\d\s?)x(?=\s?\d)", _always(either("x", "by", "times"))),
+    (r"(?<=\d)/(?=[a-z]{2})", _always(either("", "per", "slash"))),
     (r"(?<=\d):(?=\d)", _always(either("", "to"))),
     (r"(?<=\d)/(?=\d)", _always(either("", "slash", "over", "out of"))),
     (rf"(?<![^\s(])-(?={_SIGN}?\.?\d)", _always("−")),

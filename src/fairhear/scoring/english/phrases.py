@@ -111,14 +111,20 @@ def read_time(found: Fields) -> str:
 def read_month_day(found: Fields) -> str:
     day = int(found["day"])
     plain = () if "nth" in found else (cardinal(day),)
-    return f"{found['month']} {either(ordinal(day), *plain, f'the {ordinal(day)}')}"
+    return f"{_month(found)} {either(ordinal(day), *plain, f'the {ordinal(day)}')}"
 
 
 def read_day_month(found: Fields) -> str:
     day = int(found["day"])
     plain = () if "nth" in found else (cardinal(day),)
     long = f"{either('the', '')} {ordinal(day)} of"
-    return f"{either(*plain, ordinal(day), long)} {found['month']}"
+    return f"{either(*plain, ordinal(day), long)} {_month(found)}"
+
+
+def _month(found: Fields) -> str:
+    written = found["month"].lower()
+    name = next(name for name in MONTHS.split("|") if name.startswith(written))
+    return either(name, written)
 
 
 def read_date(found: Fields) -> str:
