@@ -66,6 +66,22 @@ def test_a_bad_kaldi_file_is_named_with_its_line(write, name, content, message):
         fairhear.read(write(f"d/{name}", content).parent)
 
 
+def test_a_header_or_a_further_column_in_a_text_file_is_not_words(write):
+    table = fairhear.read(write("a.txt", "utt_id transcript\nu1 one two\n"))
+    assert table.select("id", "text").rows() == [("u1", "one two")]
+    with pytest.raises(InputError, match="Add a header row"):
+        fairhear.read(write("b.txt", "u1\tone two\t0.9\nu2\t\t0.1\nu3\tthree\t0.8\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("a.txt", "{} x\n"), ("a.csv", "id,text\n{},x\n"), ("a.jsonl", '{{"id":"{}","text":"x"}}\n')],
+)
+def test_joined_files_may_each_have_a_byte_order_mark(write, name, form):
+    content = "".join("\ufeff" + form.format(id_) for id_ in ("u1", "u2"))
+    assert fairhear.read(write(name, content))["id"].to_list() == ["u1", "u2"]
+
+
 def test_nemo_is_json_lines_with_ids_from_path_and_offset(write, tone):
     audio = tone("m/wav/a.wav")
     row = {"audio_filepath": "wav/a.wav", "duration": 0.5, "text": "x", "pred_text": "y"}

@@ -67,7 +67,8 @@ def read_text(path: Path, encoding: str | None) -> TextFile:
         raise InputError(f"--encoding {encoding} is unknown. Use a name such as cp1251.") from None
     except UnicodeError:
         raise undecodable(path, encoding) from None
-    data = data.removeprefix(BOM_UTF8)
+    # Files joined with `cat` keep the mark of each one.
+    data = data.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     return TextFile(path, data, notes)

@@ -103,7 +103,7 @@ def _has_record_per_line(file: TextFile) -> bool:
 
 def _parse(file: TextFile, data: bytes, line: int | None = None) -> Any:
     try:
-        text = data.decode().removeprefix("\ufeff")
+        text = data.decode()
         return json.loads(text, object_pairs_hook=None if line else partial(_object, file))
     except json.JSONDecodeError as error:
         raise InputError(

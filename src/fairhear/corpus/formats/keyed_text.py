@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from fairhear.corpus.columns import usual_role
 from fairhear.corpus.part import Part
 from fairhear.corpus.table import repeated
 from fairhear.corpus.text_file import TextFile, open_output
@@ -16,10 +17,26 @@ def read(file: TextFile) -> Part:
     names = ("speaker", name.removeprefix("spk2")) if name.startswith("spk2") else ("id", "text")
     table = read_pairs(file, *names)
     part = Part(table, str(file.path), fixed_names=True)
-    if name != "text" and "id" in table and table["id"].str.contains(r"^\p{L}+[,.]?$").all():
+    if name == "text" or "id" not in table or table.is_empty():
+        return part
+    _refuse_further_columns(file, table["text"])
+    key, words = table.row(0)
+    if usual_role(key) == "id" and usual_role(words) in ("text", "hypothesis"):
+        return part.with_table(table.slice(1), "The first line was read as a header.")
+    if table["id"].str.contains(r"^\p{L}+[,.]?$").all():
         note = "The first word of each line was read as its id, and is not part of the transcript."
         return part.with_table(table, note)
     return part
+
+
+def _refuse_further_columns(file: TextFile, texts: pl.Series) -> None:
+    """A confidence or a speaker in a column of its own would be scored as words."""
+    tabs = {line.rstrip().count("\t") for line in file.head() if line.strip()}
+    if min(tabs, default=0) > 1 and texts.str.contains(" ", literal=True).any():
+        raise InputError(
+            f"{file.path} has three or more columns between tabs, and no header to say which holds "
+            "the words. Add a header row such as id, text, confidence."
+        )
 
 
 def read_pairs(file: TextFile, key: str, value: str) -> pl.DataFrame:
