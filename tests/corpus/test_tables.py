@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+from datetime import time
 
 import pandas as pd
 import polars as pl
@@ -259,6 +260,12 @@ def test_a_workbook_is_refused_where_words_or_rows_would_be_lost(tmp_path):
         fairhear.read(workbook(tmp_path / "t.xlsx", data=rows))
     with pytest.raises(InputError, match="several sheets: train, test"):
         fairhear.read(workbook(tmp_path / "t.xlsx", train=CELLS, test=CELLS))
+
+
+def test_a_time_in_a_workbook_gains_no_date(tmp_path):
+    times = {"id": ["a", "b"], "text": [time(3, 30), time(14, 5, 9)]}
+    pl.DataFrame(times).write_excel(tmp_path / "t.xlsx")
+    assert fairhear.read(tmp_path / "t.xlsx")["text"].to_list() == ["03:30", "14:05:09"]
 
 
 RECORDS = [{"id": "007", "text": "NA"}, {"id": 7, "text": ""}]

@@ -65,7 +65,9 @@ def _cells(book: Any, name: str) -> pl.DataFrame:
     for error in errors.errors if errors else ():
         kind = next((kind for kind in _ERRORS if f"({kind})" in error.detail), "Value")
         cells[error.offset_position] = _ERRORS[kind]
-    return cells.select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
+    # The library gives a time a day, and a day a time, which would be scored as words.
+    times = pl.all().str.replace(r"^1899-12-31 (\d\d:\d\d)(?::00|(:\d\d))$", "${1}${2}")
+    return cells.select(times.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
 
 
 def write(table: pl.DataFrame, path: Path) -> None:
