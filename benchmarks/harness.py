@@ -5,11 +5,18 @@ import os
 import platform
 import subprocess
 import sys
-import time
 from importlib.metadata import version
 from pathlib import Path
 
 CORPORA = Path(__file__).parents[2] / "shared" / "corpora"
+
+# A child's peak memory starts at its parent's, so a small launcher stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def arguments(description):
@@ -35,12 +42,6 @@ def print_table(header, rows):
 def time_command(*words, cache=None):
     """Seconds and peak gigabytes of one `fairhear` command."""
     environment = os.environ | ({"FAIRHEAR_CACHE": str(cache)} if cache else {})
-    command = [sys.executable, "-m", "fairhear", *map(str, words)]
-    started = time.perf_counter()
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e6
-    )
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "fairhear", *map(str, words)]
+    seconds, peak = subprocess.check_output(command, env=environment).split()
+    return float(seconds), int(peak) / (1e9 if sys.platform == "darwin" else 1e9 / 1024)

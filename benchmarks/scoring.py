@@ -1,6 +1,6 @@
 """`fairhear.score` beside werx, evaluatio, kaldialign and jiwer, as Markdown tables.
 
-    python benchmarks/scoring.py [CORPORA] [--only words short long chinese normalised]
+    python benchmarks/scoring.py [--only words short long chinese normalised]
 
 Every scorer starts from the same two Python lists of strings. A time is the best of up to five
 runs, after a warm-up on a few rows. evaluatio asks for an older NumPy, which it does not need:
@@ -8,18 +8,14 @@ runs, after a warm-up on a few rows. evaluatio asks for an older NumPy, which it
     pip install -e '.[bench]' && pip install --no-deps evaluatio
 """
 
-import argparse
-import os
-import platform
 import time
-from importlib.metadata import version
-from pathlib import Path
 
 import jiwer
 import kaldialign
 import scoring_data as data
 import werx
 from evaluatio.metrics.wer import word_error_rate
+from harness import arguments, print_machine
 from whisper_normalizer.english import EnglishTextNormalizer
 
 import fairhear
@@ -27,7 +23,7 @@ from fairhear.scoring import spoken
 from fairhear.scoring.english import numerals
 
 WORDS = 3_000_000
-PACKAGES = "fairhear werx evaluatio kaldialign jiwer whisper-normalizer polars numba"
+PACKAGES = "werx evaluatio kaldialign jiwer whisper-normalizer polars numba"
 
 
 def ours(with_cer=False, **options):
@@ -81,30 +77,28 @@ def compare(title, pairs, peers, **options):
 
 def main():
     cases = ["words", "short", "long", "chinese", "normalised"]
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpora", nargs="?", type=Path, default=Path("../shared/corpora"))
+    parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=cases, default=cases)
-    arguments = parser.parse_args()
-    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES.split())
-    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {versions}")
+    options = parser.parse_args()
+    print_machine(*PACKAGES.split())
 
-    raw = data.real_pairs(arguments.corpora)
+    raw = data.real_pairs(options.corpora)
     clean = data.cleaned(raw)
-    if "words" in arguments.only:
+    if "words" in options.only:
         compare("3 million words", data.repeated(clean, WORDS), PEERS, normalize="none")
-    if "short" in arguments.only:
+    if "short" in options.only:
         pairs = data.repeated(data.one_word_rows(clean), 1_000_000)
         compare("One word a row", pairs, PEERS, normalize="none")
-    if "long" in arguments.only:
+    if "long" in options.only:
         for name, rows in (("people's transcripts", clean), ("Whisper's loops", clean.reverse())):
             pairs = data.hour_long_rows(data.repeated(rows, 100_000))
             compare(f"An hour a row, {name}", pairs, PEERS, normalize="none")
-    if "chinese" in arguments.only:
+    if "chinese" in options.only:
         pairs = data.as_chinese(data.repeated(clean, 1_000_000))
         peers = {name: by_character(peer) for name, peer in PEERS.items()}
         title = "1 million Han characters; only fairhear normalises"
         compare(title, pairs, peers, language="zh")
-    if "normalised" in arguments.only:
+    if "normalised" in options.only:
         peers = {"jiwer, Whisper's normaliser": jiwer_with_whisper}
         compare("3 million words, normalised", data.repeated(raw, WORDS), peers)
 

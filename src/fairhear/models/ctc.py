@@ -1,5 +1,6 @@
 """Hugging Face CTC recognisers, decoded greedily."""
 
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,8 @@ class CtcVocabulary:
     def __init__(self, source: ModelSource, language: str) -> None:
         self.tokenizer = load_part(AutoTokenizer, source)
         self.adapter = _choose_adapter(self.tokenizer, source, language)
-        # The model was trained with its configuration's padding token as the blank.
-        self.blank: int = load_part(AutoConfig, source).pad_token_id
+        blank = self.tokenizer.pad_token_id
+        self.blank: int = load_part(AutoConfig, source).pad_token_id if blank is None else blank
         special = set(self.tokenizer.all_special_tokens)
         letters = "".join(token for token in self.tokenizer.get_vocab() if token not in special)
         self._upper_case = letters.isupper()
@@ -30,6 +31,11 @@ class CtcVocabulary:
         text = words.upper() if self._upper_case else words
         tokens: list[int] = self.tokenizer(text, add_special_tokens=False)["input_ids"]
         return None if self.tokenizer.unk_token_id in tokens else tokens
+
+    def decode(self, path: list[int]) -> str:
+        # Merged here, because only some tokenizers know that they serve a CTC model.
+        tokens = [token for token, _ in groupby(path) if token != self.blank]
+        return str(self.tokenizer.decode(tokens, group_tokens=False)).strip()
 
     def names(self, tokens: list[int]) -> list[str]:
         return list(self.tokenizer.convert_ids_to_tokens(tokens))
@@ -53,7 +59,7 @@ class CtcRecogniser:
         best = emissions.argmax(axis=1)
         return Heard(
             states=[first_of_batch(layer) for layer in output.hidden_states],
-            text=self._vocabulary.tokenizer.decode(best.tolist()).strip(),
+            text=self._vocabulary.decode(best.tolist()),
             token_probabilities=np.exp(emissions.max(axis=1))[best != self._vocabulary.blank],
             emissions=emissions,
         )
