@@ -64,7 +64,9 @@ def map_batches(
     """Apply `work` to runs of rows, in order, so that memory does not grow with the table."""
     row_bytes = pl.sum_horizontal(pl.col(pl.String).str.len_bytes().cast(pl.Int64)) + 16
     ends = table.select(row_bytes.cum_sum()).to_series().to_numpy()
-    cuts = np.searchsorted(ends, np.arange(0, ends.max(initial=1), _BATCH_BYTES))
+    total = int(ends.max(initial=1))
+    size = min(_BATCH_BYTES, max(_BATCH_BYTES // 8, total // pl.thread_pool_size() + 1))
+    cuts = np.searchsorted(ends, np.arange(0, total, size))
     edges = [*np.unique(cuts).tolist(), table.height]
     batches = [table[start:stop] for start, stop in pairwise(edges)]
     if len(batches) == 1 or not parallel:
