@@ -84,16 +84,20 @@ class PaperKMeans:
     def __init__(self, vectors: Matrix, share: float, seed: int) -> None:
         from scipy.sparse import csr_array
         from sklearn.cluster import KMeans
+        from sklearn.preprocessing import normalize
 
-        sample = np.random.default_rng(seed).permutation(len(vectors))[:_MOST_SPEAKERS_CLUSTERED]
-        clusters = min(_CLUSTERS, len(vectors) // _SPEAKERS_PER_CLUSTER)
-        clusters = min(clusters, len({vector.tobytes() for vector in vectors[sample]}))
+        # Directions are clustered: by length, a few odd voices would take the worst clusters alone.
+        mean = vectors.mean(axis=0)
+        drawn = np.random.default_rng(seed).permutation(len(vectors))[:_MOST_SPEAKERS_CLUSTERED]
+        sample = normalize(vectors[drawn] - mean)
+        distinct = len({vector.tobytes() for vector in sample})
+        clusters = min(_CLUSTERS, len(vectors) // _SPEAKERS_PER_CLUSTER, distinct)
         with single_threaded("openmp"):
-            model = KMeans(clusters, n_init=1, random_state=seed % 2**32).fit(vectors[sample])
-            nearest = model.predict(vectors)
+            model = KMeans(clusters, n_init=1, random_state=seed % 2**32).fit(sample)
+        centres = normalize(model.cluster_centers_.astype(np.float64))
+        nearest = ((vectors - mean) @ centres.T).argmax(axis=1)
         used, assigned, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
-        self._centres = model.cluster_centers_[used].astype(np.float64)
-        self._offsets = -np.square(self._centres).sum(axis=1) / 2
+        self._centres, self._offsets = centres[used], -centres[used] @ mean
         self._means = csr_array((1 / sizes[assigned], (assigned, np.arange(len(vectors)))))
         self._bottom_clusters = max(1, round(share * len(used)))
 
