@@ -78,7 +78,8 @@ def _load(corpus: Any, hyp: Any, missing: str, reading: ReadOptions) -> _Input:
     table = _pair_lists(corpus, hyp)
     if table is not None and not reading and missing == "error":
         # Two lists have no ids to check and no speakers to warn about.
-        return _Input(table.select((pl.row_index("id") + 1).cast(pl.String), pl.all()), Ledger())
+        numbered = table.lazy().with_row_index("id", 1).cast({"id": pl.String})
+        return _Input(numbered.collect(), Ledger())
     if table is not None:
         corpus, hyp = table, None
     loaded = load_corpus(corpus, hyp=hyp, missing=missing, **reading)

@@ -35,9 +35,10 @@ def count_edits(references: Tokens, hypotheses: Tokens) -> Indices:
             cost = (n + m) * ERROR
         elif n * m <= _SMALL_TABLE:
             # Most best paths keep near the diagonal. If not, the first try tells how far they go.
-            cost = _fill_band(reference, hypothesis, 1, scratch)
+            first = 1 + min(n, m) // 10
+            cost = _fill_band(reference, hypothesis, first, scratch)
             margin = (cost // ERROR - abs(n - m)) // 2
-            if margin > 1:
+            if margin > first:
                 cost = _fill_band(reference, hypothesis, margin, scratch)
         else:
             cost = follow_corridor(reference, hypothesis)[0]

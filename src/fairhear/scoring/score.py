@@ -64,7 +64,9 @@ def score_table(
 
 def marked_to_ignore(texts: pl.Series) -> pl.Series:
     """Which references carry sclite's mark for a stretch that is not to be scored."""
-    return texts.str.contains(_IGNORE).fill_null(False)
+    # Lazily, because only then does Polars share one column among its threads.
+    marked = pl.first().str.contains(_IGNORE).fill_null(False)
+    return texts.to_frame().lazy().select(marked).collect().to_series()
 
 
 def _settings(normalizer: Normalizer, costs: str, unit: str, confusions: int) -> Settings:
