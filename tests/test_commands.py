@@ -1,5 +1,6 @@
 import inspect
 import json
+import os
 import subprocess
 import sys
 
@@ -32,6 +33,14 @@ def test_the_summary_leads_with_the_finding(file, tmp_path):
         "The recogniser does worse for 1 cohort of speakers.\n  accent=[bold]Irish (20 speakers)"
     )
     assert (tmp_path / "fairhear-audit" / "report.html").is_file()
+
+
+def test_a_terminal_that_lacks_a_character_still_gets_the_summary(tmp_path):
+    corpus(speakers(12, accent=["粤", "US"] * 6)).write_csv(tmp_path / "corpus.csv")
+    done = run_cli(
+        "audit", "corpus.csv", cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, r"accent=\u7ca4" in done.stdout) == (0, True)
 
 
 def test_json_is_the_functions_result_and_nothing_else(file, tmp_path, monkeypatch):

@@ -47,7 +47,7 @@ def test_the_order_of_rows_changes_nothing(accents):
 
 
 def test_spellings_merge_and_unknowns_are_in_neither_side():
-    labels = ["Female", "female ", "FEMALE", "Female", "male", "male", "male", "", "NA", None]
+    labels = ["Female", "female ", "ＦEMALE.", "Female", "male", "male", "male", "", "NA", None]
     result = fairhear.audit(corpus(speakers(40, gender=labels * 4)))
     female = named(result, "gender=Female")
     assert len(result.cohorts) == 2
@@ -164,6 +164,11 @@ def test_columns_computed_from_the_errors_are_no_cohorts(accents):
     is_right = pl.col("text") == pl.col("hypothesis")
     table = accents.with_columns(passed=is_right, wordErrorRate=~is_right, n_sub=~is_right)
     assert set(fairhear.audit(table).skipped_columns) == {"passed", "wordErrorRate", "n_sub"}
+
+
+def test_a_stray_value_among_numbers_is_named():
+    table = corpus(speakers(60, age=["90+", *(str(n % 15) for n in range(59))]))
+    assert "'90+'" in fairhear.audit(table).skipped_columns["age"]
 
 
 def test_one_unknown_age_leaves_the_others_numbers():

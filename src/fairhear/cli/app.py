@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -41,4 +43,7 @@ def main() -> None:
     # short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A label that the terminal cannot encode must not cost the whole result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="fairhear")

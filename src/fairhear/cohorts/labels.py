@@ -56,6 +56,9 @@ def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> s
     if dtype.is_numeric():
         fits = describes_speakers or sizes.height <= _FEW_NUMBERS
         return None if fits else "is a number that varies within speakers"
+    stray = sizes["value"].filter(sizes["value"].cast(pl.Float64, strict=False).is_null())
+    if len(stray) and sizes.height - len(stray) > max(_FEW_NUMBERS, 4 * len(stray)):
+        return f"is numbers but for {stray.min()!r}, which should be a number or blank"
     words = sizes["value"].str.count_matches(" ").to_numpy().mean() + 1
     if not describes_speakers and words >= _SENTENCE_WORDS:
         return "looks like sentences"

@@ -124,11 +124,13 @@ def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series
 
 
 def group_keys(values: pl.Series) -> pl.Series:
-    """One key for `Female` and `female `; null for a blank or `NA`."""
+    """One key for `Female`, `female ` and `female.`; null for a blank or `NA`."""
     text = values.cast(pl.String)
     spellings = text.unique()
-    tidy = pl.lit(spellings).str.normalize("NFC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    keys = pl.select(tidy.str.strip_chars().replace(_UNKNOWN, None)).to_series()
+    tidy = pl.lit(spellings).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    keys = pl.select(
+        tidy.str.strip_chars().str.strip_suffix(".").replace(_UNKNOWN, None)
+    ).to_series()
     return text.replace_strict(spellings, keys, return_dtype=pl.String)
 
 
