@@ -70,7 +70,7 @@ def audit(
 
     The options are those of `fairhear audit`. Nothing is written without `out`.
     """
-    # All that can be refused is checked before a model runs, which may take hours.
+    # Options and files are checked first, because a model may run for hours.
     if hyp is not None and model is not None:
         raise InputError("Give hypotheses with --hyp or a model with --model, not both.")
     if not voices and (embedder is not None or lead is not None):

@@ -73,7 +73,7 @@ def findings(result: Audit) -> Iterator[str]:
         )
     if any(cohort.transcribe_next for cohort in result.cohorts):
         yield (
-            "There are no references, so this rests on confidence alone. To confirm it by WER, "
+            "Nothing could be scored, so this rests on confidence alone. To confirm it by WER, "
             f"transcribe the clips in {TO_TRANSCRIBE}."
         )
 
