@@ -16,7 +16,7 @@ from fairhear.cohorts.evidence import Evidence, Mask
 from fairhear.cohorts.files import file_names, seen_speakers
 from fairhear.cohorts.labels import groups_of
 from fairhear.cohorts.measure import Candidate, measure_cohorts, totals_of
-from fairhear.cohorts.result import Audit, Cohort, Gap, Method
+from fairhear.cohorts.result import Audit, Cohort, Method
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.slices import search_slices
 from fairhear.cohorts.verdicts import BETTER, WORSE
@@ -25,7 +25,7 @@ from fairhear.cohorts.voices import VoiceSearch
 from fairhear.corpus.ledger import Ledger
 from fairhear.runtime.workers import single_threaded
 from fairhear.scoring.score import COUNTS, Score
-from fairhear.stats.ratio import Ratio, point_ratio
+from fairhear.stats.ratio import point_gap
 from fairhear.stats.summary import gini
 
 _MOST_DESCRIBED = 6
@@ -182,7 +182,7 @@ def _methods(evidence: Evidence, cohorts: list[Cohort], search: Search) -> tuple
 
         def row(method: str, member: pl.Series, on: str) -> Method:
             cohort, rest = evidence.outcome.sides(member)
-            gap = Gap.of(Ratio(point_ratio(cohort, rest))).value
+            gap = point_gap(cohort, rest)
             share = cohort.speakers / evidence.outcome.side().speakers
             return Method(_METHOD_NAMES[method], voices.name(method), gap, share, on)
 

@@ -9,7 +9,7 @@ from fairhear.cohorts.evidence import Evidence, Measure
 from fairhear.cohorts.rules import ZipRule
 from fairhear.corpus.table import has_values
 from fairhear.errors import InputError, first_few
-from fairhear.stats.ratio import Side, point_ratio
+from fairhear.stats.ratio import point_gap
 
 _SWEEP = (0.5, 0.6, 0.7, 0.75, 0.8, 0.9)
 _ZIP_NAMES = ("zip", "zip_code", "zipcode", "zip code", "zip5", "zcta", "zcta5")
@@ -64,7 +64,7 @@ def census_cohorts(
         detail = CensusDetail(
             zips=len(bottom),
             zips_with_speakers=codes.filter(member).n_unique(),
-            relative_confidence=_gap(sure.sides(member)[0], sure.side()) if sure else None,
+            relative_confidence=point_gap(sure.sides(member)[0], sure.side()) if sure else None,
             share_weighted_gap=_share_weighted(evidence.outcome, shares[category]),
             sweep=tuple(_at_threshold(evidence.outcome, shares[category], t) for t in _SWEEP),
         )
@@ -74,15 +74,10 @@ def census_cohorts(
 
 def _at_threshold(outcome: Measure, shares: pl.Series, threshold: float) -> Threshold:
     cohort, rest = outcome.sides(shares >= threshold)
-    return Threshold(threshold, cohort.speakers, _gap(cohort, rest))
+    return Threshold(threshold, cohort.speakers, point_gap(cohort, rest))
 
 
 def _share_weighted(outcome: Measure, shares: pl.Series) -> float | None:
     """Each speaker counts on both sides, by the share of their area."""
     inside = shares.to_numpy()
-    return _gap(*(outcome.weighted(np.nan_to_num(w)).side() for w in (inside, 1 - inside)))
-
-
-def _gap(cohort: Side, rest: Side) -> float | None:
-    ratio = point_ratio(cohort, rest)
-    return None if ratio is None else ratio - 1
+    return point_gap(*(outcome.weighted(np.nan_to_num(w)).side() for w in (inside, 1 - inside)))

@@ -1,16 +1,15 @@
 """Whether people disagree more on a cohort, beside whether the recogniser errs more on it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
+from fairhear.corpus.table import speaker_numbers
 from fairhear.scoring.agreement import Tally
-from fairhear.stats.ratio import ALPHA, Ratio, Side, compare_rates
+from fairhear.stats.ratio import ALPHA, Ratio, Side, as_gap, compare_rates
 
 _FEW_UTTERANCES = 5
 
@@ -57,15 +56,11 @@ class Increase:
 
     @property
     def estimate(self) -> float | None:
-        return _less_one(self.ratio.estimate)
+        return as_gap(self.ratio.estimate)
 
     @property
     def interval(self) -> list[float | None] | None:
-        return list(map(_less_one, self.ratio.interval)) if self.ratio.interval else None
-
-
-def _less_one(ratio: float | None) -> float | None:
-    return ratio - 1 if ratio is not None and math.isfinite(ratio) else None
+        return list(map(as_gap, self.ratio.interval)) if self.ratio.interval else None
 
 
 @dataclass(frozen=True)
@@ -103,7 +98,7 @@ def compare_cohorts(
     """One correction covers every cohort, and both PDR and WER."""
     table = utterances.select(
         pl.col("^(disagreement|pattern|length|errors|words)$"),
-        speaker=pl.col("speaker").rank("dense") - 1,
+        speaker=pl.Series(speaker_numbers(utterances)),
     )
     measures = {"pdr": _pdr_ratio} | ({"wer": _wer_ratio} if "words" in table.columns else {})
     families = [f"{name} {candidate.family}" for candidate in candidates for name in measures]
@@ -136,7 +131,7 @@ def _totals(
         for rows in sides
     )
     return [
-        Side.of(speaker.to_numpy().astype(np.intp), top.to_numpy(), bottom.to_numpy(), total)
+        Side.of(speaker.to_numpy(), top.to_numpy(), bottom.to_numpy(), total)
         for speaker, top, bottom in map(pl.DataFrame.drop_nulls, columns)
     ]
 

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import has_values
+from fairhear.corpus.table import has_values, speaker_numbers
 from fairhear.errors import InputError
 from fairhear.scoring.score import Score
 from fairhear.stats.ratio import Side
@@ -79,8 +79,7 @@ def gather_evidence(
     table: pl.DataFrame, confidence: pl.Series | None, score: Score | None, ledger: Ledger
 ) -> Evidence:
     """`confidence` is null for the rows that play no part."""
-    # Numbered in sorted order, so that no result depends on the order of the rows.
-    speaker = (table["speaker"].rank("dense") - 1).to_numpy().astype(np.intp)
+    speaker = speaker_numbers(table)
 
     def measure(events: pl.Series, exposure: pl.Series) -> Measure:
         first, second = (s.fill_null(0).cast(pl.Float64).to_numpy() for s in (events, exposure))

@@ -13,9 +13,9 @@ from fairhear.cohorts.describe import rank_correlation
 from fairhear.cohorts.evidence import Evidence, Mask, split
 from fairhear.cohorts.result import Cohort, Gap, Totals
 from fairhear.cohorts.rules import Rule
-from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
+from fairhear.cohorts.verdicts import WORSE, Verdict, finest_levels, judge
 from fairhear.runtime.progress import progress
-from fairhear.stats.ratio import Ratio, compare_rates, point_ratio, within_speaker_ratio
+from fairhear.stats.ratio import Ratio, as_gap, compare_rates, point_gap, within_speaker_ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def measure_cohorts(
 
     def badness(cohort: Cohort) -> tuple[bool, bool, float]:
         gap = (cohort.judged_gap.value or 0) * (1 if by_errors else -1)
-        return cohort.verdict == "worse", cohort.p_value is not None, gap
+        return cohort.verdict == WORSE, cohort.p_value is not None, gap
 
     return sorted(cohorts, key=badness, reverse=True)
 
@@ -82,7 +82,7 @@ def _cohort(
     confidence_gap = Gap.of(ratio)
     if evidence.errors:
         sure = evidence.confidence
-        confidence_gap = Gap.of(Ratio(point_ratio(*sure.sides(member))) if sure else None)
+        confidence_gap = Gap(point_gap(*sure.sides(member)) if sure else None)
     adjusted = None
     if verdict.p_value is not None:
         adjusted = conditions.adjusted(member, candidate.rule.columns, seed)
@@ -101,7 +101,7 @@ def _cohort(
         wer_gap=Gap.of(ratio if evidence.errors else None),
         confidence_gap=confidence_gap,
         adjusted_gap=Gap.of(adjusted),
-        within_speaker_gap=Gap.of(Ratio(within_speaker_ratio(side, outcome.side(outside)))).value,
+        within_speaker_gap=as_gap(within_speaker_ratio(side, outcome.side(outside))),
         confidence_wer_correlation=rank_correlation(evidence, side),
         left_out=dict(sorted(reasons.value_counts().iter_rows())),
         member=member,

@@ -1,6 +1,5 @@
 """The result of an audit."""
 
-import math
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -14,7 +13,7 @@ from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.corpus.ledger import Ledger
 from fairhear.scoring.score import COUNTS, Score
-from fairhear.stats.ratio import Ratio
+from fairhear.stats.ratio import Ratio, as_gap
 
 FORMAT_VERSION = 1
 TO_TRANSCRIBE = "transcribe-next.xlsx"
@@ -34,7 +33,7 @@ class Gap:
         if ratio.interval is None:
             return cls(ratio.estimate - 1)
         low, high = ratio.interval
-        return cls(ratio.estimate - 1, (low - 1, high - 1 if math.isfinite(high) else None))
+        return cls(ratio.estimate - 1, (low - 1, as_gap(high)))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
+from fairhear.corpus.table import speaker_numbers
 from fairhear.corpus.where import matches
 from fairhear.errors import InputError
 
@@ -108,7 +109,7 @@ class VoiceRule(Rule):
     bottom: NDArray[np.bool_] = field(repr=False)
 
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
-        speakers = (table["speaker"].rank("dense") - 1).to_numpy().astype(np.intp)
+        speakers = speaker_numbers(table)
         vectors, known = speaker_vectors(self.embedder.embed(table, device)[0], speakers)
         if vectors.shape[1] != self.weights.shape[1]:
             raise InputError(

@@ -19,10 +19,6 @@ Products = dict[str, Entry]
 Work = Callable[[Clip, str], Products]
 
 
-class UnreadableCorpusError(InputError):
-    """Most of the audio cannot be read, so a result on the rest would mislead."""
-
-
 @dataclass(frozen=True)
 class Pass:
     """`recipes` names, for each product, all that it depends on besides the clip and its text.
@@ -95,7 +91,7 @@ def _attempt(work: Work, job: _Job) -> tuple[_Job, Products | tuple[str, str]]:
 def _stop_if_most_failed(failures: dict[int, tuple[str, str]], table: pl.DataFrame) -> None:
     if 2 * len(failures) > table.height:
         row = min(failures)
-        raise UnreadableCorpusError(
+        raise InputError(
             f"The audio of {len(failures):,} of {table.height:,} utterances cannot be read. "
             f"The first is {table['id'][row]}: {failures[row][1]}"
         )

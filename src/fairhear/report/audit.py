@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.table import Table
 
 from fairhear.cohorts.result import Audit, Cohort
+from fairhear.cohorts.verdicts import WORSE
 from fairhear.errors import first_few
 from fairhear.report import wording
 from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
@@ -47,6 +48,6 @@ def _table(cohorts: Sequence[Cohort], measure: str) -> Table:
             wording.change(gap.value),
             wording.span(gap),
             cohort.verdict,
-            style="red" if cohort.verdict == "worse" else None,
+            style="red" if cohort.verdict == WORSE else None,
         )
     return table

@@ -7,13 +7,9 @@ from fairhear.errors import InputError
 _MODULES = {"models": ("torch", "transformers", "pocketsphinx"), "ge2e": ("torch", "resemblyzer")}
 
 
-class MissingExtraError(InputError):
-    """The work needs an extra that is not installed."""
-
-
 def require_extra(extra: str, purpose: str) -> None:
     if any(find_spec(module) is None for module in _MODULES[extra]):
-        raise MissingExtraError(
+        raise InputError(
             f"{purpose} needs the '{extra}' extra. "
             f'In a clone of fairhear, run: pip install ".[{extra}]"'
         )

@@ -66,6 +66,15 @@ def point_ratio(cohort: Side, rest: Side) -> float | None:
     return cohort.rate / rest.rate if cohort.rate is not None and rest.rate else None
 
 
+def as_gap(ratio: float | None) -> float | None:
+    """0.42 for a ratio of 1.42. None for one that is undefined or unbounded."""
+    return ratio - 1 if ratio is not None and math.isfinite(ratio) else None
+
+
+def point_gap(cohort: Side, rest: Side) -> float | None:
+    return as_gap(point_ratio(cohort, rest))
+
+
 def within_speaker_ratio(cohort: Side, rest: Side) -> float | None:
     """Mantel and Haenszel's ratio over the speakers on both sides, each against themselves."""
     both = (cohort.exposure > 0) & (rest.exposure > 0)
