@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from fairhear.cohorts.rules import speaker_numbers
 from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
-from fairhear.corpus.table import speaker_numbers
 from fairhear.scoring.agreement import Tally
 from fairhear.stats.ratio import ALPHA, Ratio, Side, as_gap, compare_rates
 

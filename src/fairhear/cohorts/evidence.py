@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairhear.cohorts.rules import speaker_numbers
 from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import has_values, speaker_numbers
+from fairhear.corpus.table import has_values
 from fairhear.errors import InputError
 from fairhear.scoring.score import Score
 from fairhear.stats.ratio import Side

@@ -14,7 +14,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
-from fairhear.corpus.table import speaker_numbers
 from fairhear.corpus.where import matches
 from fairhear.errors import InputError
 
@@ -118,6 +117,11 @@ class VoiceRule(Rule):
             )
         inside = self.bottom[(vectors @ self.weights.T + self.offsets).argmax(axis=1)]
         return membership(inside[speakers], known[speakers])
+
+
+def speaker_numbers(table: pl.DataFrame) -> NDArray[np.intp]:
+    """Each row's speaker, numbered in sorted order so that no result depends on the rows' order."""
+    return (table["speaker"].rank("dense") - 1).to_numpy().astype(np.intp)
 
 
 def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series:

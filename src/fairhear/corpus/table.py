@@ -1,8 +1,6 @@
 """The columns of a corpus table, which has one row per utterance."""
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 ROLES = (
     "id",
@@ -41,11 +39,6 @@ def has_values(table: pl.DataFrame, name: str) -> bool:
 def has_speakers(table: pl.DataFrame) -> bool:
     """False where each row stands in for its own speaker."""
     return "speaker" in table.columns and bool((table["speaker"] != table["id"]).any())
-
-
-def speaker_numbers(table: pl.DataFrame) -> NDArray[np.intp]:
-    """Each row's speaker, numbered in sorted order so that no result depends on the rows' order."""
-    return (table["speaker"].rank("dense") - 1).to_numpy().astype(np.intp)
 
 
 def column_or_null(table: pl.DataFrame, name: str, dtype: type[pl.DataType]) -> pl.Expr:
