@@ -45,7 +45,7 @@ def test_ctc_models_give_what_transformers_gives(
     logits = bare_pass(transformers.AutoModelForCTC, folder, table).logits[0]
     expected = transformers.AutoTokenizer.from_pretrained(folder).decode(logits.argmax(-1))
     assert transcribe_rows(table, model)[0]["hypothesis"][0] == expected
-    frames = frames_of_rows(table, model, 2)[0][0]
+    frames = next(frames_of_rows(table, model, 2)[0])
     assert frames["step"] == step
     assert frames["times"][-1] == pytest.approx(frames["seconds"], abs=0.1)
 

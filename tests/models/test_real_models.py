@@ -29,7 +29,7 @@ def as_corpus(folder, **sounds):
 def test_wav2vec2_gives_what_transformers_gives(table):
     processor = transformers.AutoProcessor.from_pretrained(WAV2VEC2)
     network = transformers.AutoModelForCTC.from_pretrained(WAV2VEC2).eval()
-    frames, _ = frames_of_rows(table, Model(find_model(WAV2VEC2)), 8)
+    frames = list(frames_of_rows(table, Model(find_model(WAV2VEC2)), 8)[0])
     ours = fairhear.transcribe(table, model=WAV2VEC2).table
     for clip, entry, text in zip(clips(table), frames, ours["hypothesis"], strict=True):
         with torch.no_grad():
@@ -70,7 +70,7 @@ def test_a_clip_is_heard_the_same_alone_and_beside_a_long_one(tmp_path, monkeypa
     both = as_corpus(tmp_path, short=samples[:16000], long=np.tile(samples, 6))
     for rows in (both[:1], both):
         monkeypatch.setenv("FAIRHEAR_CACHE", str(tmp_path / f"cache{rows.height}"))
-        heard.append(frames_of_rows(rows, model, 8)[0][0])
+        heard.append(next(frames_of_rows(rows, model, 8)[0]))
     assert np.array_equal(heard[0]["states"], heard[1]["states"])
 
 

@@ -64,3 +64,7 @@ Device = Annotated[
     str,
     Option(help="cpu, cuda, cuda:1; auto takes a GPU if there is one.", rich_help_panel=MODELS),
 ]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Send the work to this Dask cluster.", rich_help_panel=MODELS),
+]

@@ -11,7 +11,7 @@ import polars as pl
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.table import column_or_null
 from fairhear.models.listener import Listener
-from fairhear.models.passes import Pass, Products, Work, run_pass
+from fairhear.models.passes import Pass, Work, run_pass, stream_pass
 from fairhear.models.products import Reducer, voice_layers
 from fairhear.models.source import ModelSource
 from fairhear.runtime.cache import Entry
@@ -30,7 +30,7 @@ class Model:
 def transcribe_rows(table: pl.DataFrame, model: Model) -> tuple[pl.DataFrame, Ledger]:
     """The table with `hypothesis` and `confidence`, null for the rows in the ledger."""
     # The voice vector costs nothing more in this pass, and saves an audit a second one.
-    results, ledger = _listen("Transcribing", table, model, ["transcript", "voice"])
+    results, ledger = run_pass(_listening("Transcribing", model, ["transcript", "voice"]), table)
 
     def column(key: str, dtype: type[pl.DataType]) -> pl.Series:
         return pl.Series([row and row["transcript"][key].item() for row in results], dtype=dtype)
@@ -49,31 +49,32 @@ def embed_rows(
     table: pl.DataFrame, model: Model, lead: float | None = None
 ) -> tuple[pl.Series, Ledger]:
     """A voice vector for each row, from its first `lead` seconds of speech or from all of it."""
-    results, ledger = _listen("Embedding voices", table, model, ["voice"], lead=lead)
+    results, ledger = run_pass(_listening("Embedding voices", model, ["voice"], lead=lead), table)
     vectors = pl.Series("embedding", np.stack([row["voice"]["vector"] for row in results if row]))
     found = pl.Series([row is not None for row in results])
     places = pl.select(pl.when(found).then(found.cum_sum().cast(pl.Int64) - 1)).to_series()
     return vectors.gather(places), ledger
 
 
-def frames_of_rows(
-    table: pl.DataFrame, model: Model, layer: int
-) -> tuple[list[Entry | None], Ledger]:
-    """Each row's `states` at a layer and their `times`; from a CTC model also its `emissions`."""
+def frames_of_rows(table: pl.DataFrame, model: Model, layer: int) -> tuple[Iterator[Entry], Ledger]:
+    """`states` at a layer and their `times`; from a CTC model also its `emissions`.
+
+    They come in order and a few at a time, for the rows that are not in the ledger.
+    """
     shared = ["transcript", "voice"] if model.source.kind == "ctc" else []
-    results, ledger = _listen("Encoding", table, model, ["frames", *shared], layer=layer)
-    return [row["frames"] if row else None for row in results], ledger
+    task = _listening("Encoding", model, ["frames", *shared], layer=layer)
+    results, ledger = stream_pass(task, table)
+    return (row["frames"] for row in results), ledger
 
 
-def _listen(
+def _listening(
     description: str,
-    table: pl.DataFrame,
     model: Model,
     wanted: list[str],
     *,
     layer: int | None = None,
     lead: float | None = None,
-) -> tuple[list[Products | None], Ledger]:
+) -> Pass:
     source = model.source
     weights = [_RECIPE, source.revision, model.language if source.has_adapters else None]
     recipes: dict[str, Any] = {
@@ -90,7 +91,7 @@ def _listen(
             listener = _load(model, "transcript" in wanted, layer)
             yield Reducer(listener, source, wanted, layer, lead)
 
-    return run_pass(Pass(description, {name: recipes[name] for name in wanted}, start), table)
+    return Pass(description, {name: recipes[name] for name in wanted}, start)
 
 
 def _load(model: Model, transcribing: bool, layer: int | None) -> Listener:

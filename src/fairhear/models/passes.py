@@ -1,6 +1,6 @@
 """One pass over a corpus's clips that repeats no finished work and loses no row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +10,15 @@ import polars as pl
 from fairhear.corpus.audio import AudioError, Clip, clips
 from fairhear.corpus.ledger import Ledger
 from fairhear.errors import InputError
-from fairhear.runtime.cache import Entry, cache_key, recall, remember
+from fairhear.runtime.cache import Entry, cache_key, is_cached, recall, remember
 from fairhear.runtime.progress import progress
 from fairhear.runtime.workers import Workers, in_threads
 
 # Entries by product: a model's one pass can give a transcript, a voice vector and frames.
 Products = dict[str, Entry]
 Work = Callable[[Clip, str], Products]
+
+_ROWS_READ_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,27 @@ def run_pass(
     task: Pass, table: pl.DataFrame, texts: Sequence[str] | None = None
 ) -> tuple[list[Products | None], Ledger]:
     """Each row's products, or None where its audio cannot be read and the ledger says why."""
+    return _run(task, table, texts, keep=True)
+
+
+def stream_pass(task: Pass, table: pl.DataFrame) -> tuple[Iterator[Products], Ledger]:
+    """For products too large to hold at once: those of the rows not in the ledger, in order."""
+    _, ledger = _run(task, table, None, keep=False)
+    readable = table.filter(~pl.col("id").is_in(ledger.rows["id"].implode()))
+
+    def read_back() -> Iterator[Products]:
+        for rows in readable.iter_slices(_ROWS_READ_AT_ONCE):
+            results, lost = run_pass(task, rows)
+            if len(lost):
+                raise InputError(f"The audio of {lost.rows['id'][0]} changed during the run.")
+            yield from filter(None, results)
+
+    return read_back(), ledger
+
+
+def _run(
+    task: Pass, table: pl.DataFrame, texts: Sequence[str] | None, *, keep: bool
+) -> tuple[list[Products | None], Ledger]:
     results: list[Products | None] = [None] * table.height
     failures: dict[int, tuple[str, str]] = {}
     jobs = []
@@ -53,10 +76,10 @@ def run_pass(
             try:
                 text, sound = texts[row] if texts else "", clip.fingerprint()
                 keys = {p: cache_key(p, recipe, sound, text) for p, recipe in task.recipes.items()}
-                found = {product: entry for product, key in keys.items() if (entry := recall(key))}
+                found = {p: entry for p, key in keys.items() if keep and (entry := recall(key))}
                 if len(found) == len(keys):
                     results[row] = found
-                else:
+                elif keep or not all(map(is_cached, keys.values())):
                     jobs.append(_Job(row, clip, text, keys, clip.seconds()))
             except AudioError as error:
                 failures[row] = (error.reason, str(error))
@@ -70,7 +93,7 @@ def run_pass(
                 if isinstance(outcome, tuple):
                     failures[job.row] = outcome
                     _stop_if_most_failed(failures, table)
-                else:
+                elif keep:
                     results[job.row] = outcome
                 advance(job.seconds)
     ledger = Ledger.from_entries((table["id"][row], *failures[row]) for row in sorted(failures))

@@ -21,6 +21,11 @@ def cache_key(*inputs: object) -> str:
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 
+def is_cached(key: str) -> bool:
+    """Without reading the entry, which `recall` may yet find damaged."""
+    return _path(key).is_file()
+
+
 def recall(key: str) -> Entry | None:
     """The stored arrays. A damaged entry fails its checksum and counts as absent."""
     try:

@@ -46,8 +46,8 @@ def label_frames(table: pl.DataFrame, model: Model, layer: int, labels: str, nam
     """`labels` is `phones` or `tokens`. `name` is what messages call this corpus."""
     usable, ledger = _usable_rows(table, name)
     entries, unread = frames_of_rows(usable, model, layer)
-    heard = [entry for entry in entries if entry]
-    usable = usable.filter(pl.Series([entry is not None for entry in entries]))
+    heard = list(entries)
+    usable = usable.join(unread.rows, on="id", how="anti", maintain_order="left")
     texts = normalize_texts(usable["text"], "default", model.language).to_list()
     losses, alignments = _by_tokens(heard, texts, model, align=labels == "tokens")
     if labels == "phones":
