@@ -1,0 +1,1 @@
+"""Changing the data so that a gap closes, and showing that it did."""
