@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairhear.errors import first_few
-from fairhear.report import wording
+from fairhear.report import value_wording
 from fairhear.report.terminal import ledger_lines, print_lines
 from fairhear.valuation.result import Values
 
@@ -16,8 +16,8 @@ def summarise(result: Values) -> None:
 def _summary(result: Values) -> Iterator[str]:
     if shared := result.shared_speakers:
         yield f"In both the corpus and the validation corpus: {first_few(shared, len(shared))}."
-    yield wording.value_headline(result)
-    yield from wording.value_findings(result)
+    yield value_wording.headline(result)
+    yield from value_wording.findings(result)
     yield from ("", "Transcripts to check first (a ranking: the first may well be right):")
     for row in result.suspects.iter_rows(named=True):
         where = row["left_out"] or f"weakest at {row['weakest_time']:.2f} s"

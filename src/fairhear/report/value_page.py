@@ -7,6 +7,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from fairhear.report import value_wording
 from fairhear.report.page import BLUE, GREY, RED, plot, render_page, settings_rows
 from fairhear.valuation.result import Values
 
@@ -18,6 +19,7 @@ def render(result: Values) -> str:
     return render_page(
         "value.html",
         result=result,
+        says=value_wording,
         utterances=plot(partial(_draw_values, result.utterances["value"], "Utterances"), 5, 3.4),
         frames=plot(partial(_draw_values, result.frames["value"], "Frames"), 5, 3.4),
         labels=plot(partial(_draw_accuracy, labels.sort("accuracy", "label")), 10, 3),

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from fairhear.cohorts.result import TO_TRANSCRIBE, Audit, Cohort, Gap
 from fairhear.errors import counted
-from fairhear.valuation.result import Values
 
 _NAMED_FINDINGS = 3
 _TRACKS_WER = -0.5
@@ -111,23 +110,3 @@ def overall(result: Audit) -> Iterator[str]:
 def tracking(correlation: float) -> str:
     how = "tracks" if correlation <= _TRACKS_WER else "is a poor guide to"
     return f"{how} speakers' WER (rank correlation {correlation:.2f})"
-
-
-def value_headline(result: Values) -> str:
-    return (
-        f"Of {counted(result.valued, 'utterance')}, {result.harmful:,} "
-        f"{'does' if result.harmful == 1 else 'do'} the proxy model more harm than good."
-    )
-
-
-def value_findings(result: Values) -> Iterator[str]:
-    kind = result.settings["labels"].removesuffix("s")
-    yield (
-        f"The proxy gives the right {kind} to {rate(result.proxy_accuracy)} of "
-        f"{counted(result.checks.height, 'frame')} from speakers it has not heard "
-        f"({rate(result.speech_accuracy)} without silence)."
-    )
-    yield (
-        f"It learnt from {counted(result.frames.height, 'frame')}, "
-        f"{60 * result.hours:,.1f} minutes of audio."
-    )
