@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import islice
 from threading import Event, Lock
@@ -21,6 +22,8 @@ _ITEMS_PER_PROCESS = 50
 # An endless wait cannot be interrupted on Windows.
 _SECONDS_BETWEEN_CHECKS = 0.1
 
+_on_one_core = ContextVar("on_one_core", default=False)
+
 
 class Workers(Protocol):
     """Yields each result as it is finished, in any order."""
@@ -30,10 +33,24 @@ class Workers(Protocol):
     ) -> Iterator[Result]: ...
 
 
-@cache
 def available_cores() -> int:
+    return 1 if _on_one_core.get() else _cores()
+
+
+@cache
+def _cores() -> int:
     """Counted as joblib does, which heeds a container's or a cluster job's limit."""
     return int(cpu_count())
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """For a thread whose neighbours have the other cores, as on a Dask worker."""
+    token = _on_one_core.set(True)
+    try:
+        yield
+    finally:
+        _on_one_core.reset(token)
 
 
 def thread_count() -> int:
@@ -49,6 +66,11 @@ def single_threaded(api: str = "blas") -> AbstractContextManager[Any]:
 @cache
 def _libraries(api: str) -> Any:
     return ThreadpoolController().select(user_api=api)
+
+
+def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """For work that starts threads of its own."""
+    return map(work, items)
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
