@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numba import njit
@@ -22,20 +22,27 @@ _LONGEST_TOKEN = 0.2
 
 @dataclass(frozen=True)
 class Alignment:
-    """Each label lasts from its start, in seconds, to the next; or `failure` says why not."""
+    """Each label lasts from its start, in seconds, to the next; or `failure` says why not.
+
+    `word_spans` has the start and the end of each of `words`, where those are known.
+    """
 
     starts: NDArray[np.float64]
     labels: NDArray[np.str_]
+    words: NDArray[np.str_] = field(default_factory=lambda: np.zeros(0, np.str_))
+    word_spans: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))
     failure: str = ""
     detail: str = ""
 
     @classmethod
     def failed(cls, failure: str, detail: str = "") -> Alignment:
-        return cls(np.zeros(0), np.zeros(0, np.str_), failure, detail)
+        return cls(np.zeros(0), np.zeros(0, np.str_), failure=failure, detail=detail)
 
     @classmethod
     def from_entry(cls, entry: Entry) -> Alignment:
-        return cls(entry["starts"], entry["labels"], str(entry["failure"]), str(entry["detail"]))
+        arrays = (entry[name] for name in ("starts", "labels", "words", "word_spans"))
+        starts, labels, words, spans = arrays
+        return cls(starts, labels, words, spans, str(entry["failure"]), str(entry["detail"]))
 
     def to_entry(self) -> Entry:
         return {name: np.asarray(value) for name, value in vars(self).items()}

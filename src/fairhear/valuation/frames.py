@@ -12,8 +12,7 @@ from fairhear.corpus.table import has_values
 from fairhear.errors import InputError
 from fairhear.models.alignment import NO_SPELLING, Alignment, align_tokens, ctc_loss
 from fairhear.models.listen import Model, frames_of_rows
-from fairhear.models.passes import run_pass
-from fairhear.models.phones import phone_pass
+from fairhear.models.phones import align_rows
 from fairhear.runtime.cache import Entry
 from fairhear.scoring.normalize import normalize_texts
 from fairhear.scoring.score import marked_to_ignore
@@ -51,12 +50,9 @@ def label_frames(table: pl.DataFrame, model: Model, layer: int, labels: str, nam
     texts = normalize_texts(usable["text"], "default", model.language).to_list()
     losses, alignments = _by_tokens(heard, texts, model, align=labels == "tokens")
     if labels == "phones":
-        phones, lost = run_pass(phone_pass(), usable, texts)
+        phones, lost = align_rows(usable, texts, {})
         reasons = iter(lost.rows.select("reason", "detail").iter_rows())
-        alignments = [
-            Alignment.from_entry(row["phones"]) if row else Alignment.failed(*next(reasons))
-            for row in phones
-        ]
+        alignments = [row or Alignment.failed(*next(reasons)) for row in phones]
     failures = zip(usable["id"], alignments, strict=True)
     unaligned = Ledger.from_entries(
         (i, a.failure, a.detail or None) for i, a in failures if a.failure
