@@ -8,7 +8,7 @@ from math import comb
 
 import numpy as np
 import pytest
-from shapley_support import value_rows
+from shapley_support import SHAPES, near_ties, problem, value_rows
 
 import fairhear
 from fairhear.errors import InputError
@@ -45,40 +45,6 @@ def by_sorting(train_x, train_y, valid_x, valid_y, k, train_groups=None, valid_g
         counts[order] += 1
         predictions.append(Counter(train_y[order[:k]]).most_common(1)[0][0])
     return sums / counts, np.array(predictions)
-
-
-def problem(shape, size=3000, dimensions=24, queries=20, classes=3):
-    random = np.random.default_rng(0)
-    vectors = shape(random.normal(size=(size + queries, dimensions)), random)
-    labels = random.integers(classes, size=len(vectors))
-    return vectors[:size], labels[:size], vectors[size:], labels[size:]
-
-
-def with_outlier(x, random):
-    x[5] = 1e30
-    return x
-
-
-def near_ties(x, random):
-    return x[random.integers(len(x) // 10 + 1, size=len(x))] + 1e-9 * x
-
-
-SHAPES = {
-    "normal": lambda x, random: x,
-    "float32": lambda x, random: x.astype(np.float32),
-    "offset 1e6": lambda x, random: x + 1e6,
-    "offset 1e8": lambda x, random: x + 1e8,
-    "float32 offset": lambda x, random: (x + 1e4).astype(np.float32),
-    "grid": lambda x, random: np.rint(x).astype(np.int8),
-    "far grid": lambda x, random: np.rint(x) + 1e8 + 0.5,
-    "binary": lambda x, random: x > 0,
-    "duplicates": lambda x, random: x[random.integers(len(x) // 4, size=len(x))],
-    "all equal": lambda x, random: np.full_like(x, 0.1),
-    "far clusters": lambda x, random: x + 1e7 * random.integers(3, size=(len(x), 1)),
-    "outlier": with_outlier,
-    "heavy tails": lambda x, random: x * np.exp(3 * random.normal(size=(len(x), 1))),
-    "near ties": near_ties,
-}
 
 
 @pytest.mark.parametrize("size", range(1, 8))

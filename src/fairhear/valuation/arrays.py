@@ -1,18 +1,21 @@
 """A caller's vectors and labels, checked and put in the form that the kernel reads."""
 
-from collections.abc import Hashable
+import mmap
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 from numbers import Number
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError, counted
 
 _CHECKED_AT_ONCE = 2**17
 _LARGEST_EXACT_INTEGER = 2**53
+_STRETCH_BYTES = 2**25
 
 
 def positive_integer(value: object, name: str) -> int:
@@ -41,8 +44,43 @@ def as_vectors(values: ArrayLike, name: str) -> NDArray[Any]:
     return vectors
 
 
+def release(view: NDArray[Any]) -> None:
+    """Let go of the pages behind part of a memory map, which count as the process's memory."""
+    owner: Any = view
+    while isinstance(owner, np.ndarray) and not isinstance(owner.base, mmap.mmap):
+        owner = owner.base
+    # A copy-on-write map would lose its changes, and Windows has no such call.
+    if view.size and getattr(owner, "mode", "c") != "c" and hasattr(mmap, "MADV_DONTNEED"):
+        base = byte_bounds(np.frombuffer(owner.base, np.uint8))[0]
+        low, high = (address - base for address in byte_bounds(view))
+        low -= low % mmap.PAGESIZE
+        owner.base.madvise(mmap.MADV_DONTNEED, low, high - low)
+
+
+def stretches(array: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Consecutive views of some megabytes, each with its first row, and released after use."""
+    step = max(1, _STRETCH_BYTES // max(1, array[:1].nbytes))
+    for start in range(0, len(array), step):
+        yield start, array[start : start + step]
+        release(array[start : start + step])
+
+
+def gather(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    """`array[rows]`, without drawing the whole of a memory map into memory."""
+    out, order = np.empty((len(rows), *array.shape[1:]), array.dtype), np.argsort(rows)
+    ascending = rows[order]
+    for start, stretch in stretches(array):
+        within = slice(*np.searchsorted(ascending, [start, start + len(stretch)]))
+        out[order[within]] = stretch[ascending[within] - start]
+    return out
+
+
 def largest_magnitude(vectors: NDArray[Any], name: str) -> float:
     """Also refuses numbers that float64 cannot hold, in the same pass."""
+    return max(_largest(stretch, first, name) for first, stretch in stretches(vectors))
+
+
+def _largest(vectors: NDArray[Any], first: int, name: str) -> float:
     largest = 0.0
     step = max(1, _CHECKED_AT_ONCE // vectors.shape[1])
     for start in range(0, len(vectors), step):
@@ -51,7 +89,7 @@ def largest_magnitude(vectors: NDArray[Any], name: str) -> float:
             part = part.astype(np.float32)  # NumPy compares halves very slowly.
         low, high = float(part.min()), float(part.max())
         if not (np.isfinite(low) and np.isfinite(high)):
-            row = start + np.argmin((np.abs(part) <= np.finfo(np.float64).max).all(axis=1))
+            row = first + start + np.argmin((np.abs(part) <= np.finfo(np.float64).max).all(axis=1))
             raise InputError(f"{name} has NaN or infinity in row {row}. Drop or repair such rows.")
         largest = max(largest, -low, high)
     if vectors.dtype.kind in "iu" and largest >= _LARGEST_EXACT_INTEGER:
@@ -108,6 +146,34 @@ def encode(train: ArrayLike, valid: ArrayLike, suffix: str, sizes: tuple[int, in
     by_code = np.argsort(train_codes, kind="stable").astype(np.uint32)
     starts = np.searchsorted(train_codes[by_code], np.arange(len(names) + 2))
     return Coded(names, train_codes, recoded[valid_codes], by_code, starts)
+
+
+def small_integers(values: ArrayLike, name: str, size: int) -> NDArray[np.int32]:
+    """One whole number for each of `size` rows, from 0 up."""
+    _refuse_masked(values, name)
+    numbers = np.asarray(values)
+    if numbers.shape != (size,):
+        raise InputError(
+            f"{name} has shape {numbers.shape}. "
+            f"Give a flat sequence with one entry for each of the {counted(size, 'row')}."
+        )
+    if numbers.dtype.kind not in "iub" or numbers.min() < 0 or int(numbers.max()) >= 2**31:
+        raise InputError(
+            f"{name} must hold whole numbers from 0 up. "
+            f"Number them with numpy.unique({name}, return_inverse=True)."
+        )
+    return np.ascontiguousarray(numbers, np.int32)
+
+
+def group_numbers(
+    train: ArrayLike | None, other: ArrayLike | None, sizes: tuple[int, int], name: str
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """`train_groups` and the groups called `name`. Without any, each side is one group."""
+    if train is None and other is None:
+        return np.zeros(sizes[0], np.int32), np.ones(sizes[1], np.int32)
+    if train is None or other is None:
+        raise InputError(f"Give both train_groups and {name}, or neither.")
+    return small_integers(train, "train_groups", sizes[0]), small_integers(other, name, sizes[1])
 
 
 def _distinct(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError
 from fairhear.runtime.workers import share, single_threaded
-from fairhear.valuation.arrays import as_vectors, find_duplicates, largest_magnitude
+from fairhear.valuation.arrays import as_vectors, find_duplicates, gather, largest_magnitude
 
 # How BLAS rounds an entry depends on its place in a small panel. Blocks start and end on multiples
 # of every common panel size, so that a row keeps its place whatever the block size.
@@ -38,58 +38,74 @@ class Block:
     query_norms: NDArray[np.float64]
 
 
+class Scaling:
+    """Checks two sets of vectors, and finds the centre and scales that keep the most precision."""
+
+    def __init__(self, train: NDArray[Any], valid: NDArray[Any], name: str = "valid_x") -> None:
+        self.dimensions = int(train.shape[1])
+        if valid.shape[1] != self.dimensions:
+            raise InputError(
+                f"train_x has {self.dimensions} dimensions but {name} has {valid.shape[1]}. "
+                "Take both from the same encoder and layer."
+            )
+        largest = max(largest_magnitude(train, "train_x"), largest_magnitude(valid, name))
+        self.rough = _power_of_two_scale(largest, _ROUGH_EXPONENT)
+        self.exact = _power_of_two_scale(largest, _EXACT_EXPONENT)
+        self.to_exact_units = (self.exact / self.rough) ** 2
+        # A rough squared distance d is within `relative_error * (d + slack)` of the exact one.
+        # The product errs by at most D u 2|q||x|, and 2|q||x| <= 2|q|(|q| + sqrt d) <= d + 3|q|^2.
+        # Rounding the centred vectors adds 4 u of the same. u is float32's unit roundoff.
+        self.relative_error = (self.dimensions + 8) * 2.0**-24
+
+        # A median ignores outliers, and it is one of the data's own values, so a grid stays a grid.
+        rows = np.linspace(0, len(train) - 1, min(len(train), _CENTRE_SAMPLE)).astype(int)
+        sample = gather(train, rows)
+        self.median = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
+        self.origin = self.median * self.rough
+        self._typical_norm = float(np.median(self.centred(sample)[1]))
+
+    def centred(
+        self, vectors: NDArray[Any], rows: int = 0
+    ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+        """The vectors in rough units, with zeros after them up to `rows`, and their norms."""
+        centred = np.zeros((max(rows, len(vectors)), self.dimensions), np.float32)
+        norms = np.zeros(len(centred))
+        _centre(readable(vectors), self.rough, self.origin, centred, norms)
+        return centred, norms
+
+    def slack(self, query_norms: Any) -> Any:
+        """In rough units. The typical norm keeps it from vanishing for a query at the centre."""
+        return 3 * query_norms + self._typical_norm / 16 + _FLOAT32_UNDERFLOW
+
+
 class Space:
     """The training and validation vectors. Large ones are read in place, a tile at a time."""
 
     def __init__(self, train_x: ArrayLike, valid_x: ArrayLike) -> None:
         train, self.valid = as_vectors(train_x, "train_x"), as_vectors(valid_x, "valid_x")
         self.size, self.dimensions = map(int, train.shape)
-        if self.valid.shape[1] != self.dimensions:
-            raise InputError(
-                f"train_x has {self.dimensions} dimensions but valid_x has {self.valid.shape[1]}. "
-                "Take both from the same encoder and layer."
-            )
-        largest = max(largest_magnitude(train, "train_x"), largest_magnitude(self.valid, "valid_x"))
-        self._rough_scale = _power_of_two_scale(largest, _ROUGH_EXPONENT)
-        self._exact_scale = _power_of_two_scale(largest, _EXACT_EXPONENT)
-        self._to_exact_units = (self._exact_scale / self._rough_scale) ** 2
+        self.scaling = Scaling(train, self.valid)
 
         copy_bytes = train.size * _float_type(train).itemsize
         self._in_place = _is_readable(train) or copy_bytes <= _LARGEST_COPY_BYTES
-        self._train = _readable(train) if self._in_place else train
-
-        # A median ignores outliers, and it is one of the data's own values, so a grid stays a grid.
-        sample = train[np.linspace(0, self.size - 1, min(self.size, _CENTRE_SAMPLE)).astype(int)]
-        median = np.sort(sample, axis=0)[len(sample) // 2]
-        self._origin = median.astype(np.float64) * self._rough_scale
-        self._typical_norm = float(np.median(self._centred(sample)[1][: len(sample)]))
-
-        self._copies, self._originals = find_duplicates(self._train)
+        self.train = readable(train) if self._in_place else train
+        self.copies, self.originals = find_duplicates(self.train)
 
         tile_pairs = math.ceil(self.size / (2 * _TILE_ROWS))
         self._tile = padded(math.ceil(self.size / (2 * tile_pairs)))
         self.width = 2 * tile_pairs * self._tile
 
-    @property
-    def relative_error(self) -> float:
-        """A rough squared distance d is within `relative_error * (d + slack)` of the exact one.
-
-        The product errs by at most D u 2|q||x|, and 2|q||x| <= 2|q|(|q| + sqrt d) <= d + 3|q|^2.
-        Rounding the centred vectors adds 4 u of the same. u is float32's unit roundoff.
-        """
-        return (self.dimensions + 8) * 2.0**-24
-
     def multiply(self, first: int, stop: int, buffer: NDArray[np.float32], threads: int) -> Block:
         """Validation rows `first` to `stop` against every training row, written into `buffer`."""
-        queries, query_norms = self._centred(self.valid[first:stop])
+        queries, query_norms = self.scaling.centred(self.valid[first:stop], padded(stop - first))
         products, norms = buffer[: len(queries)], np.empty(self.size)
 
         def multiply_tiles(starts: Iterator[int]) -> None:
             tile = np.zeros((self._tile, self.dimensions), np.float32)
             for start in starts:
                 rows = slice(start, start + self._tile)
-                vectors = _readable(self._train[rows])
-                _centre(vectors, self._rough_scale, self._origin, tile, norms[rows])
+                vectors = readable(self.train[rows])
+                _centre(vectors, self.scaling.rough, self.scaling.origin, tile, norms[rows])
                 np.matmul(queries, tile.T, out=products[:, rows])
 
         # A thread holds its tile, the tile's rows as float64 at worst, and BLAS's packed copy.
@@ -99,32 +115,25 @@ class Space:
         return Block(first, products, norms, query_norms)
 
     def estimate(self, block: Block, valid_row: int, out: NDArray[np.float64]) -> float:
-        """Fill `out` with rough squared distances. Returns their slack: see `relative_error`."""
-        index = valid_row - block.first
+        """Fill `out` with rough squared distances. Returns their slack: see `Scaling`."""
+        index, units = valid_row - block.first, self.scaling.to_exact_units
         query_norm = float(block.query_norms[index])
-        _expand(block.products[index], block.norms, query_norm, self._to_exact_units, out)
+        _expand(block.products[index], block.norms, query_norm, units, out)
         # BLAS may round two copies of a row differently, which would break their tie.
-        out[self._copies] = out[self._originals]
-        # The typical norm keeps the slack from vanishing for a query at the centre.
-        slack = 3 * query_norm + self._typical_norm / 16 + _FLOAT32_UNDERFLOW
-        return slack * self._to_exact_units
+        out[self.copies] = out[self.originals]
+        return float(self.scaling.slack(query_norm) * units)
 
     def measure(self, valid_row: int, rows: NDArray[np.uint32], out: NDArray[np.float64]) -> None:
         """Set `out[rows]` to exact squared distances: differences, squared and added in float64."""
-        query = self.valid[valid_row].astype(np.float64) * self._exact_scale
+        scale = self.scaling.exact
+        query = self.valid[valid_row].astype(np.float64) * scale
         if self._in_place:
-            _measure(self._train, rows, self._exact_scale, query, rows, out)
+            _measure(self.train, rows, scale, query, rows, out)
             return
         for start in range(0, len(rows), PANEL):
             part = rows[start : start + PANEL]
             positions = np.arange(len(part), dtype=np.uint32)
-            _measure(_readable(self._train[part]), positions, self._exact_scale, query, part, out)
-
-    def _centred(self, vectors: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-        centred = np.zeros((padded(len(vectors)), self.dimensions), np.float32)
-        norms = np.zeros(len(centred))
-        _centre(_readable(vectors), self._rough_scale, self._origin, centred, norms)
-        return centred, norms
+            _measure(readable(self.train[part]), positions, scale, query, part, out)
 
 
 def padded(rows: int) -> int:
@@ -144,7 +153,7 @@ def _is_readable(vectors: NDArray[Any]) -> bool:
     return bool(vectors.dtype == _float_type(vectors) and flags.c_contiguous and flags.aligned)
 
 
-def _readable(vectors: NDArray[Any]) -> NDArray[Any]:
+def readable(vectors: NDArray[Any]) -> NDArray[Any]:
     """One of the two array types that Numba compiles for: read-only C-ordered float32 or 64."""
     view: NDArray[Any] = np.require(vectors, _float_type(vectors), ["C", "A"]).view()
     view.flags.writeable = False
@@ -182,6 +191,25 @@ def _centre(
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
+def squared_distance(
+    vector: NDArray[Any], scale: float, query: NDArray[np.float64], squares: NDArray[np.float64]
+) -> float:
+    """From `vector * scale` to `query`. `squares` is scratch."""
+    estimate = 0.0
+    for column in range(len(query)):
+        squares[column] = _offset(vector[column], scale, query[column]) ** 2
+        estimate += squares[column]
+    # A plain sum rounds by the order of its terms, so it would break the tie between rows whose
+    # differences are the same numbers in another order. These two sums lose nothing.
+    leading = trailing = 0.0
+    for column in range(len(query)):
+        high, low = _split(squares[column], 2 * estimate)
+        leading += high
+        trailing += low
+    return leading + trailing
+
+
+@njit(cache=True, nogil=True)
 def _measure(
     vectors: NDArray[Any],
     positions: NDArray[np.uint32],
@@ -192,19 +220,7 @@ def _measure(
 ) -> None:
     squares = np.empty(len(query))
     for index in range(len(rows)):
-        vector = vectors[positions[index]]
-        estimate = 0.0
-        for column in range(len(query)):
-            squares[column] = _offset(vector[column], scale, query[column]) ** 2
-            estimate += squares[column]
-        # A plain sum rounds by the order of its terms, so it would break the tie between rows whose
-        # differences are the same numbers in another order. These two sums lose nothing.
-        leading = trailing = 0.0
-        for column in range(len(query)):
-            high, low = _split(squares[column], 2 * estimate)
-            leading += high
-            trailing += low
-        out[rows[index]] = leading + trailing
+        out[rows[index]] = squared_distance(vectors[positions[index]], scale, query, squares)
 
 
 @njit(cache=True, nogil=True)

@@ -97,7 +97,7 @@ class Game:
         if exact_ranks is None:
             exact_ranks = _default_exact_ranks(space, self._k)
         exact_ranks = max(positive_integer(exact_ranks, "exact_ranks"), self._k)
-        self._rule = make_rule(self._k, exact_ranks, space.size, space.relative_error)
+        self._rule = make_rule(self._k, exact_ranks, space.size, space.scaling.relative_error)
         # Integer sums are the same in any order. No value exceeds 1 / k, so they cannot overflow.
         self._units = 2.0 ** (61 + self._k.bit_length() - self.total.bit_length())
 

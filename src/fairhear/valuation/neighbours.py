@@ -1,0 +1,168 @@
+"""The nearest training rows of each query: exact, and at about the cost of a float32 product."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from fairhear.runtime.workers import available_cores, share, single_threaded
+from fairhear.valuation.arrays import (
+    as_vectors,
+    group_numbers,
+    positive_integer,
+    release,
+    stretches,
+)
+from fairhear.valuation.distances import Scaling, readable, squared_distance
+
+_QUERY_ROWS = 768
+_TILE_ROWS = 2048
+# Rows ruled out by one vector comparison.
+_RUN = 64
+
+
+class _Rows(NamedTuple):
+    vectors: NDArray[Any]
+    norms: NDArray[Any]
+    groups: NDArray[np.int32]
+
+
+def nearest(
+    train_x: ArrayLike,
+    query_x: ArrayLike,
+    count: int,
+    *,
+    train_groups: ArrayLike | None = None,
+    query_groups: ArrayLike | None = None,
+    device: str = "cpu",
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Each query's `count` nearest training rows, nearest first, and their squared distances.
+
+    Distances are float64, and ties go to the lower row. Groups are whole numbers, and no neighbour
+    comes from the query's own. Where there are too few rows, the rest are -1 at infinity.
+    Memory maps are read a stretch at a time.
+    """
+    count = positive_integer(count, "count")
+    train, queries = as_vectors(train_x, "train_x"), as_vectors(query_x, "query_x")
+    groups = group_numbers(train_groups, query_groups, (len(train), len(queries)), "query_groups")
+    scaling = Scaling(train, queries, "query_x")
+    rows, distances = _search(train, queries, count, groups, scaling)
+    distances /= scaling.exact
+    distances /= scaling.exact
+    return rows, distances
+
+
+def _search(
+    train: NDArray[Any],
+    queries: NDArray[Any],
+    count: int,
+    groups: tuple[NDArray[np.int32], NDArray[np.int32]],
+    scaling: Scaling,
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Each query's row of the result is a heap, with the farthest on top, until it is sorted."""
+    rows = np.full((len(queries), count), -1, np.intp)
+    distances = np.full(rows.shape, np.inf)
+    threads = available_cores()
+    blocks = -(-len(queries) // (_QUERY_ROWS * threads)) * threads
+    step = -(-len(queries) // blocks)
+    # Norms and scores are rounded to float32 too, which at most doubles the error.
+    scales = scaling.exact, scaling.to_exact_units, 2 * scaling.relative_error
+
+    def scan(first: int, centred: NDArray[np.float32], known: _Rows, starts: Iterator[int]) -> None:
+        buffer = np.empty(step * _TILE_ROWS, np.float32)
+        for start in starts:
+            block = slice(start, start + step)
+            left, norms = scaling.centred(queries[block])
+            asked = _Rows(queries[block].astype(np.float64, "C"), norms, groups[1][block])
+            asked.vectors[:] *= scaling.exact
+            release(queries[block])
+            slack, heaps = scaling.slack(norms), (rows[block], distances[block])
+            for offset in range(0, len(centred), _TILE_ROWS):
+                tile = slice(offset, offset + _TILE_ROWS)
+                products = buffer[: len(left) * len(centred[tile])].reshape(len(left), -1)
+                np.matmul(left, centred[tile].T, out=products)
+                offered = _Rows(*(column[tile] for column in known))
+                _offer(products, first + offset, offered, asked, slack, scales, *heaps)
+            if first + len(centred) == len(train):
+                _sort_heaps(*heaps)
+
+    with single_threaded():
+        for first, stretch in stretches(train):
+            vectors = readable(stretch)
+            centred, norms = scaling.centred(vectors)
+            known = _Rows(vectors, norms.astype(np.float32), groups[0][first:][: len(stretch)])
+            share(partial(scan, first, centred, known), range(0, len(queries), step), threads)
+    return rows, distances
+
+
+@njit(cache=True, nogil=True)
+def _offer(
+    products: NDArray[np.float32],
+    first: int,
+    train: _Rows,
+    queries: _Rows,
+    slack: NDArray[np.float64],
+    scales: tuple[float, float, float],
+    rows: NDArray[np.intp],
+    distances: NDArray[np.float64],
+) -> None:
+    """Measure the rows that, for all the product can tell, may beat a query's farthest."""
+    scale, units, error = scales
+    vectors, norms, groups = train
+    squares, two = np.empty(vectors.shape[1]), np.float32(2)
+    for query in range(len(products)):
+        line, heap, keys = products[query], rows[query], distances[query]
+        vector, group = queries.vectors[query], queries.groups[query]
+        margin = error * slack[query] - queries.norms[query]
+        limit = np.float32(keys[0] / units * (1 + error) + margin)
+        for start in range(0, len(line), _RUN):
+            if start + _RUN <= len(line) and not _any_within(line, norms, start, limit):
+                continue
+            for row in range(start, min(start + _RUN, len(line))):
+                if norms[row] - two * line[row] <= limit and groups[row] != group:
+                    distance = squared_distance(vectors[row], scale, vector, squares)
+                    if distance < keys[0]:
+                        _sink(heap, keys, len(heap), first + row, distance)
+                        limit = np.float32(keys[0] / units * (1 + error) + margin)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _any_within(
+    line: NDArray[np.float32], norms: NDArray[np.float32], start: int, limit: np.float32
+) -> bool:
+    found = np.bool_(False)
+    for offset in range(_RUN):
+        row = np.uint64(start + offset)
+        found |= norms[row] - np.float32(2) * line[row] <= limit
+    return bool(found)
+
+
+@njit(cache=True, nogil=True)
+def _sink(
+    rows: NDArray[np.intp], keys: NDArray[np.float64], size: int, row: int, key: float
+) -> None:
+    """Replace the top of a heap of `size` entries."""
+    place, child = 0, 1
+    while child < size:
+        other = min(child + 1, size - 1)
+        child += (keys[other] > keys[child]) | (
+            (keys[other] == keys[child]) & (rows[other] > rows[child])
+        )
+        if keys[child] < key or (keys[child] == key and rows[child] <= row):
+            break
+        rows[place], keys[place] = rows[child], keys[child]
+        place, child = child, 2 * child + 1
+    rows[place], keys[place] = row, key
+
+
+@njit(cache=True, nogil=True)
+def _sort_heaps(rows: NDArray[np.intp], distances: NDArray[np.float64]) -> None:
+    for query in range(len(rows)):
+        heap, keys = rows[query], distances[query]
+        for last in range(len(heap) - 1, 0, -1):
+            row, key = heap[last], keys[last]
+            heap[last], keys[last] = heap[0], keys[0]
+            _sink(heap, keys, last, row, key)
