@@ -1,4 +1,4 @@
-"""Call a command's function, print its result, and turn bad input into exit status 2."""
+"""Call a command's function, print its result, and set the exit status."""
 
 import sys
 from importlib import import_module
@@ -11,7 +11,10 @@ import fairhear
 
 
 def run(command: str, *, json: bool, **options: Any) -> None:
-    """`fairhear.<command>` does the work; `fairhear.report.<command>.summarise` shows it."""
+    """`fairhear.<command>` does the work; `fairhear.report.<command>.summarise` shows it.
+
+    The status is 2 for bad input, and 1 for a result whose `passed` is False.
+    """
     try:
         result = getattr(fairhear, command)(**options)
     except (fairhear.InputError, OSError) as error:
@@ -21,3 +24,5 @@ def run(command: str, *, json: bool, **options: Any) -> None:
         print(dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         import_module(f"fairhear.report.{command}").summarise(result)
+    if getattr(result, "passed", None) is False:
+        raise typer.Exit(1)

@@ -11,11 +11,18 @@ from fairhear.cohorts.census import CensusDetail
 from fairhear.cohorts.conditions import Conditions
 from fairhear.cohorts.describe import rank_correlation
 from fairhear.cohorts.evidence import Evidence, Mask, split
-from fairhear.cohorts.result import Cohort, Gap, Totals
+from fairhear.cohorts.result import Cohort, Totals
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.verdicts import WORSE, Verdict, finest_levels, judge
 from fairhear.runtime.progress import progress
-from fairhear.stats.ratio import Ratio, as_gap, compare_rates, point_gap, within_speaker_ratio
+from fairhear.stats.ratio import (
+    Estimate,
+    Ratio,
+    as_gap,
+    compare_rates,
+    point_gap,
+    within_speaker_ratio,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +86,10 @@ def _cohort(
     inside, outside = split(member)
     everyone = outcome.side(candidate.eligible).speakers
     side = outcome.side(inside)
-    confidence_gap = Gap.of(ratio)
+    confidence_gap = Estimate.of(ratio)
     if evidence.errors:
         sure = evidence.confidence
-        confidence_gap = Gap(point_gap(*sure.sides(member)) if sure else None)
+        confidence_gap = Estimate(point_gap(*sure.sides(member)) if sure else None)
     adjusted = None
     if verdict.p_value is not None:
         adjusted = conditions.adjusted(member, candidate.rule.columns, seed)
@@ -98,9 +105,9 @@ def _cohort(
         rest=totals_of(evidence, outside),
         share=side.speakers / max(everyone, 1),
         unknown_share=1 - outcome.side(inside | outside).speakers / everyone if everyone else 1.0,
-        wer_gap=Gap.of(ratio if evidence.errors else None),
+        wer_gap=Estimate.of(ratio if evidence.errors else None),
         confidence_gap=confidence_gap,
-        adjusted_gap=Gap.of(adjusted),
+        adjusted_gap=Estimate.of(adjusted),
         within_speaker_gap=as_gap(within_speaker_ratio(side, outcome.side(outside))),
         confidence_wer_correlation=rank_correlation(evidence, side),
         left_out=dict(sorted(reasons.value_counts().iter_rows())),

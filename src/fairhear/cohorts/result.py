@@ -13,27 +13,11 @@ from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.corpus.ledger import Ledger
 from fairhear.scoring.score import COUNTS, Score
-from fairhear.stats.ratio import Ratio, as_gap
+from fairhear.stats.ratio import Estimate
 
 FORMAT_VERSION = 1
+Gap = Estimate
 TO_TRANSCRIBE = "transcribe-next.xlsx"
-
-
-@dataclass(frozen=True)
-class Gap:
-    """A relative difference from the rest: 0.42 is 42% higher. An open end is None."""
-
-    value: float | None = None
-    interval: tuple[float, float | None] | None = None
-
-    @classmethod
-    def of(cls, ratio: Ratio | None) -> "Gap":
-        if ratio is None or ratio.estimate is None:
-            return cls()
-        if ratio.interval is None:
-            return cls(ratio.estimate - 1)
-        low, high = ratio.interval
-        return cls(ratio.estimate - 1, (low - 1, as_gap(high)))
 
 
 @dataclass(frozen=True)
@@ -69,9 +53,9 @@ class Cohort:
     rest: Totals
     share: float
     unknown_share: float
-    wer_gap: Gap
-    confidence_gap: Gap
-    adjusted_gap: Gap
+    wer_gap: Estimate
+    confidence_gap: Estimate
+    adjusted_gap: Estimate
     within_speaker_gap: float | None
     """Among the speakers who have rows on both sides, as with two devices."""
     confidence_wer_correlation: float | None
@@ -112,7 +96,7 @@ class Cohort:
         return lost / max(lost + self.totals.utterances, 1)
 
     @property
-    def judged_gap(self) -> Gap:
+    def judged_gap(self) -> Estimate:
         """The one that the verdict rests on."""
         return self.confidence_gap if self.totals.words is None else self.wer_gap
 
@@ -120,7 +104,7 @@ class Cohort:
         result = {"source": self.source, "name": self.name, **self.totals.to_dict()}
         for name in (each.name for each in fields(self)):
             value = getattr(self, name)
-            if isinstance(value, Gap):
+            if isinstance(value, Estimate):
                 name = name.removeprefix("wer_")
                 result |= {name: value.value, f"{name}_interval": plain(value.interval)}
             elif name not in ("rule", "totals", "member"):

@@ -62,6 +62,24 @@ class Ratio:
     speakers_needed: int | None = None
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """A relative difference, such as a gap of 0.42, and its 95% interval. An open end is None."""
+
+    value: float | None = None
+    interval: tuple[float, float | None] | None = None
+
+    @classmethod
+    def of(cls, ratio: Ratio | None) -> Estimate:
+        """The gap that a ratio amounts to."""
+        if ratio is None or ratio.estimate is None:
+            return cls()
+        if ratio.interval is None:
+            return cls(ratio.estimate - 1)
+        low, high = ratio.interval
+        return cls(ratio.estimate - 1, (low - 1, as_gap(high)))
+
+
 def point_ratio(cohort: Side, rest: Side) -> float | None:
     return cohort.rate / rest.rate if cohort.rate is not None and rest.rate else None
 

@@ -1,0 +1,31 @@
+"""One set of `--column` options for several files that are loaded apart."""
+
+from collections.abc import Sequence
+
+from fairhear.corpus.columns import ColumnChoices
+from fairhear.corpus.options import ReadOptions
+from fairhear.corpus.sources import Reader
+
+
+def options_for_each(loads: Sequence[Sequence[object]], reading: ReadOptions) -> list[ReadOptions]:
+    """A load is the sources read together. It gets the choices that name one of their columns.
+
+    A choice that fits no load goes to all of them, and is refused there.
+    """
+    choices = ColumnChoices.parse(reading.get("column"))
+    if not choices.pairs or len(loads) < 2:
+        return [reading] * len(loads)
+    reader = Reader(choices, reading.get("encoding"))
+    loads = [[s for s in (*load, reading.get("speakers")) if s is not None] for load in loads]
+    sources = {id(source): source for load in loads for source in load}
+    headers = {key: [p.table.columns for p in reader.read_all(s)] for key, s in sources.items()}
+
+    def fits(pair: tuple[str, str], load: Sequence[object]) -> bool:
+        found = (columns for source in load for columns in headers[id(source)])
+        return any(ColumnChoices((pair,)).chosen(pair[0], each) is not None for each in found)
+
+    unfit = {pair for pair in choices.pairs if not any(fits(pair, load) for load in loads)}
+    return [
+        reading | {"column": ["=".join(p) for p in choices.pairs if p in unfit or fits(p, load)]}
+        for load in loads
+    ]

@@ -1,0 +1,44 @@
+"""`fairhear compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fairhear.cli import options
+from fairhear.cli.run import run
+
+
+def compare(
+    corpus: options.Corpora,
+    hyp: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Hypotheses: the baseline's first, then each candidate's."),
+    ] = None,
+    cohort: Annotated[
+        list[str] | None,
+        Option(metavar="CONDITION|FILE", help="Gate this cohort and its rest. Repeatable."),
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Make each group in it a cohort.")
+    ] = None,
+    margin: Annotated[
+        str, Option(metavar="SHARE", help="The relative rise in WER that must be ruled out.")
+    ] = "0.05",
+    missing: options.Missing = "error",
+    normalize: options.Normalize = "default",
+    language: options.Language = "en",
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    out: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write the results and a report here.")
+    ] = None,
+    column: options.Column = None,
+    where: options.Where = None,
+    speakers: options.Speakers = None,
+    encoding: options.Encoding = None,
+    allow_commands: options.AllowCommands = False,
+    json: options.Json = False,
+) -> None:
+    """Compare systems cohort by cohort. Exits 1 unless every candidate passes."""
+    run("compare", **locals())

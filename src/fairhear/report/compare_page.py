@@ -1,0 +1,48 @@
+"""The HTML report of a comparison. It holds nobody's voice, sentences or id."""
+
+from dataclasses import dataclass
+
+from fairhear.corpus.table import RESERVED
+from fairhear.mitigation.comparison import Comparison
+from fairhear.report import compare_wording
+from fairhear.report.page import render_page, settings_rows
+
+_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
+
+
+@dataclass(frozen=True)
+class WerrAxis:
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, result: Comparison) -> "WerrAxis":
+        sides = [side for each in result.candidates for side in (each.overall, *each.gated)]
+        ends = [max(end or 0, -1) for side in sides for end in side.werr.interval or ()]
+        low, high = min([-result.settings["margin"], -0.01, *ends]), max([0.01, *ends])
+        return cls(low - (high - low) / 12, high + (high - low) / 12)
+
+    def place(self, werr: float) -> float:
+        """In percent of the width, and beyond it for a value off the scale."""
+        return round(100 * (werr - self.low) / (self.high - self.low), 1)
+
+    @property
+    def ticks(self) -> list[float]:
+        step = next(step for step in _STEPS if self.high - self.low < 5.5 * step)
+        return [n * step for n in range(-6, 7) if 6 < self.place(n * step) < 94]
+
+
+def render(result: Comparison) -> str:
+    aliases = {
+        cohort.rule.name: f"cohort {number} in result.json"
+        for number, cohort in enumerate(result.cohorts, 1)
+        if {name.lower() for name in cohort.rule.columns}.intersection(RESERVED) - {"duration"}
+    }
+    return render_page(
+        "compare.html",
+        aliases,
+        result=result,
+        says=compare_wording,
+        axis=WerrAxis.around(result),
+        settings=list(settings_rows(result.settings, private=True)),
+    )
