@@ -30,6 +30,7 @@ from fairhear.errors import InputError
 from fairhear.models.acoustics import measure_acoustics
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.models.source import find_recogniser
+from fairhear.runtime.cluster import on_cluster
 from fairhear.runtime.results_folder import ResultsFolder
 from fairhear.scoring.normalize import Normalize, get_normalizer
 from fairhear.scoring.score import Score, score_table
@@ -62,6 +63,7 @@ def audit(
     language: str = "en",
     seed: int = 0,
     device: str = "auto",
+    scheduler: object = None,
     examples: bool = False,
     out: FilePath | None = None,
     **reading: Unpack[ReadOptions],
@@ -87,29 +89,31 @@ def audit(
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), language)
     columns, adjusting = _named(table, by), _named(table, adjust)
     rules = [parse_cohort(each) for each in listed(cohort)]
-    everyone = pl.concat([table, loaded.left_out])
-    given = [(rule, rule.label(everyone, device)) for rule in rules]
     shares = None if census is None else read_census(census, reading.get("encoding"))
     zips = None if census is None else zip_column(table)
     inputs = [*loaded.files, *cohort_files(listed(cohort))]
     inputs += [Path(census)] if isinstance(census, str | Path) else []
     folder = None if out is None else ResultsFolder.claim(out, "audit", FIXED_FILES, inputs)
 
-    source = None if model is None else find_recogniser(str(model))
-    if source:
-        everyone, unheard = transcribe_rows(table, Model(source, language, device))
-        table, ledger = everyone.drop_nulls("hypothesis"), ledger + unheard
-    table, filtered = apply_filters(table, filters, language)
-    score, evidence, ledger = _weigh(everyone, table, ledger + filtered, normalize, language)
+    everyone = pl.concat([table, loaded.left_out])
+    with on_cluster(scheduler):
+        given = [(rule, rule.label(everyone, device)) for rule in rules]
+        source = None if model is None else find_recogniser(str(model))
+        if source:
+            everyone, unheard = transcribe_rows(table, Model(source, language, device))
+            table, ledger = everyone.drop_nulls("hypothesis"), ledger + unheard
+        table, filtered = apply_filters(table, filters, language)
+        score, evidence, ledger = _weigh(everyone, table, ledger + filtered, normalize, language)
 
-    search = None
-    if voices:
-        options = VoiceOptions(embedder, model, lead, share, language, device, seed)
-        search, voiceless, more = search_voices(evidence, options)
-        ledger += Ledger(voiceless.rows.join(ledger.rows, on="id", how="anti"))
-        notes += more
-    has_listened = source or (search and search.embedder.name != COLUMN)
-    acoustics = measure_acoustics(everyone) if has_listened else None
+        search = None
+        if voices:
+            options = VoiceOptions(embedder, model, lead, share, language, device, seed)
+            search, voiceless, more = search_voices(evidence, options)
+            ledger += Ledger(voiceless.rows.join(ledger.rows, on="id", how="anti"))
+            notes += more
+        has_listened = source or (search and search.embedder.name != COLUMN)
+        acoustics = measure_acoustics(everyone) if has_listened else None
+
     skipped: dict[str, str] = {}
     if not columns:
         columns, skipped = suitable_columns(everyone.drop(zips or []), evidence.errors)

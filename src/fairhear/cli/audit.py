@@ -61,6 +61,7 @@ def audit(
     language: options.Language = "en",
     seed: options.Seed = 0,
     device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
     examples: Annotated[
         bool, Option("--examples", help="Put ids, sentences and clips in the report.")
     ] = False,

@@ -8,6 +8,7 @@ import polars as pl
 import fairhear
 from fairhear.cohorts.disagreement import Comparison, Group
 from fairhear.corpus.ledger import Ledger
+from fairhear.display import notebook_view
 
 FORMAT_VERSION = 1
 MAJORITY, ADJUDICATED, OPEN = OUTCOMES = "majority", "adjudicated", "open"
@@ -27,6 +28,8 @@ class Agreement:
     notes: tuple[str, ...]
     settings: dict[str, Any]
     files: dict[str, str] = field(default_factory=dict)
+
+    _repr_html_ = notebook_view("agreement")
 
     @property
     def utterances(self) -> int:

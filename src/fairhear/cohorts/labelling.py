@@ -7,6 +7,7 @@ import polars as pl
 
 import fairhear
 from fairhear.cohorts.rules import Rule
+from fairhear.display import notebook_view
 
 FORMAT_VERSION = 1
 
@@ -22,6 +23,8 @@ class Labelling:
     """Speakers that the rule was found on."""
     notes: tuple[str, ...]
     out: str | None
+
+    _repr_html_ = notebook_view("label")
 
     def speakers(self, side: bool | None) -> int:
         return self.table["speaker"].filter(self.table[self.column].eq_missing(side)).n_unique()

@@ -12,6 +12,7 @@ from fairhear.cohorts.describe import Description
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.corpus.ledger import Ledger
+from fairhear.display import notebook_view
 from fairhear.scoring.score import COUNTS, Score
 from fairhear.stats.ratio import Estimate
 
@@ -143,6 +144,8 @@ class Audit:
     speaker_table: pl.DataFrame
     voice_map: pl.DataFrame | None
     out: str | None = None
+
+    _repr_html_ = notebook_view("audit")
 
     @property
     def judged(self) -> list[Cohort]:

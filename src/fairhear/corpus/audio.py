@@ -3,10 +3,11 @@
 import hashlib
 import io
 import os
+import re
 import stat
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -28,6 +29,8 @@ __all__ = ["AudioError", "Clip", "Header", "clips"]
 # Above what rounding to whole seconds and the padding of lossy codecs can explain.
 _TOLERANCE_SECONDS = 1.0
 
+Stamp = tuple[int, ...]
+
 
 @dataclass(frozen=True)
 class Header:
@@ -42,7 +45,7 @@ class Header:
         return self.frames / self.rate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Clip:
     """With an offset, a stretch of a recording. Without, all of it, and `duration` is a claim."""
 
@@ -89,10 +92,9 @@ class Clip:
             with self.open() as file:
                 content = _hash_of(file)
         elif self.is_command:
-            content = _hash_of_output(str(self.audio))
+            content = _hash_of_output(*self._command())
         else:
-            status = self._status()
-            content = _hash_of_file(self.audio, status.st_size, status.st_ctime_ns)
+            content = _hash_of_file(self.audio, _stamp(self._status()))
         # A true claim about a whole file's length changes nothing that is loaded.
         duration = self.duration
         is_claim = duration is not None and self.offset is None
@@ -116,12 +118,21 @@ class Clip:
                 raise AudioError(reasons.EMPTY, f"{self.audio} has no bytes")
             return io.BytesIO(data)
         if self.is_command:
-            return io.BytesIO(_output_of(str(self.audio)))
+            return io.BytesIO(_output_of(*self._command()))
         self._status()
         try:
             return Path(str(self.audio)).open("rb")
         except OSError as error:
             raise AudioError(reasons.CORRUPT, f"{self.audio}: {error.strerror}") from None
+
+    def _command(self) -> tuple[str, Stamp]:
+        """With the state of the files that it names, so that it runs again when one changes."""
+        stamps: Stamp = ()
+        for word in re.findall(r"""'[^']*'|"[^"]*"|[^\s'"<|=]+""", str(self.audio)):
+            with suppress(OSError, ValueError):
+                status = Path(word.strip("'\"")).stat()
+                stamps += _stamp(status) if stat.S_ISREG(status.st_mode) else ()
+        return str(self.audio), stamps
 
     def _status(self) -> os.stat_result:
         if self.audio is None:
@@ -240,9 +251,14 @@ def _cell(table: pl.DataFrame, row: int, embedded: bool) -> pl.Series | None:
     return table[AUDIO_BYTES].slice(row, 1) if embedded else None
 
 
+def _stamp(status: os.stat_result) -> Stamp:
+    """An argument of the functions below, so that they forget a file that has changed."""
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 # Segments of one recording come one after another, so one output is enough to keep.
 @lru_cache(maxsize=1)
-def _output_of(command: str) -> bytes:
+def _output_of(command: str, stamp: Stamp) -> bytes:
     done = subprocess.run(
         command.rstrip().removesuffix("|"),
         shell=True,
@@ -257,13 +273,12 @@ def _output_of(command: str) -> bytes:
 
 
 @lru_cache(maxsize=2**16)
-def _hash_of_output(command: str) -> str:
-    return _hash_of(io.BytesIO(_output_of(command)))
+def _hash_of_output(command: str, stamp: Stamp) -> str:
+    return _hash_of(io.BytesIO(_output_of(command, stamp)))
 
 
 @lru_cache(maxsize=2**16)
-def _hash_of_file(path: str, size: int, changed: int) -> str:
-    """The size and time are arguments so that a changed file is hashed again."""
+def _hash_of_file(path: str, stamp: Stamp) -> str:
     with Clip(path).open() as file:
         return _hash_of(file)
 

@@ -1,5 +1,6 @@
 """Why a clip cannot be used. The reasons are fixed phrases for the ledger."""
 
+from fairhear.corpus.ledger import Ledger
 from fairhear.errors import InputError
 
 MISSING = "audio file is missing"
@@ -10,6 +11,7 @@ WRONG_DURATION = "declared duration does not match the audio"
 NO_CHANNEL = "audio has no such channel"
 TOO_LONG = "audio is too long"
 COMMAND_FAILED = "audio command failed"
+CHANGED = "audio changed during the run"
 
 
 class AudioError(InputError):
@@ -22,3 +24,23 @@ class AudioError(InputError):
 
     def __str__(self) -> str:
         return self.detail
+
+
+class Failures:
+    """The clips that could not be used. Once they are most of the corpus, the work stops."""
+
+    def __init__(self, utterances: int) -> None:
+        self._utterances = utterances
+        self._by_row: dict[int, tuple[str, str, str]] = {}
+
+    def add(self, row: int, id_: str, error: AudioError) -> None:
+        self._by_row[row] = (id_, error.reason, error.detail)
+        if 2 * len(self._by_row) > self._utterances:
+            first, _, detail = self._by_row[min(self._by_row)]
+            raise InputError(
+                f"Most of the audio cannot be read: at least {len(self._by_row):,} of "
+                f"{self._utterances:,} utterances. The first is {first}: {detail}. Check the paths."
+            ) from None
+
+    def ledger(self) -> Ledger:
+        return Ledger.from_entries(self._by_row[row] for row in sorted(self._by_row))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fairhear.corpus.ledger import Ledger
+from fairhear.display import notebook_view
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Conversion:
     ledger: Ledger
     notes: tuple[str, ...]
     version: str
+
+    _repr_html_ = notebook_view("convert")
 
     def to_dict(self) -> dict[str, Any]:
         return {

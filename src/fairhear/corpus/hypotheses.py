@@ -11,7 +11,7 @@ from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import ids_from_audio, without_extension
 from fairhear.corpus.standard import standardise, with_embedded_audio
-from fairhear.corpus.table import has_values
+from fairhear.corpus.table import has_values, marked_to_ignore
 from fairhear.errors import InputError, counted, first_few
 
 NO_HYPOTHESIS = "no hypothesis"
@@ -102,10 +102,9 @@ def settle_missing(part: Part, missing: str) -> tuple[Part, pl.DataFrame]:
     if "hypothesis" not in table.columns:
         return part, table.clear()
     lacking = table["hypothesis"].is_null()
-    if "text" in table.columns:
+    if "text" in table.columns and lacking.any():
         # A row that is not to be scored needs no hypothesis.
-        unscored = table["text"].str.contains(r"(?i)^\s*IGNORE_TIME_SEGMENT_IN_SCORING\s*$")
-        lacking &= ~unscored.fill_null(True)
+        lacking &= table["text"].is_not_null() & ~marked_to_ignore(table["text"])
     count = int(lacking.sum())
     if not count:
         return part, table.clear()

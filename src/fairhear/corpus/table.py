@@ -26,6 +26,8 @@ OTHER_IDS = ("recording_id", "recording_side", "cut_id", "original_id")
 
 RESERVED = (*ROLES, *OTHER_IDS, AUDIO_BYTES, COMMAND)
 
+_IGNORE = "(?i-u)IGNORE_?TIME_?SEGMENT_?IN_?SCORING"
+
 
 def metadata_columns(table: pl.DataFrame) -> list[str]:
     """The user's own columns: those that mean nothing to fairhear."""
@@ -43,6 +45,13 @@ def has_speakers(table: pl.DataFrame) -> bool:
 
 def column_or_null(table: pl.DataFrame, name: str, dtype: type[pl.DataType]) -> pl.Expr:
     return pl.col(name) if name in table.columns else pl.lit(None, dtype).alias(name)
+
+
+def marked_to_ignore(texts: pl.Series) -> pl.Series:
+    """Which references carry sclite's mark for a stretch that is not to be scored."""
+    # Lazily, because only then does Polars share one column among its threads.
+    marked = pl.first().str.contains(_IGNORE).fill_null(False)
+    return texts.to_frame().lazy().select(marked).collect().to_series()
 
 
 def in_order(table: pl.DataFrame) -> pl.DataFrame:

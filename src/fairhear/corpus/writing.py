@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import polars as pl
 
-from fairhear.corpus.audio_errors import AudioError
+from fairhear.corpus.audio_errors import AudioError, Failures
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.table import AUDIO_BYTES, has_values
-from fairhear.errors import InputError, counted
+from fairhear.errors import InputError
 
 if TYPE_CHECKING:
     from fairhear.corpus.audio import Clip
@@ -32,18 +32,13 @@ def for_each_clip(
     from fairhear.corpus.audio import clips
 
     results = []
-    failures = []
-    for clip in clips(table):
+    failures = Failures(table.height)
+    for row, clip in enumerate(clips(table)):
         try:
             results.append(work(clip))
         except AudioError as error:
-            failures.append((clip.id, error.reason, str(error)))
-            if len(failures) > table.height / 2:
-                raise InputError(
-                    f"Most of the audio of {counted(table.height, 'utterance')} is unusable, "
-                    f"starting with {failures[0][0]}: {failures[0][2]}. Check the paths."
-                ) from None
-    ledger = Ledger.from_entries(failures)
+            failures.add(row, clip.id, error)
+    ledger = failures.ledger()
     return table.join(ledger.rows, on="id", how="anti", maintain_order="left"), results, ledger
 
 

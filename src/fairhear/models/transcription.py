@@ -7,6 +7,7 @@ import polars as pl
 
 import fairhear
 from fairhear.corpus.ledger import Ledger
+from fairhear.display import notebook_view
 from fairhear.models.listen import Model
 
 FORMAT_VERSION = 1
@@ -18,6 +19,8 @@ class Transcription:
     ledger: Ledger
     model: Model
     out: str | None
+
+    _repr_html_ = notebook_view("transcribe")
 
     def to_dict(self) -> dict[str, Any]:
         return {

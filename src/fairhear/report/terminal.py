@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 
 from rich.console import Console
 
@@ -10,10 +11,13 @@ from fairhear.errors import first_few
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
+# Set while a summary is gathered for a notebook.
+other_console: ContextVar[Console | None] = ContextVar("other_console", default=None)
+
 
 def plain_console() -> Console:
     """Standard output, where users' text is never read as markup."""
-    return Console(markup=False, emoji=False, highlight=False)
+    return other_console.get() or Console(markup=False, emoji=False, highlight=False)
 
 
 def percent(rate: float | None) -> str:

@@ -1,24 +1,39 @@
 """Finished work on disk, found again by what it was computed from."""
 
 import hashlib
+import io
 import json
 import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from uuid import uuid4
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from fairhear.runtime.files import atomic_path
+from fairhear.runtime.scratch import STALE_SECONDS
 
 Entry = dict[str, NDArray[Any]]
+
+_UNFINISHED = "unfinished"
+_SHELF = re.compile(rf"[0-9a-f]{{2}}|{_UNFINISHED}")
+_FILE = re.compile(r"[0-9a-f]{62}\.npz|[0-9a-f]{32}\.partial-npz")
 
 
 def cache_key(*inputs: object) -> str:
     """A name for everything that a result depends on."""
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FAIRHEAR_CACHE") or user_cache_path("fairhear")).expanduser()
 
 
 def is_cached(key: str) -> bool:
@@ -29,21 +44,71 @@ def is_cached(key: str) -> bool:
 def recall(key: str) -> Entry | None:
     """The stored arrays. A damaged entry fails its checksum and counts as absent."""
     try:
-        with _path(key).open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            return dict(stored)
-    except (OSError, ValueError, EOFError, BadZipFile):
+        stored = _path(key).read_bytes()
+        # Not np.load: it skips the checksum when a damaged header makes an array seem shorter.
+        with ZipFile(io.BytesIO(stored)) as archive:
+            entry = {
+                name.removesuffix(".npy"): np.lib.format.read_array(
+                    io.BytesIO(archive.read(name)), allow_pickle=False
+                )
+                for name in archive.namelist()
+            }
+    except Exception:  # Each field of an archive raises its own type when it is damaged.
         return None
+    # A damaged index can hide arrays. The archive's last record counts them.
+    return entry if len(entry) == int.from_bytes(stored[-12:-10], "little") else None
 
 
 def remember(key: str, entry: Entry) -> None:
     path = _path(key)
-    # Entries hold voices and sentences, so other accounts stay out.
-    path.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(exist_ok=True)
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, **entry)
+    root = path.parents[1]
+    partial = root / _UNFINISHED / f"{uuid4().hex}.partial-npz"
+    try:
+        # Entries hold voices and sentences, so other accounts stay out.
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in (path.parent, partial.parent):
+            folder.mkdir(exist_ok=True)
+        _remove_leftovers(partial.parent)
+        with partial.open("wb") as file:
+            np.savez(file, allow_pickle=False, **entry)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(
+            error.errno,
+            f"The cache in {root} cannot be written: {error.strerror}. Make room, or set "
+            "FAIRHEAR_CACHE to another folder. `fairhear cache` shows its size.",
+        ) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def stored_files() -> Iterator[tuple[Path, os.stat_result]]:
+    """The entries, and what killed runs left. Never another file, and never through a link."""
+    for shelf in _listing(cache_folder()):
+        if _SHELF.fullmatch(shelf.name) and shelf.is_dir(follow_symlinks=False):
+            yield from _files_on(Path(shelf))
+
+
+def _files_on(shelf: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    for file in _listing(shelf):
+        if _FILE.fullmatch(file.name) and file.is_file(follow_symlinks=False):
+            with suppress(FileNotFoundError):
+                yield Path(file), file.stat()
+
+
+def _listing(folder: Path) -> list[os.DirEntry[str]]:
+    return list(os.scandir(folder)) if folder.exists() else []
+
+
+@cache
+def _remove_leftovers(folder: Path) -> None:
+    """Once in each process. A recent file may belong to a run that shares the cache."""
+    for path, status in _files_on(folder):
+        if time.time() - status.st_mtime > STALE_SECONDS:
+            with suppress(OSError):
+                path.unlink()
 
 
 def _path(key: str) -> Path:
-    root = Path(os.environ.get("FAIRHEAR_CACHE") or user_cache_path("fairhear"))
-    return root / key[:2] / f"{key[2:]}.npz"
+    return cache_folder() / key[:2] / f"{key[2:]}.npz"

@@ -1,19 +1,18 @@
 """Spreading work over a Dask cluster if there is one, and else over this machine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from fairhear.errors import InputError
 from fairhear.runtime.extras import require_extra
 from fairhear.runtime.workers import Item, Result, Workers, in_processes, in_threads
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
-class ClusterError(InputError):
-    """The fault lies with the cluster, and not with the corpus."""
+class ClusterError(OSError):
+    """A fault of the cluster during a run. Like a full disk, it is never blamed on the corpus."""
 
 
 @contextmanager
@@ -42,7 +41,7 @@ def spread(
     items: Sequence[Item],
     local: Workers = in_threads,
     batch: int = 1,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Each item's result as it is finished, in any order. An item may be worked on twice.
 
     `start` gives the function to apply, as in `lambda: nullcontext(work)`. It is shipped, with all

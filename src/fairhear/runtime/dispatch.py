@@ -30,18 +30,16 @@ def connected(scheduler: Any) -> Iterator[Any]:
     """A client that was given is left open."""
     if isinstance(scheduler, distributed.Client):
         if scheduler.status != "running" or scheduler.asynchronous:
-            raise ClusterError(
-                "The Dask client is closed or asynchronous. Give an open, plain one."
-            )
+            raise InputError("The Dask client is closed or asynchronous. Give an open, plain one.")
         _check_versions(scheduler)
         yield scheduler
         return
     try:
-        client: Any = distributed.Client(
+        client: Any = distributed.Client(  # type: ignore[no-untyped-call]
             scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False
         )
     except (OSError, ValueError, TypeError) as error:
-        raise ClusterError(
+        raise InputError(
             f"No Dask scheduler answers at {scheduler} ({error}). Give the address that "
             "`dask scheduler` printed, such as tcp://HOST:8786."
         ) from None
@@ -102,7 +100,7 @@ def _count_threads(client: Any, before: int | None) -> int:
 def _results(client: Any, future: Any) -> list[Any]:
     try:
         results: list[Any] = future.result()
-    except InputError:
+    except (InputError, ClusterError):
         raise
     except Exception as error:
         _require_connection(client)
@@ -133,7 +131,7 @@ def _check_versions(client: Any) -> None:
         for package, version in _versions(reported).items():
             if version != ours[package]:
                 has = f"{package} {version}" if version else f"no {package}"
-                raise ClusterError(
+                raise InputError(
                     f"{name} has {has}, and this machine has {ours[package]}. "
                     "Start the cluster from the same environment."
                 )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fairhear.errors import InputError
+from fairhear.runtime.scratch import scratch_folder
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     if Path(path).exists() and not (target.is_file() or target.is_dir()):
         raise InputError(f"{path} is a device or a pipe. Name a file to write.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".fairhear-", dir=target.parent) as scratch:
+    with scratch_folder(target.parent) as scratch:
         fresh = Path(scratch, Path(path).name or target.name)
         yield fresh
         if target.exists() and target.is_dir() != fresh.is_dir():

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from fairhear.errors import InputError
 from fairhear.runtime.files import atomic_path
+from fairhear.runtime.scratch import locked, scratch_folder
 
 RESULT = "result.json"
 
@@ -40,9 +40,11 @@ class ResultsFolder:
 
     def write(self, files: Mapping[str, Content]) -> None:
         """RESULT goes in last, so a folder that has it is whole. Our stale files are removed."""
-        self._check(list(files))
+        self._check_is_folder()
         self.path.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".fairhear-", dir=self.path) as scratch:
+        # Two runs that name one folder take turns, so that their files are never mixed.
+        with locked(self.path / ".fairhear.lock"), scratch_folder(self.path) as scratch:
+            self._check(list(files))
             for name, content in files.items():
                 path = Path(scratch, name)
                 path.parent.mkdir(exist_ok=True)
@@ -60,10 +62,13 @@ class ResultsFolder:
                 Path(scratch, name).replace(self.path / name)
             self._record(new)
 
-    def _check(self, names: list[str]) -> None:
-        out, ours = self.path, self._ours()
-        if out.exists() and not out.is_dir():
+    def _check_is_folder(self) -> None:
+        if (out := self.path).exists() and not out.is_dir():
             raise InputError(f"{out} is a file, and --out names a folder. Choose another name.")
+
+    def _check(self, names: list[str]) -> None:
+        self._check_is_folder()
+        out, ours = self.path, self._ours()
         taken = {(out / name).resolve() for name in (*names, *(name for name, _ in ours))}
         for path in self.inputs:
             if path.resolve() in taken:

@@ -8,6 +8,7 @@ import polars as pl
 
 import fairhear
 from fairhear.corpus.ledger import Ledger
+from fairhear.display import notebook_view
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.distance import count_character_edits
 from fairhear.scoring.texts import map_batches
@@ -43,6 +44,8 @@ class Score:
     notes: tuple[str, ...] = ()
     confusions: pl.DataFrame | None = None
     aligned: bool = False
+
+    _repr_html_ = notebook_view("score")
 
     @property
     def utterances(self) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.table import marked_to_ignore
 from fairhear.errors import InputError, counted, first_few
 from fairhear.runtime.progress import progress
 from fairhear.scoring import alignment, units
@@ -23,7 +24,6 @@ __all__ = ["COUNTS", "Score", "marked_to_ignore", "score_table"]
 # In one row. An hour of speech is about 10,000 words, or 55,000 characters.
 MAX_UNITS = 200_000
 MAX_BYTES = 5_000_000
-_IGNORE = "(?i-u)IGNORE_?TIME_?SEGMENT_?IN_?SCORING"
 
 
 def score_table(
@@ -60,13 +60,6 @@ def score_table(
     table = table.rename(renamed).with_columns(scored)
     commonest = alignment.confusions(table, confusions, costs=costs) if confusions else None
     return Score(table, ledger, unit, settings, tuple(notes), commonest, alignments)
-
-
-def marked_to_ignore(texts: pl.Series) -> pl.Series:
-    """Which references carry sclite's mark for a stretch that is not to be scored."""
-    # Lazily, because only then does Polars share one column among its threads.
-    marked = pl.first().str.contains(_IGNORE).fill_null(False)
-    return texts.to_frame().lazy().select(marked).collect().to_series()
 
 
 def _settings(normalizer: Normalizer, costs: str, unit: str, confusions: int) -> Settings:

@@ -1,0 +1,44 @@
+"""Hidden folders for unfinished output, and the removal of those that killed runs left."""
+
+import platform
+import shutil
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock
+
+STALE_SECONDS = 24 * 3600
+_HEX = "[0-9a-f]"
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """The system frees the lock when its holder dies. The file is gone afterwards."""
+    with FileLock(path, timeout=-1 if wait else 0):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    ours = f".fairhear-{zlib.crc32(platform.node().encode()):08x}-"
+    for lock in parent.glob(f".fairhear-{_HEX * 8}-{_HEX * 32}.lock"):
+        with suppress(OSError):
+            # Some network file systems show a lock only to the machine that took it.
+            if lock.name.startswith(ours) or time.time() - lock.stat().st_mtime > STALE_SECONDS:
+                with locked(lock, wait=False):
+                    shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+    folder = parent / f"{ours}{uuid4().hex}"
+    with locked(folder.with_suffix(".lock")):
+        folder.mkdir(mode=0o700)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
