@@ -12,7 +12,7 @@ from fairhear.cli.run import run
 def label(
     corpus: options.Corpora,
     cohort: Annotated[
-        str, Option(metavar="CONDITION|FILE", help="A condition, or a file that an audit saved.")
+        str, Option(metavar="CONDITION|FILE", help="A condition, or a file from audit or classify.")
     ],
     out: Annotated[
         Path | None, Option(metavar="PATH", help="Write the corpus with a column in_cohort.")

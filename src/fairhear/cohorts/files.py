@@ -13,12 +13,27 @@ import numpy as np
 import polars as pl
 
 from fairhear.cohorts.embeddings import Embedder
-from fairhear.cohorts.rules import Condition, LabelRule, Rule, SqlRule, VoiceRule, ZipRule
+from fairhear.cohorts.rules import (
+    ClassifierRule,
+    Condition,
+    LabelRule,
+    Rule,
+    SqlRule,
+    VoiceRule,
+    ZipRule,
+)
 from fairhear.corpus.table import column_or_null
 from fairhear.errors import InputError
 
-FORMAT, FORMAT_VERSION = "fairhear cohort", 1
-_KINDS = {SqlRule: "sql", LabelRule: "label", ZipRule: "zip", VoiceRule: "voices"}
+FORMAT, FORMAT_VERSION = "fairhear cohort", 2
+# Each kind is written in the first version that had it, so that older programs can read it.
+_KINDS = {
+    SqlRule: ("sql", 1),
+    LabelRule: ("label", 1),
+    ZipRule: ("zip", 1),
+    VoiceRule: ("voices", 1),
+    ClassifierRule: ("classifier", 2),
+}
 
 
 def hash_speakers(table: pl.DataFrame) -> pl.DataFrame:
@@ -57,7 +72,8 @@ def file_names(names: Iterable[str]) -> list[str]:
 
 
 def dump_rule(rule: Rule, found_on: list[str]) -> str:
-    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": _KINDS[type(rule)]}
+    kind, version = _KINDS[type(rule)]
+    head = {"format": FORMAT, "format_version": version, "kind": kind}
     body = asdict(rule) | {"found_on": found_on}
     return json.dumps(head | body, default=np.ndarray.tolist, allow_nan=False) + "\n"
 
@@ -87,6 +103,8 @@ def _rule_from(saved: dict[str, Any]) -> Rule:
     if kind == "zip":
         sides = tuple(saved["bottom"]), tuple(saved["top"])
         return ZipRule(name, saved["column"], *sides, found_on=found_on)
+    if kind == "classifier":
+        return _classifier_from(saved, name, found_on)
     if kind != "voices":
         raise ValueError(f"no rule of the kind {kind!r}")
     weights, offsets = np.array(saved["weights"], float), np.array(saved["offsets"], float)
@@ -95,4 +113,17 @@ def _rule_from(saved: dict[str, Any]) -> Rule:
         raise ValueError("weights, offsets and bottom differ in length")
     return VoiceRule(
         name, Embedder(**saved["embedder"]), weights, offsets, bottom, found_on=found_on
+    )
+
+
+def _classifier_from(saved: dict[str, Any], name: str, found_on: frozenset[str]) -> Rule:
+    weights = np.array(saved["weights"], float)
+    offset, threshold = float(saved["offset"]), float(saved["threshold"])
+    if weights.ndim != 1 or not np.isfinite(weights.sum() + offset):
+        raise ValueError("the weights are not one row of numbers")
+    if not 0 < threshold < 1 or saved["per"] not in ("speaker", "utterance"):
+        raise ValueError("threshold or per is out of range")
+    embedder = Embedder(**saved["embedder"])
+    return ClassifierRule(
+        name, embedder, weights, offset, threshold, saved["per"], found_on=found_on
     )

@@ -6,10 +6,26 @@ from typing import Any
 import polars as pl
 
 import fairhear
-from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.rules import ClassifierRule, Rule
+from fairhear.corpus.columns import unused_name
 from fairhear.display import notebook_view
 
 FORMAT_VERSION = 1
+IN_COHORT = "in_cohort"
+
+
+def labels_of(rule: Rule, table: pl.DataFrame, device: str) -> list[pl.Series]:
+    """IN_COHORT, and a classifier's probability too."""
+    if not isinstance(rule, ClassifierRule):
+        return [rule.label(table, device).alias(IN_COHORT)]
+    probability = rule.probability(table, device)
+    return [probability, (probability >= rule.threshold).alias(IN_COHORT)]
+
+
+def with_labels(table: pl.DataFrame, *labels: pl.Series) -> pl.DataFrame:
+    """A column that has the name of a new one is kept as `source_<name>`."""
+    taken = (each.name for each in labels if each.name in table.columns)
+    return table.rename({name: unused_name(name, table) for name in taken}).with_columns(labels)
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,6 +40,11 @@ class Rule:
 @dataclass(frozen=True)
 class SqlRule(Rule):
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        # A flag such as in_cohort comes back from a CSV or Kaldi file as text.
+        if table.schema.get(self.name) == pl.String:
+            keys = group_keys(table[self.name])
+            if keys.is_in(["true", "false"]).all():
+                return keys == "true"
         return matches(table, self.name)
 
     @property
@@ -110,13 +115,42 @@ class VoiceRule(Rule):
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
         speakers = speaker_numbers(table)
         vectors, known = speaker_vectors(self.embedder.embed(table, device)[0], speakers)
-        if vectors.shape[1] != self.weights.shape[1]:
-            raise InputError(
-                f"The cohort {self.name} was found with embeddings of {self.weights.shape[1]} "
-                f"numbers, and these have {vectors.shape[1]}. Use the same embedder."
-            )
+        _check_width(self.name, self.weights, vectors)
         inside = self.bottom[(vectors @ self.weights.T + self.offsets).argmax(axis=1)]
         return membership(inside[speakers], known[speakers])
+
+
+@dataclass(frozen=True, eq=False)
+class ClassifierRule(Rule):
+    """A logistic model of the voice. In the cohort where its probability reaches `threshold`."""
+
+    embedder: Embedder
+    weights: NDArray[np.float64] = field(repr=False)
+    offset: float
+    threshold: float
+    per: str
+    """`speaker`, to judge each by the mean of their vectors, or `utterance`."""
+
+    def probability(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        """For each row, at even odds beforehand. Null without a voice vector."""
+        from scipy.special import expit
+
+        owners = speaker_numbers(table) if self.per == "speaker" else np.arange(table.height)
+        vectors, known = speaker_vectors(self.embedder.embed(table, device)[0], owners)
+        _check_width(self.name, self.weights, vectors)
+        chances = np.where(known, expit(vectors @ self.weights + self.offset), np.nan)
+        return pl.Series("cohort_probability", chances[owners], nan_to_null=True)
+
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        return self.probability(table, device) >= self.threshold
+
+
+def _check_width(name: str, weights: NDArray[np.float64], vectors: NDArray[np.float64]) -> None:
+    if vectors.shape[1] != weights.shape[-1]:
+        raise InputError(
+            f"The cohort {name} was found with embeddings of {weights.shape[-1]} "
+            f"numbers, and these have {vectors.shape[1]}. Use the same embedder."
+        )
 
 
 def speaker_numbers(table: pl.DataFrame) -> NDArray[np.intp]:
@@ -149,7 +183,7 @@ def column_of(table: pl.DataFrame, name: str) -> pl.Series:
 
 
 def parse_cohort(cohort: str | PathLike[str] | Rule) -> Rule:
-    """A rule from a SQL condition, or from a file that an audit saved."""
+    """A rule from a SQL condition, or from a file that `audit` or `classify` saved."""
     from fairhear.cohorts.files import load_rule
 
     if isinstance(cohort, Rule):

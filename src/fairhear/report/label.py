@@ -1,6 +1,7 @@
 """The terminal summary of `fairhear label`."""
 
 from fairhear.cohorts.labelling import Labelling
+from fairhear.cohorts.rules import ClassifierRule
 from fairhear.errors import counted
 from fairhear.report.terminal import print_lines
 
@@ -11,7 +12,12 @@ def summarise(result: Labelling) -> None:
         f"{result.speakers(False):,} in the rest, {result.speakers(None):,} unknown.",
         *result.notes,
     ]
-    if result.seen_before:
+    if result.seen_before and isinstance(result.rule, ClassifierRule):
+        lines.append(
+            f"The classifier learnt the labels of {result.seen_before:,} of these speakers, and "
+            "may repeat their errors. To relabel them, use `fairhear classify --relabel`."
+        )
+    elif result.seen_before:
         lines.append(
             f"The cohort was found on {result.seen_before:,} of these speakers, "
             "so a gap measured on them would be overstated."

@@ -1,0 +1,130 @@
+"""The paper's cohort classifier: a linear model from a voice vector to the odds of the cohort.
+
+Ridge regression finds the direction, and a logistic curve turns it into a probability. Both the
+penalty and the curve are chosen on speakers that the regression did not see.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from fairhear.cohorts.evidence import Floats, Mask
+
+_FOLDS = 5
+_AXES = 256
+_MOST_ROWS_FOR_AXES = 20_000
+_PENALTIES = np.logspace(-4, 1, 11)
+# Keeps the curve's slope finite where the two sides do not overlap.
+_CURVE_FREEDOM = 30.0
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: Floats
+    offset: float
+
+    def __call__(self, vectors: Floats) -> Floats:
+        return vectors @ self.weights + self.offset
+
+
+@dataclass(frozen=True)
+class Voices:
+    """A row for each utterance. `inside` means nothing where `labelled` is false."""
+
+    vectors: Floats
+    speaker: NDArray[np.intp]
+    inside: Mask
+    labelled: Mask
+    per_speaker: bool
+
+    def rows(self, kept: Mask) -> Voices:
+        labels = self.inside[kept], self.labelled[kept]
+        return Voices(self.vectors[kept], self.speaker[kept], *labels, self.per_speaker)
+
+    def pooled(self, scores: Floats) -> Floats:
+        """Each row's score becomes its speaker's mean, if speakers are what is judged."""
+        if not self.per_speaker:
+            return scores
+        counts = np.maximum(np.bincount(self.speaker), 1)
+        return np.asarray((np.bincount(self.speaker, scores) / counts)[self.speaker])
+
+    @property
+    def row_weights(self) -> Floats:
+        """The sides weigh a half each, however rare the cohort, and their speakers alike."""
+        group = 2 * self.speaker + self.inside
+        weights = 1 / np.bincount(group)[group]
+        return np.asarray(weights / (2 * np.bincount(self.inside, weights))[1 * self.inside])
+
+    def folds(self, seed: int) -> list[Mask]:
+        """Whole speakers, with each side dealt out in turn. Unlabelled speakers are in none."""
+        counts = np.bincount(self.speaker, self.labelled)
+        inside = np.bincount(self.speaker, self.inside & self.labelled) / np.maximum(counts, 1)
+        order = np.random.default_rng(seed).permutation(np.flatnonzero(counts))
+        order = order[np.argsort(inside[order], kind="stable")]
+        return [np.isin(self.speaker, order[fold::_FOLDS]) for fold in range(_FOLDS)]
+
+
+def train(voices: Voices, seed: int) -> tuple[Linear, Floats]:
+    """The model of all labels, and each row's probability from one without its speaker's."""
+    centre, axes = _principal_axes(voices.vectors, seed)
+    reduced = np.asarray(voices.vectors @ axes.astype(voices.vectors.dtype) - centre @ axes)
+    voices = replace(voices, vectors=reduced)
+    whole = _fit(voices.rows(voices.labelled), seed)
+    logits = whole(reduced)
+    for held in voices.folds(seed):
+        logits[held] = _fit(voices.rows(voices.labelled & ~held), seed)(reduced[held])
+    weights = axes @ whole.weights
+    return Linear(weights, float(whole.offset - centre @ weights)), expit(voices.pooled(logits))
+
+
+def _principal_axes(vectors: Floats, seed: int) -> tuple[Floats, Floats]:
+    """Found without the labels, so all folds may share them. The scores' variances sum to 1."""
+    from scipy.linalg import eigh
+
+    sample = vectors[np.random.default_rng(seed).permutation(len(vectors))[:_MOST_ROWS_FOR_AXES]]
+    centre, spread = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
+    # A dimension that is nearly always zero must not be blown up to count like the others.
+    spread += 0.1 * spread.mean() or 1
+    standard = (sample - centre) / spread
+    width = len(centre)
+    power, axes = eigh(standard.T @ standard, subset_by_index=(max(width - _AXES, 0), width - 1))
+    return centre, axes / spread[:, None] / (np.sqrt(power.sum() / len(sample)) or 1)
+
+
+def _fit(voices: Voices, seed: int) -> Linear:
+    from sklearn.linear_model import LogisticRegression
+
+    scores = np.zeros((len(voices.speaker), len(_PENALTIES)))
+    for held in voices.folds(seed):
+        weights, offsets = _ridges(voices.rows(~held))
+        scores[held] = voices.vectors[held] @ weights + offsets
+    scores = np.stack([voices.pooled(column) for column in scores.T], axis=1)
+    weight = voices.row_weights
+    centred = scores - weight @ scores
+    spread = np.sqrt(weight @ centred**2) + 1e-12
+    correlation = (weight * (2 * voices.inside - 1)) @ centred / spread
+    best = int(correlation.argmax())
+    if correlation[best] <= 0:
+        return Linear(np.zeros(voices.vectors.shape[1]), 0.0)
+
+    fewest = min(len(np.unique(voices.speaker[voices.inside == side])) for side in (True, False))
+    curve = LogisticRegression(C=_CURVE_FREEDOM)
+    curve.fit(scores[:, [best]] / spread[best], voices.inside, sample_weight=2 * fewest * weight)
+    slope = curve.coef_.item() / spread[best]
+    weights, offsets = _ridges(voices)
+    return Linear(slope * weights[:, best], slope * offsets[best] + curve.intercept_.item())
+
+
+def _ridges(voices: Voices) -> tuple[Floats, Floats]:
+    """A column of weights, and an offset, for each penalty. The targets are -1 and 1."""
+    weight = voices.row_weights
+    centre = weight @ voices.vectors
+    scaled = (voices.vectors - centre) * np.sqrt(weight)[:, None]
+    power, axes = np.linalg.eigh(scaled.T @ scaled)
+    along = axes.T @ (scaled.T @ (np.sqrt(weight) * (2 * voices.inside - 1)))
+    weights = axes @ (along[:, None] / (power[:, None] + _PENALTIES))
+    return weights, -centre @ weights
