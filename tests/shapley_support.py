@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 
 from fairhear.valuation.shapley import Game
@@ -41,3 +43,36 @@ SHAPES = {
     "heavy tails": lambda x, random: x * np.exp(3 * random.normal(size=(len(x), 1))),
     "near ties": near_ties,
 }
+
+
+def by_subsets(
+    train_x, train_y, valid_x, valid_y, k, *, utility="votes", players=None, weights=None,
+    train_groups=None, valid_groups=None,
+):  # fmt: skip
+    """Each player's mean gain over every subset of the others, straight from the definition."""
+    players = np.arange(len(train_x)) if players is None else players
+    classes = len({*train_y, *valid_y})
+    sums, played = np.zeros((2, max(players) + 1))
+    for index, (query, label) in enumerate(zip(valid_x, valid_y, strict=True)):
+        rows = np.argsort(((train_x - query) ** 2).sum(axis=1), kind="stable")
+        if train_groups is not None:
+            rows = rows[train_groups[rows] != valid_groups[index]]
+
+        def worth(subset, rows=rows, label=label):
+            first_labels = {}
+            for row in rows:
+                if players[row] in subset:
+                    first_labels.setdefault(players[row], train_y[row])
+            matches = [each == label for each in first_labels.values()][:k]
+            if utility == "votes":
+                return sum(matches) / k
+            return sum(matches) / len(matches) if matches else 1 / classes
+
+        present, weight = set(players[rows]), 1 if weights is None else weights[index]
+        for player in present:
+            played[player] += weight
+            for count in range(len(present)):
+                subsets = list(combinations(present - {player}, count))
+                gain = sum(worth({player, *subset}) - worth(subset) for subset in subsets)
+                sums[player] += weight * gain / len(subsets) / len(present)
+    return np.divide(sums, played, out=np.full(len(sums), np.nan), where=played > 0)

@@ -122,6 +122,7 @@ class Coded:
     names: NDArray[Any]
     train: NDArray[np.intp]
     valid: NDArray[np.intp]
+    distinct: int  # On either side.
     _by_code: NDArray[np.uint32]
     _starts: NDArray[np.intp]
 
@@ -145,7 +146,8 @@ def encode(train: ArrayLike, valid: ArrayLike, suffix: str, sizes: tuple[int, in
     recoded = np.array([code_of.get(name, len(names)) for name in _keys(valid_names)], np.intp)
     by_code = np.argsort(train_codes, kind="stable").astype(np.uint32)
     starts = np.searchsorted(train_codes[by_code], np.arange(len(names) + 2))
-    return Coded(names, train_codes, recoded[valid_codes], by_code, starts)
+    distinct = len(names) + int(np.sum(recoded == len(names)))
+    return Coded(names, train_codes, recoded[valid_codes], distinct, by_code, starts)
 
 
 def small_integers(values: ArrayLike, name: str, size: int) -> NDArray[np.int32]:

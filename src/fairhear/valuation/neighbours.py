@@ -16,7 +16,8 @@ from fairhear.valuation.arrays import (
     release,
     stretches,
 )
-from fairhear.valuation.distances import Scaling, readable, squared_distance
+from fairhear.valuation.devices import ranker, torch_device
+from fairhear.valuation.distances import Scaling, Space, readable, squared_distance
 
 _QUERY_ROWS = 768
 _TILE_ROWS = 2048
@@ -48,8 +49,12 @@ def nearest(
     count = positive_integer(count, "count")
     train, queries = as_vectors(train_x, "train_x"), as_vectors(query_x, "query_x")
     groups = group_numbers(train_groups, query_groups, (len(train), len(queries)), "query_groups")
-    scaling = Scaling(train, queries, "query_x")
-    rows, distances = _search(train, queries, count, groups, scaling)
+    if (chosen := torch_device(device, train, len(queries))) is None:
+        scaling = Scaling(train, queries, "query_x")
+        rows, distances = _search(train, queries, count, groups, scaling)
+    else:
+        space = Space(train, queries)
+        scaling, (rows, distances) = space.scaling, ranker(space, groups, chosen).nearest(count)
     distances /= scaling.exact
     distances /= scaling.exact
     return rows, distances
@@ -119,25 +124,19 @@ def _offer(
         margin = error * slack[query] - queries.norms[query]
         limit = np.float32(keys[0] / units * (1 + error) + margin)
         for start in range(0, len(line), _RUN):
-            if start + _RUN <= len(line) and not _any_within(line, norms, start, limit):
-                continue
+            if start + _RUN <= len(line):
+                is_within = np.bool_(False)
+                for offset in range(_RUN):
+                    place = np.uint64(start + offset)
+                    is_within |= norms[place] - two * line[place] <= limit
+                if not is_within:
+                    continue
             for row in range(start, min(start + _RUN, len(line))):
                 if norms[row] - two * line[row] <= limit and groups[row] != group:
                     distance = squared_distance(vectors[row], scale, vector, squares)
                     if distance < keys[0]:
                         _sink(heap, keys, len(heap), first + row, distance)
                         limit = np.float32(keys[0] / units * (1 + error) + margin)
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _any_within(
-    line: NDArray[np.float32], norms: NDArray[np.float32], start: int, limit: np.float32
-) -> bool:
-    found = np.bool_(False)
-    for offset in range(_RUN):
-        row = np.uint64(start + offset)
-        found |= norms[row] - np.float32(2) * line[row] <= limit
-    return bool(found)
 
 
 @njit(cache=True, nogil=True)

@@ -74,7 +74,11 @@ def vote(
     distances: NDArray[np.float64], candidates: NDArray[np.uint32], labels: NDArray[np.intp], k: int
 ) -> int:
     """The commonest label of the nearest k candidates; in a tie, that of the nearest member."""
-    nearest = labels[_sort(candidates, distances).rows[:k]]
+    return commonest(labels[_sort(candidates, distances).rows[:k]])
+
+
+@njit(cache=True, nogil=True)
+def commonest(nearest: NDArray[np.intp]) -> int:
     votes = np.zeros(nearest.max() + 1, np.int32)
     winner = nearest[0]
     for label in nearest:

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fairhear.errors import InputError, counted, first_few
+from fairhear.errors import InputError, first_few
 from fairhear.runtime.workers import available_cores, share
-from fairhear.valuation.arrays import Coded, encode, positive_integer
+from fairhear.valuation.arrays import positive_integer
+from fairhear.valuation.devices import ranker, torch_device
 from fairhear.valuation.distances import PANEL, Block, Space, padded
-from fairhear.valuation.recursion import add_values, vote
+from fairhear.valuation.players import contenders, representatives
+from fairhear.valuation.recursion import add_values, commonest, vote
+from fairhear.valuation.rules import Rules, Valuation
 from fairhear.valuation.shortlist import make_rule, shortlist
 
 _FEWEST_EXACT_RANKS = 128
@@ -22,18 +25,6 @@ _BLOCK_ROWS = 20 * PANEL
 _BLOCK_BYTES = 800_000_000
 _WORKER_BYTES = 500_000_000
 _WORKER_BYTES_PER_ROW = 80
-
-
-@dataclass(frozen=True, eq=False)
-class Valuation:
-    """`values` and `counts` have an entry per training row, `predictions` one per validation row.
-
-    A value is the mean over the `counts` validation rows that the row played for: NaN if none.
-    """
-
-    values: NDArray[np.float64]
-    counts: NDArray[np.intp]
-    predictions: NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,24 +48,36 @@ def knn_shapley(
     block_size: int | None = None,
     threads: int | None = None,
     exact_ranks: int | None = None,
+    utility: str = "votes",
+    players: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    device: str = "cpu",
 ) -> NDArray[np.float64]:
     """The Shapley value of each training row to a K-nearest-neighbour classifier.
 
     A subset's utility is the number of label matches among its nearest min(k, size) rows, over k,
     averaged over the validation rows. Distance is Euclidean, and ties go to the lower row.
 
+    `utility="soft"` divides by min(k, size) instead, and gives the empty set 1 / classes.
+    `players` numbers each training row's player, for whom its nearest row stands: the result then
+    has a value for each number. `weights` make the average a weighted one.
+
     `block_size` (validation rows at a time) and `threads` set memory and speed, not the result.
     The nearest `exact_ranks` rows are ordered in float64 and the rest in float32. By default that
     is every row of a small problem and at least k + 128 rows of a large one.
     """
-    game = Game(train_x, train_y, valid_x, valid_y, k, exact_ranks=exact_ranks)
+    variant: dict[str, Any] = {"utility": utility, "players": players, "weights": weights}
+    game = Game(
+        train_x, train_y, valid_x, valid_y, k, exact_ranks=exact_ranks, device=device, **variant
+    )
     return game.valuation([game.tally(block_size=block_size, threads=threads)]).values
 
 
 class Game:
     """Checked inputs, ready to be valued in slices of validation rows.
 
-    With groups, a validation row is played only among the training rows of other groups.
+    `variant` is any of the keywords of `Rules`. With groups, a validation row is played only among
+    the training rows of other groups.
     """
 
     def __init__(
@@ -85,21 +88,28 @@ class Game:
         valid_y: ArrayLike,
         k: int = 8,
         *,
-        train_groups: ArrayLike | None = None,
-        valid_groups: ArrayLike | None = None,
         exact_ranks: int | None = None,
+        device: str = "cpu",
+        **variant: Any,
     ) -> None:
-        self._k = positive_integer(k, "k")
-        self._space = space = Space(train_x, valid_x)
-        self.total = len(space.valid)
-        self._labels = encode(train_y, valid_y, "y", (space.size, self.total))
-        self._groups = _encode_groups(train_groups, valid_groups, (space.size, self.total))
+        space = Space(train_x, valid_x)
+        rules = Rules(train_y, valid_y, k, (space.size, len(space.valid)), **variant)
+        self._prepare(rules, space, exact_ranks, device)
+
+    @classmethod
+    def under(
+        cls, rules: Rules, train_x: ArrayLike, valid_x: ArrayLike, device: str = "cpu"
+    ) -> "Game":
+        game = cls.__new__(cls)
+        game._prepare(rules, Space(train_x, valid_x), None, device)
+        return game
+
+    def _prepare(self, rules: Rules, space: Space, exact_ranks: int | None, device: str) -> None:
+        self._rules, self._space, self._device, self.total = rules, space, device, rules.total
         if exact_ranks is None:
-            exact_ranks = _default_exact_ranks(space, self._k)
-        exact_ranks = max(positive_integer(exact_ranks, "exact_ranks"), self._k)
-        self._rule = make_rule(self._k, exact_ranks, space.size, space.scaling.relative_error)
-        # Integer sums are the same in any order. No value exceeds 1 / k, so they cannot overflow.
-        self._units = 2.0 ** (61 + self._k.bit_length() - self.total.bit_length())
+            exact_ranks = _default_exact_ranks(space, rules.k)
+        exact_ranks = max(positive_integer(exact_ranks, "exact_ranks"), rules.k)
+        self._rule = make_rule(rules.k, exact_ranks, space.size, space.scaling.relative_error)
 
     def tally(
         self,
@@ -116,12 +126,17 @@ class Game:
         if not 0 <= start < stop:
             raise InputError(f"No validation rows lie from {start} to {stop} of {self.total}.")
         threads = available_cores() if threads is None else positive_integer(threads, "threads")
+        if device := torch_device(self._device, space.train, self.total):
+            tally = self._play_on(device, start, stop)
+            if advance is not None:
+                advance(stop - start)
+            return tally
         aligned = start - start % PANEL
         block_size = _block_size(block_size, space.width, stop - aligned)
         rankers = min(threads, max(2, _WORKER_BYTES // (_WORKER_BYTES_PER_ROW * space.size)))
 
         products = np.empty((block_size, space.width), np.float32)
-        sums, votes = np.zeros(space.size, np.int64), np.empty(self.total, np.intp)
+        sums, votes = np.zeros(self._rules.shape, np.int64), np.empty(self.total, np.intp)
         for first in range(aligned, stop, block_size):
             rows = range(max(first, start), min(first + block_size, stop))
             block = space.multiply(first, rows.stop, products, threads)
@@ -133,10 +148,10 @@ class Game:
 
     def valuation(self, tallies: Iterable[Tally]) -> Valuation:
         """Add up tallies, in any order, that cover each validation row once."""
-        sums = np.zeros(self._space.size, np.int64)
+        sums = np.zeros(self._rules.shape, np.int64)
         votes, times_played = np.zeros((2, self.total), np.intp)
         for tally in tallies:
-            if tally.total != self.total or len(tally.sums) != len(sums):
+            if tally.total != self.total or tally.sums.shape != sums.shape:
                 raise InputError("A tally comes from other inputs. Compute it again.")
             sums += tally.sums
             votes[tally.start : tally.stop] = tally.votes
@@ -146,48 +161,57 @@ class Game:
                 "Tallies must cover each validation row once, and these are missing or repeated: "
                 f"{first_few(wrong, len(wrong))}."
             )
-        counts = np.full(len(sums), self.total, np.intp)
-        if (groups := self._groups) is not None:
-            counts -= np.bincount(groups.valid, minlength=len(groups.names))[groups.train]
-        values = np.divide(
-            sums / self._units, counts, out=np.full(len(sums), np.nan), where=counts > 0
-        )
-        return Valuation(values, counts, self._labels.names[votes])
+        return self._rules.valuation(sums, votes)
 
     def _play(
         self, block: Block, votes: NDArray[np.intp], valid_rows: Iterator[int]
     ) -> NDArray[np.int64]:
-        space, labels, groups = self._space, self._labels, self._groups
-        sums, distances = np.zeros(space.size, np.int64), np.empty(space.size)
+        space, rules = self._space, self._rules
+        labels, groups = rules.labels, rules.groups
+        all_sums, distances = np.zeros(rules.shape, np.int64), np.empty(space.size)
         scratch = np.empty((2, space.size), np.uint32)
         for row in valid_rows:
-            matching, absent = labels.rows_like(row), np.empty(0, np.uint32)
+            slack = space.estimate(block, row, distances)
+            absent = np.empty(0, np.uint32) if groups is None else groups.rows_like(row)
+            if rules.players is not None:
+                distances[absent] = np.inf
+                teams = rules.players, rules.shape[1]
+                rows = contenders(distances, slack, space.scaling.relative_error, *teams)
+                space.measure(row, rows, distances)
+                rows = representatives(rows, distances, *teams)
+                votes[row] = rules.play(row, rows, distances[rows], all_sums)
+                continue
+
+            matching = labels.rows_like(row)
             if groups is not None:
                 matching = matching[groups.train[matching] != groups.valid[row]]
-                absent = groups.rows_like(row)
-            slack = space.estimate(block, row, distances)
             doubtful = shortlist(distances, slack, matching, absent, self._rule, scratch)
             space.measure(row, doubtful, distances)
-            votes[row] = vote(distances, doubtful, labels.train, self._k)
+            votes[row] = vote(distances, doubtful, labels.train, rules.k)
             distances[absent] = np.inf
-            add_values(distances, matching, self._k, self._units, scratch, sums)
-        return sums
+            sums, units = all_sums[rules.parts[row]], rules.units * rules.weights[row]
+            k, bonus, shift = rules.terms(space.size - len(absent), len(matching))
+            add_values(distances, matching, k, units, scratch, sums)
+            if shift:
+                sums += round(shift * units)
+                sums[absent] -= round(shift * units)
+                sums[matching] += round(bonus * units)
+        return all_sums
 
-
-def _encode_groups(
-    train: ArrayLike | None, valid: ArrayLike | None, sizes: tuple[int, int]
-) -> Coded | None:
-    if train is None and valid is None:
-        return None
-    if train is None or valid is None:
-        raise InputError("Give both train_groups and valid_groups, or neither.")
-    groups = encode(train, valid, "groups", sizes)
-    if len(groups.names) == 1 and (alone := int(np.sum(groups.valid == 0))):
-        raise InputError(
-            f"Every training row is in group {groups.names[0]}, which leaves no neighbours for its "
-            f"{counted(alone, 'validation row')}. Add training rows from another group."
+    def _play_on(self, device: str, start: int, stop: int) -> Tally:
+        rules, labels = self._rules, self._rules.labels
+        sums = np.zeros(rules.shape, np.int64)
+        nearest = ranker(self._space, rules.group_codes(self._space.size), device).play(
+            (start, stop),
+            (labels.train, labels.valid),
+            rules.players,
+            (rules.parts, rules.units * rules.weights),
+            rules.terms,
+            (rules.k, self._rule.exact_ranks),
+            sums,
         )
-    return groups
+        votes = np.array([commonest(labels.train[rows[rows >= 0]]) for rows in nearest], np.intp)
+        return Tally(start, stop, self.total, sums, votes)
 
 
 def _default_exact_ranks(space: Space, k: int) -> int:

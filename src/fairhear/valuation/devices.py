@@ -1,0 +1,40 @@
+"""Whether the kernel runs through torch, which is slow to import and may be absent."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from fairhear.runtime.extras import require_extra
+from fairhear.valuation.distances import Space
+
+if TYPE_CHECKING:
+    from fairhear.models.ranking import Ranker
+
+# Pairs times dimensions: two cores do this much in the time it takes to start a GPU.
+_SMALL_WORK = 10**12
+_MOST_BYTES = 8 * 10**9
+
+
+def torch_device(name: str, train: NDArray[Any], queries: int) -> str | None:
+    """None for NumPy. "cpu:0" is the CPU through torch."""
+    # Apple's GPUs have no float64.
+    if name == "cpu" or name.startswith("mps"):
+        return None
+    if name != "auto":
+        require_extra("models", f"The device {name!r}")
+        return name
+    if train.size * queries < _SMALL_WORK or train.nbytes > _MOST_BYTES or not find_spec("torch"):
+        return None
+    from fairhear.models.ranking import gpu_with_room
+
+    return gpu_with_room(train.nbytes)
+
+
+def ranker(space: Space, groups: tuple[NDArray[Any], NDArray[Any]], device: str) -> "Ranker":
+    from fairhear.models.ranking import Ranker
+
+    centring = space.scaling.exact, space.scaling.median
+    return Ranker(
+        space.train, space.valid, groups, centring, (space.copies, space.originals), device
+    )

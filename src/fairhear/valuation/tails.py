@@ -1,0 +1,237 @@
+"""The fast mode's inner loops: a table of value by distance for each validation row, and its use.
+
+A pair's key is its rough squared distance read as an integer, which grows like the logarithm,
+with the last bit set if the labels match. A player's key is the least of its rows'. Keys up to a
+validation row's `outer` make its head, and the rest fall into bins of equal width.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from fairhear.valuation.distances import squared_distance
+
+BINS = 128
+# Bin b has the table entries 2 b and, for a match, 2 b + 1. Bin 0 is the head, and stays empty.
+ENTRIES = 2 * BINS
+_ABSENT = 2**31 - 1
+_OCTAVE = 2**23
+
+
+class Side(NamedTuple):
+    norms: NDArray[np.float32]
+    labels: NDArray[np.int32]
+    groups: NDArray[np.int32]
+
+
+class Tables(NamedTuple):
+    """A row for each validation row.
+
+    Keys from `inner` to `outer` may be ties. A crowd of those would swell the head without limit,
+    so they join it only up to player `last`. `census` counts the sample in each entry.
+    """
+
+    inner: NDArray[np.int32]
+    outer: NDArray[np.int32]
+    last: NDArray[np.int64]
+    density: NDArray[np.float32]
+    census: NDArray[np.int32]
+
+
+def empty_tables(size: int) -> Tables:
+    inner, outer = np.zeros((2, size), np.int32)
+    last, census = np.full(size, np.iinfo(np.int64).max), np.zeros((size, ENTRIES), np.int32)
+    return Tables(inner, outer, last, np.zeros(size, np.float32), census)
+
+
+@njit(cache=True, nogil=True)
+def survey(
+    products: NDArray[np.float32],
+    sample: Side,
+    starts: NDArray[np.intp],
+    numbers: NDArray[np.intp],
+    queries: Side,
+    slack: NDArray[np.float64],
+    error: float,
+    count: int,
+    tables: Tables,
+) -> None:
+    """Fill `tables`, with a head that reaches the `count` nearest of the sampled players."""
+    row_keys, spare = np.empty(products.shape[1], np.int32), np.empty(len(numbers), np.int32)
+    entries = np.empty(len(numbers), np.uint32)
+    for query in range(len(products)):
+        keys = _keys(products[query], sample, starts, queries, query, row_keys, spare)
+        cut = _smallest(keys, count)
+        inner = outer = np.int32(_ABSENT - 1)
+        if cut != _ABSENT:
+            margin = error * (_distance(cut) + slack[query])
+            inner, outer = _key(_distance(cut) - margin), _key(_distance(cut) + margin)
+        density = np.float32((BINS - 1) / max(_far(keys) - outer, BINS))
+        tables.inner[query], tables.outer[query], tables.density[query] = inner, outer, density
+
+        census, heads = tables.census[query], 0
+        _fill_entries(keys, outer, density, entries)
+        for index in range(len(keys)):
+            entry = entries[index]
+            if entry < 2:
+                if keys[index] == _ABSENT:
+                    continue
+                if keys[index] >= inner and heads >= 2 * count:
+                    entry = 2 + (keys[index] & 1)
+                else:
+                    entry, heads = keys[index] & 1, heads + 1
+                    if heads == 2 * count:
+                        tables.last[query] = numbers[index]
+            census[np.uint64(entry)] += 1
+
+
+@njit(cache=True, nogil=True)
+def tail_values(census: NDArray[np.int32], size: int, out: NDArray[np.float32]) -> float:
+    """Fill a table with the recursion's mean over each bin's ranks, among `size` players.
+
+    Returns the tail's match rate, weighted as the head feels it: over the head's size, that is
+    what the tail takes from each of its values.
+    """
+    scale, stop, loss = size / census.sum(), float(size), 0.0
+    for index in range(BINS - 1, 0, -1):
+        count = (census[2 * index] + census[2 * index + 1]) * scale
+        start, weight, rate = stop - count, 1 / stop, 0.0
+        if count > 0:
+            weight = np.log1p(count / (start + 0.5)) / count
+            rate = census[2 * index + 1] * scale / count
+        out[2 * index] = -(loss + rate * (weight - 1 / stop))
+        out[2 * index + 1] = out[2 * index] + weight
+        loss, stop = loss + rate * (1 / start - 1 / stop), start
+    return loss * stop
+
+
+@njit(cache=True, nogil=True)
+def sweep(
+    products: NDArray[np.float32],
+    tile: Side,
+    starts: NDArray[np.intp],
+    first_player: int,
+    queries: Side,
+    tables: Tables,
+    values: NDArray[np.float32],
+    parts: NDArray[np.int32],
+    sums: NDArray[np.float32],
+    doubt: tuple[float, NDArray[np.float64]],
+    vectors: tuple[NDArray[Any], NDArray[Any], float],
+) -> tuple[NDArray[np.int32], NDArray[np.uint32], NDArray[np.float64]]:
+    """Add a tile's tail values to `sums`, and list its heads: query, row and exact distance.
+
+    A player's rows are measured if within `doubt` of its least: a share, and a margin per query.
+    """
+    train, valid, scale = vectors
+    row_keys, spare = np.empty(products.shape[1], np.int32), np.empty(len(starts) - 1, np.int32)
+    entries, (vector, squares) = np.empty(len(spare), np.uint32), np.empty((2, train.shape[1]))
+    asked, found, distances = [], [], []
+    for query in range(len(products)):
+        keys = _keys(products[query], tile, starts, queries, query, row_keys, spare)
+        outer, table, totals = tables.outer[query], values[query], sums[parts[query]]
+        least = _fill_entries(keys, outer, tables.density[query], entries)
+        for player in range(len(entries)):
+            totals[player] += table[entries[player]]
+        if least > outer:
+            continue
+        for column in range(len(vector)):
+            vector[column] = valid[query, column] * scale
+        for player in range(len(keys)):
+            key = keys[player]
+            if key > outer:
+                continue
+            if key >= tables.inner[query] and first_player + player > tables.last[query]:
+                totals[player] += table[2 + (key & 1)]
+                continue
+            bound = _key(_distance(key) * (1 + doubt[0]) + doubt[1][query])
+            best, shortest = 0, np.inf
+            for row in range(starts[player], starts[player + 1]):
+                if row_keys[row] <= bound:
+                    distance = squared_distance(train[row], scale, vector, squares)
+                    if distance < shortest:
+                        best, shortest = row, distance
+            asked.append(np.int32(query))
+            found.append(np.uint32(best))
+            distances.append(shortest)
+    return np.array(asked), np.array(found), np.array(distances)
+
+
+@njit(cache=True, nogil=True)
+def _keys(
+    products: NDArray[np.float32],
+    train: Side,
+    starts: NDArray[np.intp],
+    queries: Side,
+    query: int,
+    row_keys: NDArray[np.int32],
+    player_keys: NDArray[np.int32],
+) -> NDArray[np.int32]:
+    norms, labels, groups = train
+    norm, label, group = queries.norms[query], queries.labels[query], queries.groups[query]
+    for row in range(len(row_keys)):
+        distance = max(norms[row] + norm - np.float32(2) * products[row], np.float32(0))
+        key = np.int32((np.float32(distance).view(np.int32) & -2) | (labels[row] == label))
+        row_keys[row] = np.int32(_ABSENT) if groups[row] == group else key
+    if len(player_keys) == len(row_keys):
+        return row_keys
+    for player in range(len(player_keys)):
+        least = np.int32(_ABSENT)
+        for row in range(starts[player], starts[player + 1]):
+            least = min(least, row_keys[np.uint64(row)])
+        player_keys[player] = least
+    return player_keys
+
+
+@njit(cache=True, nogil=True)
+def _fill_entries(
+    keys: NDArray[np.int32], outer: np.int32, density: np.float32, entries: NDArray[np.uint32]
+) -> np.int32:
+    """Entry 0 for the head and the absent. Returns the least key."""
+    least = np.int32(_ABSENT)
+    for index in range(len(keys)):
+        key = keys[index]
+        place = min(np.float32(np.int32(key - outer)) * density, np.float32(BINS - 2))
+        entry = np.uint32(2 * np.int32(place) + 2 + (key & 1))
+        entries[index] = entry if (key > outer) & (key != _ABSENT) else np.uint32(0)
+        least = min(least, key)
+    return least
+
+
+@njit(cache=True, nogil=True)
+def _smallest(keys: NDArray[np.int32], count: int) -> np.int32:
+    """The key of rank `count`, or that of the absent if there are fewer."""
+    if count > len(keys):
+        return np.int32(_ABSENT)
+    kept, size, limit = np.full(2 * count, _ABSENT, np.int32), 0, np.int32(_ABSENT)
+    for key in keys:
+        if key < limit:
+            kept[size], size = key, size + 1
+            if size == len(kept):
+                kept.sort()
+                size, limit = count, kept[count - 1]
+                kept[count:] = _ABSENT
+    kept.sort()
+    return np.int32(kept[count - 1])
+
+
+@njit(cache=True, nogil=True)
+def _far(keys: NDArray[np.int32]) -> int:
+    """Where the last bin starts. An outlier must not stretch the bins."""
+    total = count = highest = 0
+    for index in range(0, len(keys), 1 + len(keys) // 4096):
+        if keys[index] != _ABSENT:
+            total, count, highest = total + keys[index], count + 1, max(highest, keys[index])
+    return min(highest, total // max(count, 1) + 4 * _OCTAVE)
+
+
+@njit(cache=True, nogil=True)
+def _key(distance: float) -> np.int32:
+    return np.int32(np.float32(max(distance, 0.0)).view(np.int32) | 1)
+
+
+@njit(cache=True, nogil=True)
+def _distance(key: np.int32) -> float:
+    return float(np.int32(key).view(np.float32))
