@@ -1,5 +1,7 @@
 """The cohort classifier on held-out speakers, with true labels and with planted wrong ones."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 from harness import arguments, print_machine, print_table
@@ -14,9 +16,9 @@ def flipped(truth, random):
     return truth ^ (random.permutation(len(truth)) < 0.2 * len(truth))
 
 
-def proxy(truth, random):
-    """Like the paper's ZIP codes: half of the cohort is labelled, and is 40% of those who are."""
-    found = random.permutation(np.flatnonzero(truth))[: truth.sum() // 2]
+def proxy(reach, truth, random):
+    """Like the paper's ZIP codes: 40% of the labelled are in the cohort, `reach` of it."""
+    found = random.permutation(np.flatnonzero(truth))[: round(reach * truth.sum())]
     others = random.permutation(np.flatnonzero(~truth))[: round(1.5 * len(found))]
     return np.isin(np.arange(len(truth)), np.r_[found, others])
 
@@ -29,16 +31,17 @@ def three_known(truth, random):
 LABELS = {
     "true": lambda truth, random: truth,
     "a fifth flipped": flipped,
-    "a proxy, 40% pure": proxy,
+    "40% pure, with 90% of the cohort": partial(proxy, 0.9),
+    "40% pure, with half of the cohort": partial(proxy, 0.5),
     "only 3 of the cohort known": three_known,
 }
 
 
-def figures(table, labelling, per, seed):
+def figures(table, labelling, seed, **options):
     people = table.select("speaker", "actual").unique().sort("speaker")
     given = labelling(people["actual"].to_numpy(), np.random.default_rng(seed))
     table = table.join(people.select("speaker", given=pl.Series(given)), on="speaker")
-    rows = fairhear.classify(table, cohort="given", per=per, seed=seed).table
+    rows = fairhear.classify(table, cohort="given", seed=seed, **options).table
     truth, found = rows["actual"].to_numpy(), rows["in_cohort"].to_numpy()
     return (
         roc_auc_score(truth, rows["cohort_probability"]),
@@ -65,11 +68,15 @@ def main():
         vectors = Embedder.named(DEFAULT_ENCODER, None, "en").embed(table, "auto")[0]
         table = table.select("id", "speaker", actual="in_cohort", embedding=vectors)
         rows = []
-        for labels, per in [*((each, "speaker") for each in LABELS), ("true", "utterance")]:
-            runs = [figures(table, LABELS[labels], per, seed) for seed in range(options.seeds)]
-            auroc, *shares = np.mean(runs, axis=0)
-            rows.append((labels, per, f"{auroc:.3f}", *(f"{share:.0%}" for share in shares)))
-        header = (f"{name}, {cohort}", "per", "AUROC", "precision before", "after", "recall")
+        for labels, labelling in LABELS.items():
+            variants = {"": {}, "--noisy": {"noisy": True}}
+            if labels == "true":
+                variants["--per utterance"] = {"per": "utterance"}
+            for flag, chosen in variants.items():
+                runs = [figures(table, labelling, seed, **chosen) for seed in range(options.seeds)]
+                auroc, *shares = np.mean(runs, axis=0)
+                rows.append((labels, flag, f"{auroc:.3f}", *(f"{each:.0%}" for each in shares)))
+        header = (f"{name}, {cohort}", "option", "AUROC", "precision before", "after", "recall")
         print_table(header, rows)
 
 

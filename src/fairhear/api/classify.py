@@ -41,6 +41,7 @@ def classify(
     *,
     cohort: FilePath | Rule,
     threshold: str | float = 0.75,
+    noisy: bool = False,
     per: str = "auto",
     embedder: FilePath | None = None,
     lead: float | None = None,
@@ -78,7 +79,15 @@ def classify(
         require_speakers(table, given, rule.name)
         per = unit_for(table, given) if per == "auto" else per
         learnt, chances, ledger = learn(
-            table, given, rule.name, voices, threshold=least, per=per, seed=seed, device=device
+            table,
+            given,
+            rule.name,
+            voices,
+            threshold=least,
+            per=per,
+            noisy=noisy,
+            seed=seed,
+            device=device,
         )
     table = with_labels(table, given, chances, (chances >= least).alias(IN_COHORT))
     notes = [_NO_SPEAKERS if note == INDEPENDENT else note for note in loaded.notes]
@@ -93,6 +102,7 @@ def classify(
         "where": reading.get("where"),
         "cohort": rule.name,
         "threshold": least,
+        "noisy": noisy,
         "per": per,
         "embedder": asdict(voices),
         "seed": seed,

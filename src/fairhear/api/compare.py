@@ -46,7 +46,7 @@ def compare(
     `hyp` is a list with the baseline first, or a dictionary from systems' names to hypotheses.
     """
     systems, seed = _named(hyp), whole_number("--seed", seed, 0)
-    allowed = 0.0 if str(margin).rstrip("%").strip("0.") == "" else fraction("--margin", margin)
+    allowed = 0.0 if str(margin) in ("0", "0.0", "0%") else fraction("--margin", margin)
     normalizer = get_normalizer(normalize, language)
     rules = [parse_cohort(each) for each in listed(cohort)]
     loaded = _load(corpus, systems, missing, reading)

@@ -12,9 +12,7 @@ from fairhear.cli.run import run
 
 def classify(
     corpus: options.Corpora,
-    cohort: Annotated[
-        str, Option(metavar="CONDITION|FILE", help="The labels to learn from. They may be noisy.")
-    ],
+    cohort: Annotated[str, Option(metavar="CONDITION|FILE", help="The labels to learn from.")],
     out: Annotated[
         Path | None, Option(metavar="FILE.json", help="Save the classifier, for any --cohort.")
     ] = None,
@@ -25,6 +23,9 @@ def classify(
     threshold: Annotated[
         str, Option(metavar="0.75", help="The probability that puts a voice in the cohort.")
     ] = "0.75",
+    noisy: Annotated[
+        bool, Option("--noisy", help="The labels are a proxy: estimate how often they are wrong.")
+    ] = False,
     per: Annotated[
         str,
         Option(metavar="auto|speaker|utterance", help="What to judge. The paper took utterances."),

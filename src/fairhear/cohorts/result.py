@@ -17,7 +17,6 @@ from fairhear.scoring.score import COUNTS, Score
 from fairhear.stats.ratio import Estimate
 
 FORMAT_VERSION = 1
-Gap = Estimate
 TO_TRANSCRIBE = "transcribe-next.xlsx"
 
 

@@ -48,6 +48,7 @@ def learn(
     *,
     threshold: float,
     per: str,
+    noisy: bool,
     seed: int,
     device: str,
 ) -> tuple[ClassifierRule, pl.Series, Ledger]:
@@ -61,7 +62,7 @@ def learn(
 
     inside, outside = split(given)
     voices = Voices(vectors, speaker_numbers(table), inside, inside | outside, per == "speaker")
-    model, held_out = train(voices.rows(heard), seed)
+    model, held_out = train(voices.rows(heard), noisy, seed)
     chances = pl.Series(PROBABILITY, [None] * table.height, pl.Float64)
     chances = chances.scatter(np.flatnonzero(heard), held_out)
     if per == "speaker":

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fairhear.cohorts.evidence import Floats, Mask
+from fairhear.stats.ratio import FEWEST_SPEAKERS
 
 _FOLDS = 5
 _AXES = 256
@@ -20,6 +21,10 @@ _MOST_ROWS_FOR_AXES = 20_000
 _PENALTIES = np.logspace(-4, 1, 11)
 # Keeps the curve's slope finite where the two sides do not overlap.
 _CURVE_FREEDOM = 30.0
+_MIXTURE_STEPS = 100
+
+# The slope and the offset that turn a score into log odds.
+Curve = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,10 @@ class Voices:
         weights = 1 / np.bincount(group)[group]
         return np.asarray(weights / (2 * np.bincount(self.inside, weights))[1 * self.inside])
 
+    @property
+    def fewest_speakers(self) -> int:
+        return min(len(np.unique(self.speaker[self.inside == side])) for side in (True, False))
+
     def folds(self, seed: int) -> list[Mask]:
         """Whole speakers, with each side dealt out in turn. Unlabelled speakers are in none."""
         counts = np.bincount(self.speaker, self.labelled)
@@ -68,15 +77,15 @@ class Voices:
         return [np.isin(self.speaker, order[fold::_FOLDS]) for fold in range(_FOLDS)]
 
 
-def train(voices: Voices, seed: int) -> tuple[Linear, Floats]:
+def train(voices: Voices, noisy: bool, seed: int) -> tuple[Linear, Floats]:
     """The model of all labels, and each row's probability from one without its speaker's."""
     centre, axes = _principal_axes(voices.vectors, seed)
     reduced = np.asarray(voices.vectors @ axes.astype(voices.vectors.dtype) - centre @ axes)
     voices = replace(voices, vectors=reduced)
-    whole = _fit(voices.rows(voices.labelled), seed)
+    whole = _fit(voices.rows(voices.labelled), noisy, seed)
     logits = whole(reduced)
     for held in voices.folds(seed):
-        logits[held] = _fit(voices.rows(voices.labelled & ~held), seed)(reduced[held])
+        logits[held] = _fit(voices.rows(voices.labelled & ~held), noisy, seed)(reduced[held])
     weights = axes @ whole.weights
     return Linear(weights, float(whole.offset - centre @ weights)), expit(voices.pooled(logits))
 
@@ -95,9 +104,23 @@ def _principal_axes(vectors: Floats, seed: int) -> tuple[Floats, Floats]:
     return centre, axes / spread[:, None] / (np.sqrt(power.sum() / len(sample)) or 1)
 
 
-def _fit(voices: Voices, seed: int) -> Linear:
-    from sklearn.linear_model import LogisticRegression
+def _fit(voices: Voices, noisy: bool, seed: int) -> Linear:
+    given, found = voices.inside, _held_out_scores(voices, seed)
+    if found and noisy:
+        # Labels mended by a first model show the direction more clearly to a second.
+        mended = replace(voices, inside=_mixture(found[0], given, voices.speaker)[1] > 0.5)
+        if mended.fewest_speakers >= FEWEST_SPEAKERS and (again := _held_out_scores(mended, seed)):
+            voices, found = mended, again
+    if not found:
+        return Linear(np.zeros(voices.vectors.shape[1]), 0.0)
+    scores, best = found
+    slope, offset = _mixture(scores, given, voices.speaker)[0] if noisy else _platt(scores, voices)
+    weights, offsets = _ridges(voices)
+    return Linear(slope * weights[:, best], slope * offsets[best] + offset)
 
+
+def _held_out_scores(voices: Voices, seed: int) -> tuple[Floats, int] | None:
+    """At the best penalty, and its index. None if no penalty does better than nothing."""
     scores = np.zeros((len(voices.speaker), len(_PENALTIES)))
     for held in voices.folds(seed):
         weights, offsets = _ridges(voices.rows(~held))
@@ -105,18 +128,38 @@ def _fit(voices: Voices, seed: int) -> Linear:
     scores = np.stack([voices.pooled(column) for column in scores.T], axis=1)
     weight = voices.row_weights
     centred = scores - weight @ scores
-    spread = np.sqrt(weight @ centred**2) + 1e-12
+    spread = np.sqrt(weight @ centred**2) + 1e-6
     correlation = (weight * (2 * voices.inside - 1)) @ centred / spread
     best = int(correlation.argmax())
-    if correlation[best] <= 0:
-        return Linear(np.zeros(voices.vectors.shape[1]), 0.0)
+    return (scores[:, best], best) if correlation[best] > 1e-3 else None
 
-    fewest = min(len(np.unique(voices.speaker[voices.inside == side])) for side in (True, False))
+
+def _platt(scores: Floats, voices: Voices) -> Curve:
+    """The odds of the label as it was given."""
+    from sklearn.linear_model import LogisticRegression
+
+    spread, weight = scores.std(), 2 * voices.fewest_speakers * voices.row_weights
     curve = LogisticRegression(C=_CURVE_FREEDOM)
-    curve.fit(scores[:, [best]] / spread[best], voices.inside, sample_weight=2 * fewest * weight)
-    slope = curve.coef_.item() / spread[best]
-    weights, offsets = _ridges(voices)
-    return Linear(slope * weights[:, best], slope * offsets[best] + curve.intercept_.item())
+    curve.fit(scores[:, None] / spread, voices.inside, sample_weight=weight)
+    return curve.coef_.item() / spread, curve.intercept_.item()
+
+
+def _mixture(scores: Floats, given: Mask, speaker: NDArray[np.intp]) -> tuple[Curve, Floats]:
+    """The odds of the true side, and each row's chance of it given its label too.
+
+    Scores are taken to come from two normal groups, in each of which some share is labelled.
+    """
+    weight = 1 / np.bincount(speaker)[speaker]
+    chance = np.clip((1.0 * given + (scores > 0)) / 2, 0.01, 0.99)
+    for _ in range(_MIXTURE_STEPS):
+        sides = weight * np.stack([1 - chance, chance]) + 1e-12
+        sizes = sides.sum(axis=1)
+        means, labelled = sides @ scores / sizes, np.clip(sides @ given / sizes, 0.01, 0.99)
+        variance = (sides * (scores - means[:, None]) ** 2).sum() / sizes.sum()
+        slope = (means[1] - means[0]) / max(variance, 1e-3 * scores.var())
+        before = np.log(sizes[:, None] * np.where(given, labelled[:, None], 1 - labelled[:, None]))
+        chance = expit(slope * (scores - means.mean()) + before[1] - before[0])
+    return (float(slope), float(-slope * means.mean())), chance
 
 
 def _ridges(voices: Voices) -> tuple[Floats, Floats]:

@@ -21,6 +21,8 @@ def summarise(result: Classification) -> None:
         lines.append(f"  Of {counted(unknown, 'speaker')} without a label, {found:,} reach it.")
     if not result.beats_chance:
         lines.append("Do not rely on these labels. Try more speakers, or another --embedder.")
+    elif result.share_found(True) < 0.5 and not result.settings["noisy"]:
+        lines.append("If many of the labels are wrong, --noisy recovers more of the cohort.")
     lines += [*ledger_lines(result.ledger), *result.notes]
     if result.relabelled:
         lines.append(f"Wrote {result.relabelled}, with the column in_cohort.")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from fairhear.cohorts.result import TO_TRANSCRIBE, Audit, Cohort, Gap
+from fairhear.cohorts.result import TO_TRANSCRIBE, Audit, Cohort
 from fairhear.errors import counted
+from fairhear.stats.ratio import Estimate
 
 _NAMED_FINDINGS = 3
 _TRACKS_WER = -0.5
@@ -20,7 +21,7 @@ def change(value: float | None) -> str:
     return f"{value:+.1%}" if abs(value) < 0.095 else f"{value:+,.0%}"
 
 
-def span(gap: Gap) -> str:
+def span(gap: Estimate) -> str:
     if gap.interval is None:
         return "–"
     low, high = gap.interval
