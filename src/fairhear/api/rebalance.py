@@ -91,7 +91,7 @@ def rebalance(
         source = inputs.pool and Pool.of(
             inputs.pool.table, Teacher(model, least, language), pool_rules, anyone, device
         )
-        verdict = model and inputs.check_teacher(model, rule, normalize, seed)
+        verdict = inputs.check_teacher(model, rule, normalize, seed) if model else None
         may_go_on = verdict is None or verdict.passed
         if may_go_on and source:
             mixture = mixture.with_pool(source, held_out, ranking, restyle=restyle, seed=seed)

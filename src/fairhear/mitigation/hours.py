@@ -41,8 +41,10 @@ class Amount:
     @classmethod
     def of(cls, rows: pl.DataFrame) -> "Amount":
         cohort = rows.filter(MEMBER)
-        hours = (float(each[SECONDS].to_numpy().sum()) / 3600 for each in (rows, cohort))
-        return cls(rows.height, *hours, cohort["speaker"].n_unique())
+        hours, cohort_hours = (
+            float(each[SECONDS].to_numpy().sum()) / 3600 for each in (rows, cohort)
+        )
+        return cls(rows.height, hours, cohort_hours, cohort["speaker"].n_unique())
 
     @property
     def share(self) -> float:

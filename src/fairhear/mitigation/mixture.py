@@ -120,6 +120,6 @@ class Mixture:
             left_out_by_side=losses_by_side(pl.concat([self.sides, added_sides]), ledger),
             notes=notes,
             settings=settings,
-            out=written and str(written.out),
-            format=written and written.format,
+            out=str(written.out) if written else None,
+            format=written.format if written else None,
         )

@@ -106,7 +106,7 @@ def _reach(bottom: Shift, top: Shift) -> float:
     """The half-width for the difference of two shifts, whose speakers may be shared."""
     first, second = bottom.speaker_reach(), top.speaker_reach()
     # Only the part of each reach that the jackknife measured can cancel.
-    shared = bottom.moves @ top.moves / (bottom.error * top.error)
+    shared = float(bottom.moves @ top.moves) / (bottom.error * top.error)
     speakers = math.sqrt(max(first**2 + second**2 - 2 * shared * first * second, 0))
     runs = run_reach(ours - theirs for ours, theirs in zip(bottom.runs, top.runs, strict=True))
     return math.hypot(speakers, runs)
