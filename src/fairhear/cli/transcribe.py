@@ -11,10 +11,19 @@ from fairhear.cli.run import run
 
 def transcribe(
     corpus: options.Corpora,
-    model: Annotated[str, Option(metavar="NAME", help="A CTC model or Whisper: name or folder.")],
+    model: Annotated[
+        str, Option(metavar="NAME", help="CTC, Whisper or from train: name or folder.")
+    ],
     out: Annotated[Path, Option(metavar="FILE", help="A table, such as hypotheses.jsonl.")],
+    cohort: Annotated[
+        str | None,
+        Option(
+            help="For a model with a cohort input: a condition, or a cohort or classifier file."
+        ),
+    ] = None,
     language: options.Language = "en",
     device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
     column: options.Column = None,
     where: options.Where = None,
     speakers: options.Speakers = None,

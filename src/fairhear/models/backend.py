@@ -89,8 +89,9 @@ class _OneDnnLinear(torch.nn.Linear):
     """The same float32 product through oneDNN: torch's default leaves AMD's AVX-512 unused."""
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        # A decoder's single rows are bound by memory, and oneDNN costs more to call.
-        if input.numel() < 8 * self.in_features:
+        # A decoder's single rows are bound by memory, and oneDNN costs more to call. Nor has this
+        # product a gradient.
+        if input.numel() < 8 * self.in_features or torch.is_grad_enabled():
             return super().forward(input)
         product = torch.ops.mkldnn._linear_pointwise
         result: torch.Tensor = product(input, self.weight, self.bias, "none", [], "")

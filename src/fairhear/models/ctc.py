@@ -1,6 +1,8 @@
 """Hugging Face CTC recognisers, decoded greedily."""
 
+import json
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,25 +42,41 @@ class CtcVocabulary:
     def names(self, tokens: list[int]) -> list[str]:
         return list(self.tokenizer.convert_ids_to_tokens(tokens))
 
+    def save(self, folder: Path) -> None:
+        """Of a multilingual model, only the language in use."""
+        tokenizer = self.tokenizer
+        if self.adapter:
+            (folder / "vocab.json").write_text(json.dumps(tokenizer.vocab[self.adapter]))
+            tokenizer = type(tokenizer)(folder / "vocab.json", **tokenizer.special_tokens_map)
+        tokenizer.save_pretrained(folder)
+
+
+def load_ctc(
+    source: ModelSource, vocabulary: CtcVocabulary, device: torch.device, **options: Any
+) -> Any:
+    network = load_network(AutoModelForCTC, source, device, **options)
+    if vocabulary.adapter:
+        network.load_adapter(vocabulary.adapter, revision=source.revision)
+    return network.to(device).eval()
+
 
 class CtcRecogniser:
     def __init__(self, source: ModelSource, device: torch.device, language: str) -> None:
         self._vocabulary = CtcVocabulary(source, language)
         self._frontend = Frontend(source, device)
-        self._network = load_network(AutoModelForCTC, source, device)
-        if self._vocabulary.adapter:
-            pinned = {"revision": source.revision}
-            self._network.load_adapter(self._vocabulary.adapter, **pinned)
-            self._network.to(device).eval()
+        self._network = load_ctc(source, self._vocabulary, device)
         self.rate = self._frontend.rate
 
     @torch.inference_mode()
     def hear(self, samples: Samples) -> Heard:
         output = self._network(**self._frontend(samples), output_hidden_states=True)
-        emissions = first_of_batch(output.logits.log_softmax(-1))
+        return self._read(output.logits, output.hidden_states)
+
+    def _read(self, logits: torch.Tensor, layers: Any) -> Heard:
+        emissions = first_of_batch(logits.log_softmax(-1))
         best = emissions.argmax(axis=1)
         return Heard(
-            states=[first_of_batch(layer) for layer in output.hidden_states],
+            states=[first_of_batch(layer) for layer in layers],
             text=self._vocabulary.decode(best.tolist()),
             token_probabilities=np.exp(emissions.max(axis=1))[best != self._vocabulary.blank],
             emissions=emissions,

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fairhear.corpus.audio import Clip
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.table import column_or_null
-from fairhear.models.listener import Listener
-from fairhear.models.passes import Pass, Work, run_pass, stream_pass
-from fairhear.models.products import Reducer, voice_layers
+from fairhear.models.listener import BOTTOM, TOP, UNKNOWN, Listener, Told
+from fairhear.models.passes import Pass, Products, Work, run_pass, stream_pass
+from fairhear.models.products import Reducer, transcript, voice_layers
+from fairhear.models.signal import LONGEST_WINDOW
 from fairhear.models.source import ModelSource
-from fairhear.runtime.cache import Entry
+from fairhear.runtime.cache import Entry, cache_key, recall
 
 # Raise it whenever a change here would change a cached product.
 _RECIPE = 1
@@ -27,10 +30,19 @@ class Model:
     device: str = "auto"
 
 
-def transcribe_rows(table: pl.DataFrame, model: Model) -> tuple[pl.DataFrame, Ledger]:
-    """The table with `hypothesis` and `confidence`, null for the rows in the ledger."""
-    # The voice vector costs nothing more in this pass, and saves an audit a second one.
-    results, ledger = run_pass(_listening("Transcribing", model, ["transcript", "voice"]), table)
+def transcribe_rows(
+    table: pl.DataFrame, model: Model, in_cohort: pl.Series | None = None
+) -> tuple[pl.DataFrame, Ledger]:
+    """The table with `hypothesis` and `confidence`, null for the rows in the ledger.
+
+    `in_cohort` goes to the model's cohort input, if it has one. Without it every row is unknown.
+    """
+    # The voice vector costs nothing more in a whole pass, and saves an audit a second one.
+    wanted = ["transcript"] if model.source.frozen_from else ["transcript", "voice"]
+    told = None
+    if in_cohort is not None and model.source.cohort is not None:
+        told = [{True: str(BOTTOM), False: str(TOP), None: ""}[side] for side in in_cohort]
+    results, ledger = run_pass(_listening("Transcribing", model, wanted), table, told)
 
     def column(key: str, dtype: type[pl.DataType]) -> pl.Series:
         return pl.Series([row and row["transcript"][key].item() for row in results], dtype=dtype)
@@ -75,13 +87,7 @@ def _listening(
     layer: int | None = None,
     lead: float | None = None,
 ) -> Pass:
-    source = model.source
-    weights = [_RECIPE, source.revision, model.language if source.has_adapters else None]
-    recipes: dict[str, Any] = {
-        "transcript": [*weights, model.language if source.kind == "whisper" else None],
-        "voice": [*weights, lead and float(lead)],
-        "frames": [*weights, layer],
-    }
+    recipes = _recipes(model, layer, lead)
 
     @contextmanager
     def start() -> Iterator[Work]:
@@ -89,15 +95,47 @@ def _listening(
 
         with running_models():
             listener = _load(model, "transcript" in wanted, layer)
-            yield Reducer(listener, source, wanted, layer, lead)
+            reducer = Reducer(listener, model.source, wanted, layer, lead)
+            yield partial(_listen, reducer, model) if model.source.is_trained_here else reducer
 
     return Pass(description, {name: recipes[name] for name in wanted}, start)
 
 
+def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict[str, Any]:
+    source = model.source
+    weights = [_RECIPE, source.revision, model.language if source.has_adapters else None]
+    return {
+        "transcript": [*weights, model.language if source.kind == "whisper" else None],
+        "voice": [*weights, lead and float(lead)],
+        "frames": [*weights, layer],
+    }
+
+
+def _listen(reducer: Reducer, model: Model, clip: Clip, told: str) -> Products:
+    """For a model from `fairhear train`, which may have a cohort input and cached lower layers."""
+    source, cohort = model.source, int(told or UNKNOWN)
+    listener: Any = reducer.listener
+    if source.frozen_from and list(reducer.wanted) == ["transcript"]:
+        recipe = _recipes(Model(source.frozen_from), source.frozen_layers)["frames"]
+        frames = recall(cache_key("frames", recipe, clip.fingerprint(), ""))
+        if frames and frames["seconds"] <= LONGEST_WINDOW:
+            heard = listener.hear_states(frames["states"], cohort)
+            sure = heard.token_probabilities
+            return {"transcript": transcript([heard.text], sure, frames["seconds"])}
+    return (replace(reducer, listener=Told(listener, cohort)) if told else reducer)(clip, "")
+
+
 def _load(model: Model, transcribing: bool, layer: int | None) -> Listener:
-    from fairhear.models import backend, ctc, encoders, ge2e, whisper
+    from fairhear.models import backend, rnnt_listener
 
     source, device = model.source, backend.pick_device(model.device)
+    if source.kind == "rnnt":
+        return rnnt_listener.TransducerRecogniser(source, device)
+    # These take seconds to import.
+    from fairhear.models import ctc, encoders, ge2e, tuned_ctc, whisper
+
+    if source.kind == "ctc" and source.is_trained_here:
+        return tuned_ctc.TunedRecogniser(source, device, model.language)
     if source.kind == "ge2e":
         return ge2e.Ge2e(device)
     if source.kind == "xvector":

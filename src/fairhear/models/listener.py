@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.models.signal import Samples
+
+# What a model's cohort input is told.
+UNKNOWN, TOP, BOTTOM = -1, 0, 1
 
 
 @dataclass(frozen=True)
@@ -28,3 +31,15 @@ class Listener(Protocol):
     rate: int
 
     def hear(self, samples: Samples) -> Heard: ...
+
+
+class Told:
+    """A listener with a cohort input, hearing speakers of one cohort."""
+
+    def __init__(self, listener: Any, cohort: int) -> None:
+        self._listener, self._cohort = listener, cohort
+        self.rate: int = listener.rate
+
+    def hear(self, samples: Samples) -> Heard:
+        heard: Heard = self._listener.hear(samples, self._cohort)
+        return heard

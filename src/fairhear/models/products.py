@@ -12,6 +12,7 @@ from fairhear.models.listener import Heard, Listener
 from fairhear.models.passes import Products
 from fairhear.models.signal import leading_speech, windows
 from fairhear.models.source import ModelSource
+from fairhear.runtime.cache import Entry
 
 _PROBE_SECONDS = 4
 
@@ -21,6 +22,15 @@ def voice_layers(source: ModelSource) -> range:
     if source.kind in ("xvector", "ge2e"):
         return range(1)
     return range(source.layers // 3, 2 * source.layers // 3 + 1)
+
+
+def transcript(texts: list[str], sure: NDArray[np.float32], seconds: NDArray[np.float64]) -> Entry:
+    """`sure` has the probability of each token."""
+    return {
+        "text": np.array(" ".join(filter(None, texts))),
+        "confidence": np.array(sure.mean(dtype=np.float64) if len(sure) else 0.0),
+        "seconds": seconds,
+    }
 
 
 @dataclass
@@ -49,14 +59,7 @@ class Reducer:
             if self.layer is not None:
                 frames.append(self._frames(heard, self.layer, window.start / rate))
 
-        sure = np.concatenate(probabilities)
-        products = {
-            "transcript": {
-                "text": np.array(" ".join(filter(None, texts))),
-                "confidence": np.array(sure.mean(dtype=np.float64) if len(sure) else 0.0),
-                "seconds": seconds,
-            }
-        }
+        products = {"transcript": transcript(texts, np.concatenate(probabilities), seconds)}
         if sums:
             products["voice"] = {"vector": self._voice(np.sum(sums, axis=0))}
         if frames:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +12,12 @@ from fairhear.runtime.extras import require_extra
 
 DEFAULT_ENCODER = "facebook/wav2vec2-base-960h"
 
-Kind = Literal["ctc", "whisper", "xvector", "ge2e", "encoder"]
+# Of the folders that `fairhear train` writes.
+FORMAT_VERSION = 1
+RNNT = "fairhear-rnnt"
+WEIGHTS, COHORT_WEIGHTS, ORIGIN = "model.safetensors", "cohort.safetensors", "origin.json"
+
+Kind = Literal["ctc", "rnnt", "whisper", "xvector", "ge2e", "encoder"]
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
 
@@ -29,6 +34,12 @@ class ModelSource:
     """Its weights, and so its states, depend on the language."""
     can_stop_early: bool = True
     """Its encoder loads alone, with the upper layers left out."""
+    cohort: str | None = None
+    """The cohort that its cohort input was trained with, if it has one."""
+    is_trained_here: bool = False
+    frozen_layers: int = 0
+    frozen_from: "ModelSource | None" = None
+    """The model whose first `frozen_layers` are exactly this one's."""
 
     def to_dict(self) -> dict[str, str]:
         return {"name": self.name, "revision": self.revision}
@@ -37,24 +48,25 @@ class ModelSource:
 def find_model(name: str | Path) -> ModelSource:
     """Resolve a folder, a hub name, `name@revision`, or `ge2e`."""
     if name == "ge2e":
-        return ModelSource("ge2e", _content_hash([ge2e_weights()]), "ge2e", layers=0)
+        return ModelSource("ge2e", _content_hash(digests([ge2e_weights()])), "ge2e", layers=0)
     require_extra("models", f"Running {name}")
     folder = Path(name)
     if folder.is_dir():
         config = folder / "config.json"
         if not config.is_file():
             raise InputError(f"{name} has no config.json. Give a folder from save_pretrained().")
-        revision = _content_hash(sorted(f for f in folder.iterdir() if f.suffix in _MODEL_FILES))
+        files = digests(sorted(f for f in folder.iterdir() if f.suffix in _MODEL_FILES))
+        revision = _content_hash(files)
     else:
         name, _, wanted = str(name).partition("@")
         config = _download_config(name, wanted or None)
-        revision = config.parent.name
+        revision, files = config.parent.name, {}
     try:
         settings = json.loads(config.read_bytes())
     except ValueError as error:
         raise InputError(f"The config.json of {name} is not valid JSON: {error}") from None
     has_adapters = bool(settings.get("adapter_attn_dim"))
-    return ModelSource(
+    source = ModelSource(
         str(name),
         revision,
         _kind(settings),
@@ -62,11 +74,12 @@ def find_model(name: str | Path) -> ModelSource:
         has_adapters,
         can_stop_early="num_hidden_layers" in settings and not has_adapters,
     )
+    return _with_training(source, settings["fairhear"], files) if "fairhear" in settings else source
 
 
 def find_recogniser(name: str | Path) -> ModelSource:
     source = find_model(name)
-    if source.kind not in ("ctc", "whisper"):
+    if source.kind not in ("ctc", "rnnt", "whisper"):
         raise InputError(
             f"{name} is neither a CTC model nor Whisper, so it cannot transcribe. "
             f"Give one that is, such as {DEFAULT_ENCODER} or openai/whisper-base."
@@ -95,18 +108,49 @@ def _download_config(name: str, revision: str | None) -> Path:
         ) from None
 
 
-def _content_hash(files: list[Path]) -> str:
-    whole = hashlib.sha256()
+def digests(files: list[Path]) -> dict[str, str]:
+    found = {}
     for path in files:
         with path.open("rb") as file:
-            whole.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()[:40]
+            found[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
+
+
+def _content_hash(files: dict[str, str]) -> str:
+    parts = (name.encode() + bytes.fromhex(digest) for name, digest in files.items())
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:40]
+
+
+def _with_training(source: ModelSource, training: Any, files: dict[str, str]) -> ModelSource:
+    """Adds what `fairhear train` recorded. `files` has the digests of the folder's files."""
+    try:
+        if training["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{source.name} is from a newer fairhear. Upgrade to use it.")
+        source = replace(
+            source,
+            cohort=training["cohort"],
+            is_trained_here=True,
+            frozen_layers=int(training.get("frozen_layers", 0)),
+        )
+        origin = json.loads(Path(source.name, ORIGIN).read_bytes()) if ORIGIN in files else None
+        # Anyone may have trained or configured the folder's model further since.
+        if origin and all(files.get(name) == digest for name, digest in origin["files"].items()):
+            base = ModelSource(origin["name"], origin["revision"], "ctc", source.layers)
+            return replace(source, frozen_from=base)
+    except (KeyError, TypeError, AttributeError, json.JSONDecodeError) as error:
+        raise InputError(
+            f"The record of training in {source.name} is damaged ({error!r}). "
+            "Give a whole folder from fairhear train."
+        ) from None
+    return source
 
 
 def _kind(config: dict[str, Any]) -> Kind:
     architecture = (config.get("architectures") or [""])[0]
     if config.get("model_type") == "whisper":
         return "whisper"
+    if config.get("model_type") == RNNT:
+        return "rnnt"
     if architecture.endswith("ForCTC"):
         return "ctc"
     return "xvector" if architecture.endswith("ForXVector") else "encoder"

@@ -1,0 +1,140 @@
+"""A study's corpora: read, labelled with the cohort, and divided for each seed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+import fairhear
+from fairhear.api.arguments import fraction
+from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.corpus.audio import require_audio
+from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.load import load_corpus
+from fairhear.corpus.table import repeated
+from fairhear.errors import InputError, first_few
+from fairhear.mitigation.hours import SECONDS, with_seconds
+from fairhear.mitigation.overlap import refuse_test_speakers
+from fairhear.mitigation.study_plan import Plan, Source
+from fairhear.mitigation.study_split import SIDE, Shares, assign_roles, thinned
+
+ROLES = ("train", "validation", "pool", "test")
+LABEL = "study_cohort"
+
+
+@dataclass(frozen=True)
+class Labelled(Rule):
+    """The study's cohort, from labels made once: a voice cohort's would change with the rows."""
+
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        return table[LABEL]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One seed's tables. Those that the study lacks are empty."""
+
+    seed: int
+    train: pl.DataFrame
+    validation: pl.DataFrame
+    pool: pl.DataFrame
+    """Without transcripts."""
+    test: pl.DataFrame
+    anyone: pl.DataFrame
+    """The pool without the excess of the cohort that the cut put there."""
+    withheld: pl.DataFrame
+    """The pool's true transcripts, which only ever measure the teacher."""
+
+    def speakers(self) -> dict[str, dict[str, int]]:
+        return {
+            role: {
+                name: getattr(self, role).filter(pl.col(LABEL) == side)["speaker"].n_unique()
+                for name, side in (("bottom", True), ("top", False))
+            }
+            for role in ROLES
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class StudyData:
+    plan: Plan
+    tables: dict[str, pl.DataFrame]
+    rule: Rule
+    ledger: Ledger
+
+    @classmethod
+    def load(cls, plan: Plan, folder: Path, device: str) -> "StudyData":
+        tables, ledger = {}, Ledger()
+        for role in ROLES:
+            if sources := plan.data.sources(role):
+                tables[role], unread = with_seconds(_read(sources, folder, role), f"data.{role}")
+                ledger += unread
+        for held_out in {"test", "validation"} & set(tables):
+            for role in set(tables) - {held_out}:
+                refuse_test_speakers(tables[role], tables[held_out])
+        rule = (
+            _discover(plan, tables, device) if plan.cohort is None else _rule(plan.cohort, folder)
+        )
+        tables = {r: t.with_columns(rule.label(t, device).alias(LABEL)) for r, t in tables.items()}
+        train, by = tables["train"], plan.split.by
+        side = train[LABEL] if by is None else _rule(by, folder).label(train, device)
+        tables["train"] = train.with_columns(side.alias(SIDE))
+        return cls(plan, tables, Labelled(rule.name, found_on=rule.found_on), ledger)
+
+    def fold(self, seed: int) -> Fold:
+        split, whole = self.plan.split, self.tables["train"]
+        shares = Shares(
+            fraction("split.validation", split.validation) if split.validation else 0,
+            split.folds,
+            fraction("split.pool", split.pool) if split.pool else 0,
+            fraction("split.cut_to", split.cut_to, 0.99) if split.cut_to else None,
+        )
+        roles = assign_roles(whole, shares, seed)
+        parts = self.tables | {
+            role: whole.filter(roles == role)
+            for role in ROLES
+            if role == "train" or role not in self.tables
+        }
+        parts["anyone"] = parts["withheld"] = parts["pool"]
+        if split.cut_to:
+            natural = whole.filter(SIDE)[SECONDS].sum() / whole[SECONDS].sum()  # type: ignore[operator]
+            parts["anyone"] = thinned(parts["pool"], float(natural), seed)
+        for role in ("pool", "anyone"):
+            parts[role] = parts[role].with_columns(text=pl.lit(None, pl.String))
+        return Fold(
+            seed, **{role: t.drop(SIDE, SECONDS, strict=False) for role, t in parts.items()}
+        )
+
+
+def _read(sources: list[Source], folder: Path, role: str) -> pl.DataFrame:
+    tables = []
+    for source in sources:
+        table = load_corpus(_within(folder, source.path), missing=None, where=source.where).table
+        if source.only:
+            others = load_corpus(_within(folder, source.only), missing=None).table
+            table = table.join(others, on="id", how="semi", maintain_order="left")
+        require_audio(table)
+        tables.append(table)
+    table = pl.concat(tables, how="diagonal_relaxed")
+    if len(twice := repeated(table["id"])):
+        raise InputError(f"data.{role} has some ids twice: {first_few(twice, len(twice))}.")
+    return table
+
+
+def _within(folder: Path, path: str) -> Path:
+    return folder / Path(path).expanduser()
+
+
+def _rule(cohort: str, folder: Path) -> Rule:
+    return parse_cohort(_within(folder, cohort) if cohort_files([cohort]) else cohort)
+
+
+def _discover(plan: Plan, tables: dict[str, pl.DataFrame], device: str) -> Rule:
+    """As the paper does: by voice and by confidence, with no transcript and no test speaker."""
+    others = [table for role, table in tables.items() if role != "test"]
+    rows = pl.concat(others, how="diagonal_relaxed").drop("text", SECONDS, strict=False)
+    found = fairhear.audit(rows, **(plan.discover or {}), language=plan.language, device=device)
+    for cohort in found.cohorts:
+        if cohort.source == "voices":
+            return cohort.rule
+    raise InputError(f"[discover] found no voice cohort. {' '.join(found.notes)}")

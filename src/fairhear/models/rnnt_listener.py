@@ -1,0 +1,106 @@
+"""Running a trained RNN transducer: its encoder's states, and a beam search."""
+
+from dataclasses import dataclass
+from heapq import nlargest
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from fairhear.models.backend import first_of_batch
+from fairhear.models.listener import UNKNOWN, Heard
+from fairhear.models.mel import RATE, log_mel, stacked
+from fairhear.models.rnnt import BLANK, Transducer
+from fairhear.models.signal import Samples
+from fairhear.models.source import ModelSource
+
+WORD_START = "\u2581"
+_MOST_UNITS_A_FRAME = 10
+_BEAM = 4
+# No unit is tried whose log probability would fall this far below the best path's.
+_MARGIN = 4.0
+
+Units = tuple[int, ...]
+
+
+class TransducerRecogniser:
+    rate = RATE
+
+    def __init__(self, source: ModelSource, device: torch.device) -> None:
+        self._network = Transducer.load(Path(source.name)).to(device)
+        self._device = device
+
+    @torch.inference_mode()
+    def hear(self, samples: Samples, cohort: int = UNKNOWN) -> Heard:
+        network = self._network
+        features = torch.from_numpy(stacked(log_mel(samples))).to(self._device)
+        length, side = torch.tensor([[len(features)], [cohort]], device=self._device)
+        states = network.encode(features[None], length, side)
+        units, probabilities = decode(network, states[-1][0])
+        text = "".join(network.units[unit - 1] for unit in units).replace(WORD_START, " ")
+        # Pooled layers are repeated, so that every layer has a state for each 30 ms.
+        pooled = np.arange(len(features)) // network.shape.pooling
+        layers = [first_of_batch(layer) for layer in states]
+        return Heard(
+            [layer if len(layer) == len(features) else layer[pooled] for layer in layers],
+            " ".join(text.split()),
+            np.array(probabilities, np.float32),
+        )
+
+
+@dataclass(frozen=True)
+class _Path:
+    score: float
+    """The log probability of its units, summed over the alignments that the beam has kept."""
+    sure: tuple[float, ...]
+
+
+def decode(
+    network: Transducer, encoded: Tensor, beam: int = _BEAM, margin: float = _MARGIN
+) -> tuple[Units, tuple[float, ...]]:
+    """The likeliest units found, each with its probability among those that are not blank.
+
+    Greedy decoding would drop every unit whose probability is spread over several frames.
+    """
+    after = {(): network.predict(torch.full((1, 1), BLANK, device=encoded.device))}
+    paths: dict[Units, _Path] = {(): _Path(0.0, ())}
+    for frame in network.from_encoder(encoded):
+        waiting, paths = paths, {}
+        for _ in range(_MOST_UNITS_A_FRAME):
+            for units in waiting.keys() - after.keys():
+                last = torch.full((1, 1), units[-1], device=encoded.device)
+                after[units] = network.predict(last, after[units[:-1]][1])
+            predicted = torch.cat([after[units][0][0] for units in waiting])
+            steps = network.joint(frame, predicted).log_softmax(-1).cpu().numpy()
+            if not (waiting := _advance(waiting, steps, paths, beam, margin)):
+                break
+        paths = dict(nlargest(beam, paths.items(), key=lambda entry: entry[1].score))
+    units, best = next(iter(paths.items()))
+    return units, best.sure
+
+
+def _advance(
+    waiting: dict[Units, _Path],
+    steps: NDArray[np.float32],
+    done: dict[Units, _Path],
+    beam: int,
+    margin: float,
+) -> dict[Units, _Path]:
+    """Each path ends its frame with a blank, into `done`. Returns those that emit a unit first."""
+    before = list(waiting.items())
+    scores = steps + np.array([[path.score] for _, path in before])
+    for (units, path), score in zip(before, scores[:, BLANK], strict=True):
+        other = done.get(units, _Path(-np.inf, ()))
+        likelier = path if score > other.score else other
+        done[units] = _Path(np.logaddexp(score, other.score), likelier.sure)
+    scores[:, BLANK] = -np.inf
+    rows, emitted = np.nonzero(scores > max(path.score for path in done.values()) - margin)
+    longer = {}
+    for place in np.argsort(-scores[rows, emitted], kind="stable")[:beam]:
+        row, unit = rows[place], int(emitted[place])
+        units, path = before[row]
+        sure = np.exp(scores[row, unit] - np.logaddexp.reduce(scores[row]))
+        longer[*units, unit] = _Path(scores[row, unit], (*path.sure, sure))
+    return longer

@@ -1,0 +1,43 @@
+"""Weights that favour whichever cohort has the higher loss, after CTC-DRO (arXiv 2502.01777)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairhear.models.listener import BOTTOM, TOP, UNKNOWN
+
+Numbers = NDArray[np.float64]
+Cohorts = NDArray[np.int64]
+
+_STEP, _SMOOTHING = 0.05, 0.5
+
+
+class GroupWeights:
+    """CTC-DRO's smoothed update, q ← q · exp(step · loss / (q + smoothing)).
+
+    CTC-DRO makes losses comparable with batches of one group and equal duration. Here batches stay
+    mixed, and a group's loss is per second of its audio, relative to the mean of the groups'.
+    `state` has a column for each cohort, and rows for q and for the loss and seconds not yet used.
+    """
+
+    def __init__(self, seconds: Numbers, cohorts: Cohorts) -> None:
+        totals = _by_cohort(seconds, cohorts)
+        self._shares = totals / totals.sum()
+        self.state = np.array([[0.5, 0.5], [0, 0], [0, 0]], np.float64)
+
+    def of(self, cohorts: Cohorts) -> Numbers:
+        """Row weights that give each cohort the share q of the loss. Unknown rows keep theirs."""
+        return np.where(cohorts == UNKNOWN, 1.0, (self.state[0] / self._shares)[cohorts])
+
+    def observe(self, losses: Numbers, seconds: Numbers, cohorts: Cohorts) -> None:
+        q, loss, heard = self.state
+        loss += _by_cohort(losses, cohorts)
+        heard += _by_cohort(seconds, cohorts)
+        if heard.all() and loss.sum() > 0:
+            rates = loss / heard
+            q *= np.exp(_STEP * rates / rates.mean() / (q + _SMOOTHING))
+            q /= q.sum()
+            self.state[1:] = 0
+
+
+def _by_cohort(values: Numbers, cohorts: Cohorts) -> Numbers:
+    return np.array([values[cohorts == side].sum() for side in (TOP, BOTTOM)])

@@ -1,0 +1,133 @@
+"""The one training loop, for any learner, in one process or in several."""
+
+import time
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.utils.rnn import pad_sequence
+
+from fairhear.errors import InputError
+from fairhear.runtime.progress import progress
+from fairhear.training.checkpoint import Checkpoint
+from fairhear.training.examples import Examples, Rows
+from fairhear.training.group_weights import GroupWeights
+from fairhear.training.learner import Batch, Learner
+from fairhear.training.optimiser import Optimiser
+from fairhear.training.recipe import Recipe
+
+_LARGEST_GRADIENT = 1.0
+# oneDNN builds a kernel for each shape, so lengths are rounded up to few values.
+_LENGTH_STEP = 8
+
+
+@dataclass(frozen=True)
+class Fit:
+    losses: list[float]
+    """Of each update, per second of audio."""
+    resumed_at: int | None
+    cohort_weight: float | None
+
+
+@dataclass
+class Loop:
+    """An update's batch and random numbers follow from the seed and its number alone.
+
+    So a resumed run ends with the very weights of an unbroken one. Processes split each batch.
+    """
+
+    learner: Learner
+    examples: Examples
+    recipe: Recipe
+    accelerator: Any
+    device: torch.device
+
+    def run(self, updates: int, checkpoint: Checkpoint, seconds_between: float) -> Fit:
+        examples, recipe, accelerator = self.examples, self.recipe, self.accelerator
+        network: Any = self.learner.to(self.device).train()
+        optimiser = Optimiser(
+            network, recipe.learning_rate, updates, getattr(torch, recipe.precision)
+        )
+        groups = GroupWeights(examples.seconds, examples.cohorts) if recipe.dro else None
+        losses: list[float] = []
+        if saved := checkpoint.load():
+            optimiser.load(saved)
+            losses = saved["losses"].tolist()
+            if groups:
+                groups.state[:] = saved["groups"].numpy()
+        first, last_saved = len(losses), time.monotonic()
+        if accelerator.num_processes > 1:
+            network = accelerator.prepare_model(network)
+
+        batches = islice(examples.batches(recipe.batch_seconds, recipe.seed), first, updates)
+        with progress("Training", (updates - first) * accelerator.is_main_process) as advance:
+            for update, rows in enumerate(batches, first):
+                weights = groups.of(examples.cohorts[rows]) if groups else np.ones(len(rows))
+                each = self._update(network, optimiser, update, rows, weights)
+                losses.append(float(each.sum() / examples.seconds[rows].sum()))
+                if groups:
+                    groups.observe(each, examples.seconds[rows], examples.cohorts[rows])
+                is_due = time.monotonic() - last_saved >= seconds_between
+                if is_due and accelerator.is_main_process:
+                    state = optimiser.state() | {"losses": torch.tensor(np.array(losses))}
+                    checkpoint.save(
+                        state | ({"groups": torch.tensor(groups.state)} if groups else {})
+                    )
+                    last_saved = time.monotonic()
+                advance(1)
+        return Fit(losses, first or None, float(groups.state[0, 1]) if groups else None)
+
+    def _update(
+        self,
+        network: torch.nn.Module,
+        optimiser: Optimiser,
+        update: int,
+        rows: Rows,
+        weights: NDArray[np.float64],
+    ) -> NDArray[np.float64]:
+        """One step. Returns the loss of each of the rows, whichever process took it."""
+        rank, processes = self.accelerator.process_index, self.accelerator.num_processes
+        seed = np.random.SeedSequence([self.recipe.seed, update, rank]).generate_state(1)
+        torch.manual_seed(int(seed[0]))
+        # A process left without a row still has to join the exchange of gradients.
+        has_rows = rank < len(rows)
+        own = np.arange(len(rows))[rank::processes] if has_rows else np.zeros(1, np.intp)
+        is_half = self.recipe.precision == "bfloat16"
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=is_half):
+            losses = network(self._batch(rows[own], update)) * has_rows
+        scale = weights[own] * processes / self.recipe.batch_seconds
+        (losses * torch.tensor(scale).to(losses)).sum().backward()
+        size = torch.nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT, foreach=True)
+        if not size.isfinite():
+            raise InputError(
+                f"Training diverged at update {update + 1}. Lower --learning-rate, "
+                "or try --precision float32."
+            )
+        optimiser.step(update)
+        each = losses.new_zeros(len(rows))
+        each[own] = losses.detach()
+        return np.asarray(self.accelerator.reduce(each, "sum").cpu().numpy(), np.float64)
+
+    def _batch(self, rows: Rows, update: int) -> Batch:
+        examples = self.examples
+        randoms = (np.random.default_rng([self.recipe.seed, update, row, 1]) for row in rows)
+        frames = [
+            self.learner.augmented(examples.features[row], random)
+            for row, random in zip(rows, randoms, strict=True)
+        ]
+        longest = -(-max(map(len, frames)) // _LENGTH_STEP) * _LENGTH_STEP
+        features = np.zeros((len(rows), longest, frames[0].shape[1]), np.float32)
+        for padded, own in zip(features, frames, strict=True):
+            padded[: len(own)] = own
+        targets = [torch.tensor(examples.targets[row], dtype=torch.long) for row in rows]
+        parts = (
+            torch.from_numpy(features),
+            torch.tensor([len(each) for each in frames]),
+            pad_sequence(targets, batch_first=True),
+            torch.tensor([len(each) for each in targets]),
+            torch.from_numpy(examples.cohorts[rows]),
+        )
+        return Batch(*(part.to(self.device) for part in parts))

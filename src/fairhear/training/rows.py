@@ -1,0 +1,62 @@
+"""Which rows of a corpus can be trained on, as far as is known without a model."""
+
+import polars as pl
+
+from fairhear.corpus.audio import AudioError, clips
+from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.table import has_values
+from fairhear.errors import InputError
+from fairhear.models.signal import LONGEST_WINDOW
+from fairhear.runtime.progress import progress
+from fairhear.scoring.normalize import normalize_texts
+from fairhear.scoring.score import marked_to_ignore
+from fairhear.training.recipe import Recipe
+
+
+def trainable_rows(
+    table: pl.DataFrame, in_cohort: pl.Series, recipe: Recipe
+) -> tuple[pl.DataFrame, Ledger]:
+    """The rows with `spoken`, the normalised transcript, and with `seconds` and `in_cohort`."""
+    if not has_values(table, "text"):
+        raise InputError("The corpus has no transcripts to train on. Use --column text=NAME.")
+    seconds, ledger = seconds_of_rows(table)
+    kept = seconds.is_not_null()
+    for reason, rows in (
+        ("not transcribed", table["text"].is_null()),
+        ("marked to ignore", marked_to_ignore(table["text"])),
+        (f"longer than {LONGEST_WINDOW:.0f} seconds", seconds.fill_null(0) > LONGEST_WINDOW),
+    ):
+        ledger += Ledger.of(table["id"].filter(kept & rows), reason)
+        kept &= ~rows
+    require_most(ledger, table.height)
+    usable = table.with_columns(seconds=seconds, in_cohort=in_cohort).filter(kept)
+    spoken = normalize_texts(usable["text"], recipe.normalize, recipe.language)
+    if (spoken == "").all():
+        raise InputError("Every transcript is empty, so there is nothing to learn. Check --column.")
+    return usable.with_columns(spoken=spoken), ledger
+
+
+def seconds_of_rows(table: pl.DataFrame) -> tuple[pl.Series, Ledger]:
+    """Null for the rows in the ledger."""
+    seconds: list[float | None] = []
+    failures = []
+    with progress("Reading durations", table.height) as advance:
+        for clip in clips(table):
+            try:
+                seconds.append(clip.seconds())
+            except AudioError as error:
+                seconds.append(None)
+                failures.append((clip.id, error.reason, str(error)))
+            advance(1)
+    return pl.Series(seconds, dtype=pl.Float64), Ledger.from_entries(failures)
+
+
+def require_most(ledger: Ledger, total: int) -> None:
+    if 2 * len(ledger) > total:
+        reason = max(ledger.counts().items(), key=lambda entry: entry[1])[0]
+        id_, _, detail = ledger.rows.filter(reason=reason).row(0)
+        raise InputError(
+            f"{len(ledger):,} of {total:,} utterances cannot be trained on, most often as in "
+            f"{id_}: {reason}{f' ({detail})' if detail else ''}. Mend those rows, or leave them "
+            "out with --where."
+        )

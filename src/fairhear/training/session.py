@@ -1,0 +1,165 @@
+"""From a table of transcripts to a trained learner: the rows that can be used, and the run."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+
+from fairhear.corpus.audio import clips
+from fairhear.corpus.ledger import Ledger
+from fairhear.errors import InputError
+from fairhear.models.alignment import NO_SPELLING
+from fairhear.models.backend import pick_device
+from fairhear.models.listener import UNKNOWN
+from fairhear.runtime.cache import cache_key
+from fairhear.training.checkpoint import Checkpoint
+from fairhear.training.examples import Examples, open_features, store_features
+from fairhear.training.learner import Learner
+from fairhear.training.loop import Fit, Loop
+from fairhear.training.recipe import DEFAULTS, FEWEST_UPDATES, Recipe
+from fairhear.training.rows import require_most
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+@dataclass(frozen=True)
+class Trained:
+    learner: Learner
+    recipe: Recipe
+    """With its updates and precision settled."""
+    rows: pl.DataFrame
+    ledger: Ledger
+    fit: Fit
+    parameters: int
+    processes: int
+    is_main: bool
+
+
+def run_training(
+    rows: pl.DataFrame, recipe: Recipe, device_name: str, work: Path, checkpoint_seconds: float
+) -> Trained:
+    """`rows` come from `trainable_rows`. `work` is a folder that all the processes share."""
+    device = pick_device(device_name)
+    accelerator = Accelerator(cpu=device.type == "cpu")
+    if accelerator.num_processes > 1 and device.type != "cpu":
+        device = accelerator.device
+    recipe = replace(recipe, precision=_precision(recipe.precision, device))
+    with _own_random_numbers(recipe.seed, device), _features_file(work, accelerator):
+        learner = _learner(recipe, rows["spoken"].to_list(), device)
+        rows, examples, ledger = _examples(rows, learner, accelerator, work)
+        _require_cohorts(rows, recipe)
+        recipe = replace(recipe, updates=_updates(recipe, examples))
+        sounds = [clip.fingerprint() for clip in clips(rows)]
+        signature = cache_key(recipe.to_dict(), sounds, examples.targets, examples.cohorts.tolist())
+        loop = Loop(learner, examples, recipe, accelerator, device)
+        fit = loop.run(
+            recipe.updates or 0, Checkpoint(work / CHECKPOINT, signature), checkpoint_seconds
+        )
+    parameters = sum(weight.numel() for weight in learner.parameters() if weight.requires_grad)
+    place = accelerator.num_processes, accelerator.is_main_process
+    return Trained(learner, recipe, rows, ledger, fit, parameters, *place)
+
+
+def _precision(wanted: str, device: torch.device) -> str:
+    if wanted != "auto":
+        return wanted
+    if device.type == "cuda":
+        is_fast = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return "bfloat16" if is_fast else "float32"
+
+
+@contextmanager
+def _own_random_numbers(seed: int, device: torch.device) -> Iterator[None]:
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _features_file(work: Path, accelerator: Any) -> Iterator[None]:
+    """A restart copies the features from the cache again, so only the checkpoint is left behind."""
+    made = [folder for folder in (work, work.parent) if not folder.exists()]
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+        accelerator.wait_for_everyone()
+    finally:
+        with suppress(OSError):
+            (work / f"features-{accelerator.process_index}").unlink(missing_ok=True)
+            for folder in made * accelerator.is_main_process:
+                folder.rmdir()
+
+
+def _learner(recipe: Recipe, texts: list[str], device: torch.device) -> Learner:
+    # Each is imported on demand, because transformers' models take seconds to.
+    if recipe.base:
+        from fairhear.training.ctc_learner import CtcLearner
+
+        return CtcLearner(recipe, device)
+    from fairhear.training.rnnt_learner import TransducerLearner
+
+    return TransducerLearner(recipe, texts)
+
+
+def _examples(
+    rows: pl.DataFrame, learner: Learner, accelerator: Any, work: Path
+) -> tuple[pl.DataFrame, Examples, Ledger]:
+    total = rows.height
+    targets = pl.Series([learner.spell(text) for text in rows["spoken"]], dtype=pl.List(pl.Int64))
+    unspelt = rows.filter(targets.is_null())
+    ledger = Ledger.from_entries(
+        (i, NO_SPELLING, text) for i, text in unspelt["id", "spoken"].rows()
+    )
+    require_most(ledger, total)
+    rows = rows.with_columns(target=targets).drop_nulls("target")
+
+    # Each process computes the features of its own part, and then all read every part.
+    size, rank = math.ceil(rows.height / accelerator.num_processes), accelerator.process_index
+    own, unread = learner.features_of(rows.slice(rank * size, size))
+    shapes = store_features(own, work / f"features-{rank}")
+    features = []
+    for part, (its_shapes, lost) in enumerate(gather_object([(shapes, unread.rows.rows())])):
+        features += open_features(work / f"features-{part}", its_shapes)
+        ledger += Ledger.from_entries(lost)
+    rows = rows.join(ledger.rows, on="id", how="anti", maintain_order="left")
+
+    fits = [
+        learner.fits(len(f), t) for f, t in zip(features, rows["target"].to_list(), strict=True)
+    ]
+    ledger += Ledger.of(rows["id"].filter(~pl.Series(fits)), "too short for its transcript")
+    require_most(ledger, total)
+    rows = rows.filter(pl.Series(fits))
+    examples = Examples(
+        [frames for frames, is_kept in zip(features, fits, strict=True) if is_kept],
+        rows["target"].to_list(),
+        rows["seconds"].to_numpy(),
+        np.array(rows["in_cohort"].cast(pl.Int64).fill_null(UNKNOWN)),
+    )
+    return rows, examples, ledger
+
+
+def _require_cohorts(rows: pl.DataFrame, recipe: Recipe) -> None:
+    if (recipe.cohort_input or recipe.dro) and rows["in_cohort"].drop_nulls().n_unique() < 2:
+        raise InputError(
+            f"Training needs utterances both in the cohort {recipe.cohort} and outside it. "
+            "Check --cohort, or add the missing side with fairhear rebalance."
+        )
+
+
+def _updates(recipe: Recipe, examples: Examples) -> int:
+    if recipe.updates:
+        return recipe.updates
+    per_epoch = len(examples.epoch(recipe.batch_seconds, recipe.seed, 0))
+    if recipe.epochs:
+        return math.ceil(recipe.epochs * per_epoch)
+    return max(FEWEST_UPDATES[recipe.kind], math.ceil(DEFAULTS[recipe.kind]["epochs"] * per_epoch))
