@@ -1,6 +1,10 @@
 """Speed, accuracy and memory of `knn_shapley` on synthetic vectors, as Markdown tables.
 
     python benchmarks/shapley.py [speed] [pydvl] [accuracy] [corpus] [memory]
+                                 [variants] [neighbours] [device]
+    python benchmarks/shapley.py scale [--rows 18000000] [--dimensions 64 96]
+
+`scale` runs only when named. It writes 4.6 GB at 64 dimensions to the temporary folder.
 
 pyDVL needs NumPy 1, so it runs in an environment of its own:
 
@@ -27,6 +31,9 @@ from threadpoolctl import threadpool_info
 
 import fairhear
 from fairhear.runtime.workers import available_cores
+from fairhear.valuation.arrays import gather
+from fairhear.valuation.engine import shapley_values
+from fairhear.valuation.neighbours import nearest
 from fairhear.valuation.shapley import knn_shapley
 
 HERE = Path(__file__).parent
@@ -173,24 +180,117 @@ def memory():
             row(*pool.submit(measure_memory, threads).result())
 
 
-def measure_memory(threads):
-    def peak_bytes():
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return peak if sys.platform == "darwin" else peak * 1024
+def peak_bytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024
 
+
+def measure_memory(threads):
     problem = make_problem(1_000_000, 768, 384, classes=2)
     before = peak_bytes()
     elapsed = seconds(knn_shapley, *problem, K, threads=threads)
     return str(problem), threads, f"{(peak_bytes() - before) / 1e9:.2f}", f"{elapsed:.1f}"
 
 
+def variants():
+    problem = make_problem(50_000, 768, 2_000, silence=0.25, separation=10)
+    bare = bare_product_seconds(problem, 1_000)
+    table("problem", "variant", "time ÷ bare product")
+    for name, options in [
+        ("plain", {}),
+        ("soft labels", {"utility": "soft"}),
+        ("weights", {"weights": 1 + np.arange(2_000) % 3}),
+        ("players of 150 rows", {"players": np.arange(50_000) // 150}),
+    ]:
+        elapsed = min(seconds(knn_shapley, *problem, K, **options) for _ in range(2))
+        row(problem, name, f"{elapsed / bare:.2f}")
+
+
+def neighbours():
+    table("problem", "neighbours", "time ÷ bare product")
+    for problem in (make_problem(127_000, 768, 2_000), make_problem(500_000, 64, 2_000)):
+        bare = bare_product_seconds(problem, 500)
+        for count in (8, 64, 300):
+            runs = (seconds(nearest, problem.train_x, problem.valid_x, count) for _ in range(2))
+            row(problem, count, f"{min(runs) / bare:.2f}")
+
+
+def device():
+    """The torch kernel on a GPU, or else on the CPU, beside its own float64 product."""
+    import torch
+
+    has_gpu = torch.cuda.is_available()
+    name = "cuda" if has_gpu else "cpu:0"
+    problem = make_problem(*((500_000, 768, 4_000) if has_gpu else (20_000, 768, 500)))
+    train, valid = (torch.tensor(x, device=name).double() for x in problem[::2])
+
+    def product():
+        # Reading a number waits for the device to finish.
+        return [(block @ train.T)[0, 0] for block in valid.split(250)][-1].item()
+
+    few = problem.first(96)
+    difference = np.abs(knn_shapley(*few, K, device=name) - knn_shapley(*few, K)).max()
+    bare = min(seconds(product) for _ in range(3))
+    ours = min(seconds(knn_shapley, *problem, K, device=name) for _ in range(2))
+    table("problem", "device", "million pairs/s", "bare product", "largest difference from NumPy")
+    rates = (f"{problem.pairs / elapsed / 1e6:.0f}" for elapsed in (ours, bare))
+    row(problem, torch.cuda.get_device_name() if has_gpu else "CPU", *rates, f"{difference:.0e}")
+
+
+def scale(size, all_dimensions):
+    """The fast mode on simulated frames on disk, with speakers and three parts, and no cache."""
+    table("problem", "minutes", "peak GB", "rank correlation", "same sign")
+    for dimensions in all_dimensions:
+        with tempfile.TemporaryDirectory() as folder:
+            # A worker each, so that making the frames does not count as memory for valuing them.
+            for step in (simulate_frames, value_frames):
+                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                    cells = pool.submit(step, Path(folder), size, dimensions).result()
+            row(*cells)
+
+
+def simulate_frames(folder, size, dimensions):
+    """40 classes of 8 clusters each. A quarter of the frames are silence."""
+    random = np.random.default_rng(0)
+    labels = np.where(random.random(size) < 0.25, 40, random.integers(40, size=size))
+    centres = random.normal(size=(41, 1, dimensions)) + random.normal(size=(41, 8, dimensions))
+    centres = (centres * 2.5 / np.sqrt(dimensions)).astype(np.float32)
+    with (folder / "frames").open("wb") as file:
+        for part in np.split(labels, range(100_000, size, 100_000)):
+            noise = random.standard_normal((len(part), dimensions), np.float32)
+            (centres[part, random.integers(8, size=len(part))] + noise).tofile(file)
+    np.save(folder / "labels.npy", labels.astype(np.int16))
+
+
+def value_frames(folder, size, dimensions):
+    os.environ["FAIRHEAR_CACHE"] = str(folder / "cache")
+    x = np.memmap(folder / "frames", np.float32, "r", shape=(size, dimensions))
+    y, speakers = np.load(folder / "labels.npy"), np.arange(size, dtype=np.int32) // 60_000
+    rows = np.sort(np.random.default_rng(1).choice(size, 20_000, replace=False))
+    problem = Problem(x, y, gather(x, rows), y[rows])
+    groups = {"train_groups": speakers, "valid_groups": speakers[rows]}
+    started = time.perf_counter()
+    found = shapley_values(*problem, K, parts=speakers[rows] % 3, mode="fast", **groups).agreement
+    figures = (time.perf_counter() - started) / 60, peak_bytes() / 1e9
+    return (
+        str(problem),
+        *(f"{f:.1f}" for f in figures),
+        *(f"{f:.3f}" for f in (found.rank_correlation, found.same_sign)),
+    )
+
+
 def main():
-    parts = {part.__name__: part for part in (speed, pydvl, accuracy, corpus, memory)}
+    usual = speed, pydvl, accuracy, corpus, memory, variants, neighbours, device
+    parts = {part.__name__: part for part in usual}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", help="default: all")
-    chosen = parser.parse_args().parts or list(parts)
+    parser.add_argument("parts", nargs="*", help="default: all but scale")
+    parser.add_argument("--rows", type=int, default=18_000_000, help="for scale")
+    parser.add_argument("--dimensions", type=int, nargs="+", default=[64], help="for scale")
+    given = parser.parse_args()
+    chosen = given.parts or list(parts)
+    parts["scale"] = lambda: scale(given.rows, given.dimensions)
     if unknown := set(chosen) - set(parts):
         parser.error(f"choose from {', '.join(parts)}, not {', '.join(unknown)}")
 

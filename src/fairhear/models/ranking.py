@@ -19,8 +19,10 @@ _SPARE_RANKS = 32
 
 
 def gpu_with_room(size: int) -> str | None:
-    fits = torch.cuda.is_available() and torch.cuda.mem_get_info()[0] > size + _WORKING_BYTES
-    return "cuda" if fits else None
+    if not torch.cuda.is_available():
+        return None
+    free = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved()
+    return "cuda" if free - torch.cuda.memory_allocated() > size + _WORKING_BYTES else None
 
 
 class Ranker:
@@ -136,7 +138,7 @@ class Ranker:
         return (distances, order) if owners is None else _firsts(distances, order, owners)
 
     def _measure(self, queries: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        parts = rows.split(max(1, _PAIRS_AT_ONCE // queries.numel()), dim=1)
+        parts = torch.split(rows, max(1, _PAIRS_AT_ONCE // queries.numel()), dim=1)
         gaps = (self._train[part].double() * self._scale - queries[:, None] for part in parts)
         return torch.cat([gap.square().sum(2) for gap in gaps], dim=1)
 

@@ -1,5 +1,6 @@
 """Whether the kernel runs through torch, which is slow to import and may be absent."""
 
+from importlib.metadata import version
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from fairhear.valuation.distances import Space
 if TYPE_CHECKING:
     from fairhear.models.ranking import Ranker
 
-# Pairs times dimensions: two cores do this much in the time it takes to start a GPU.
+# Pairs times dimensions: about ten seconds on two cores, which would not repay starting a GPU.
 _SMALL_WORK = 10**12
 _MOST_BYTES = 8 * 10**9
 
@@ -25,6 +26,8 @@ def torch_device(name: str, train: NDArray[Any], queries: int) -> str | None:
         require_extra("models", f"The device {name!r}")
         return name
     if train.size * queries < _SMALL_WORK or train.nbytes > _MOST_BYTES or not find_spec("torch"):
+        return None
+    if version("torch").endswith("+cpu"):
         return None
     from fairhear.models.ranking import gpu_with_room
 

@@ -74,7 +74,7 @@ def shapley_values(
     variant: dict[str, Any] = {"weights": weights, "utility": utility, "players": players}
     rules = Rules(train_y, valid_y, k, (len(train), len(valid)), parts=parts, **groups, **variant)
     if mode == "auto":
-        mode = choose_mode(*train.shape, len(valid)) if has_runs(rules) else "exact"
+        mode = choose_mode(len(train), train.shape[1], len(valid)) if has_runs(rules) else "exact"
     content = fairhear.__version__, _RECIPE, _digest(train, valid, *rules.contents())
     spans = [range(rules.total)[at : at + _SLICE_ROWS] for at in range(0, rules.total, _SLICE_ROWS)]
 
@@ -122,9 +122,9 @@ def _resumed(
             yield items[index], entry
     if not missing:
         return
-    start = partial(nullcontext, partial(_numbered, prepare()))
+    work, tasks = partial(_numbered, prepare()), [(index, items[index]) for index in missing]
     with progress(description, sum(size for _, size in missing.values())) as advance:
-        for index, entry in spread(start, [(index, items[index]) for index in missing], in_turn):
+        for index, entry in spread(lambda: nullcontext(work), tasks, in_turn):
             name, size = missing[index]
             remember(name, entry)
             advance(size)

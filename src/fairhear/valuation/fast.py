@@ -4,47 +4,32 @@ Each validation row's nearest players, its head, are measured and played exactly
 player takes the mean value of its distance's bin, from a table that a sample fills first.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.errors import InputError
 from fairhear.runtime.cache import Entry
-from fairhear.runtime.workers import available_cores, share, single_threaded
+from fairhear.runtime.workers import single_threaded
 from fairhear.valuation import tails
 from fairhear.valuation.arrays import positive_integer, release, stretches
 from fairhear.valuation.distances import Scaling, readable
 from fairhear.valuation.reduction import Reduction
 from fairhear.valuation.rules import Rules, Valuation
-from fairhear.valuation.tails import Side, Tables
+from fairhear.valuation.sweeps import Piece, Queries, cut, side_of, survey_span, sweep_piece
+from fairhear.valuation.tails import Tables
 
 DIMENSIONS = 96
 _SAMPLED_ROWS = 2**14, 2**20
 _USUAL_STRIDE = 32
-_HEAD_RANKS = 256
+_HEAD_RANKS = 512
 _SAMPLED_IN_HEAD = 32
-_SURVEY_ROWS = 96
-_SURVEY_BYTES = 10**9
-_QUERY_ROWS = 192
-_TILE_ROWS = 2048
+_MOST_HEAD_ENTRIES = 5 * 10**7
 _PIECE_ROWS = 2**18
 _PIECE_BYTES = 2**27
-# With fewer dimensions, a row this much farther than its player's nearest may yet be the nearest.
-_LOSSY_DOUBT = 0.1
-
-
-class Piece(NamedTuple):
-    """Consecutive players, from `first_player` on. `starts` delimits their rows in the arrays."""
-
-    first_player: int
-    starts: NDArray[np.intp]
-    vectors: NDArray[Any]
-    labels: NDArray[np.intp]
-    groups: NDArray[np.intp]
 
 
 class FastGame:
@@ -68,22 +53,15 @@ class FastGame:
         self._train, self._rules, players = train, rules, rules.shape[1]
         self._starts = player_starts(rules, len(train))
         self._groups, valid_groups = rules.group_codes(len(train))
-        if stride is None:
-            usual = min(len(train) // _SAMPLED_ROWS[0], _USUAL_STRIDE)
-            stride = max(1, usual, len(train) // _SAMPLED_ROWS[1])
-        if rank is None:
-            rank = min(max(_HEAD_RANKS, _SAMPLED_IN_HEAD * stride), players // 16 + 1) + rules.k
-        self.rank = positive_integer(rank, "rank")
-        # A sample of every player is no estimate, and a small one needs all that it can get.
-        self.stride = 1 if rank >= players else max(1, min(stride, rank // _SAMPLED_IN_HEAD))
+        self.rank, self.stride = _depth(len(train), rules, rank, stride)
 
         random, scaling = np.random.default_rng(seed), Scaling(train, valid)
         reduce = Reduction(train, scaling, positive_integer(dimensions, "dimensions"), random)
         self._sampled = one_in(self.stride, players, random)
         with single_threaded():
             coordinates, norms = reduce(valid)
-        side = _side(norms, rules.labels.valid, valid_groups)
-        self._queries = _Queries(readable(valid), coordinates, side, scaling, reduce)
+        side = side_of(norms, rules.labels.valid, valid_groups)
+        self._queries = Queries(readable(valid), coordinates, side, scaling, reduce)
 
     def surveyor(self) -> "partial[Entry]":
         rows, starts = rows_of(self._sampled, self._starts)
@@ -93,9 +71,11 @@ class FastGame:
                 within = slice(*np.searchsorted(rows, [first, first + len(stretch)]))
                 reduced.append(self._queries.reduce(stretch[rows[within] - first]))
         coordinates, norms = map(np.concatenate, zip(*reduced, strict=True))
-        side = _side(norms, self._rules.labels.train[rows], self._groups[rows])
+        side = side_of(norms, self._rules.labels.train[rows], self._groups[rows])
         count = max(self._rules.k, -(-self.rank // self.stride))
-        return partial(_survey, self._queries, coordinates, (side, starts, self._sampled), count)
+        return partial(
+            survey_span, self._queries, coordinates, (side, starts, self._sampled), count
+        )
 
     def tabulate(self, surveys: Iterable[Entry]) -> None:
         """Take the surveys, in the order of the validation rows."""
@@ -115,11 +95,11 @@ class FastGame:
     def pieces(self) -> list[Piece]:
         rows = max(1, min(_PIECE_ROWS, _PIECE_BYTES // self._train[:1].nbytes))
         columns = self._train, self._rules.labels.train, self._groups
-        return list(_cut(Piece(0, self._starts, *columns), rows))
+        return list(cut(Piece(0, self._starts, *columns), rows))
 
     def sweeper(self) -> "partial[Entry]":
         tables = self._tables._replace(census=self._tables.census[:, :0].copy())
-        return partial(_sweep, self._queries, tables, self._values, self._rules.parts)
+        return partial(sweep_piece, self._queries, tables, self._values, self._rules.parts)
 
     def valuation(self, sweeps: Iterable[tuple[Piece, Entry]]) -> Valuation:
         """Add up every piece's sweep, in any order, and play the heads."""
@@ -144,21 +124,17 @@ class FastGame:
         return rules.valuation(sums, votes)
 
 
-class _Queries(NamedTuple):
-    vectors: NDArray[Any]
-    coordinates: NDArray[np.float32]
-    side: Side
-    scaling: Scaling
-    reduce: Reduction
-
-    @property
-    def error(self) -> float:
-        """Between two rough distances, which also round their norms and lose their last bit."""
-        return 4 * self.scaling.relative_error
-
-    @property
-    def slack(self) -> NDArray[np.float64]:
-        return np.asarray(self.scaling.slack(self.side.norms.astype(np.float64)))
+def _depth(size: int, rules: Rules, rank: int | None, stride: int | None) -> tuple[int, int]:
+    players, usual = rules.shape[1], min(size // _SAMPLED_ROWS[0], _USUAL_STRIDE)
+    least = max(1, size // _SAMPLED_ROWS[1])
+    if rank is None:
+        rank = max(_HEAD_RANKS, _SAMPLED_IN_HEAD * max(usual, least))
+        affordable = max(_HEAD_RANKS // 4, _MOST_HEAD_ENTRIES // rules.total)
+        rank = min(rank, affordable, players // 16 + 1) + rules.k
+    rank = positive_integer(rank, "rank")
+    if rank >= players:
+        return rank, 1
+    return rank, stride or max(least, min(usual, rank // _SAMPLED_IN_HEAD))
 
 
 def has_runs(rules: Rules) -> bool:
@@ -183,89 +159,3 @@ def rows_of(
     sizes = starts[players + 1] - starts[players]
     within = np.append(0, np.cumsum(sizes))
     return np.arange(within[-1]) + np.repeat(starts[players] - within[:-1], sizes), within
-
-
-def _side(norms: NDArray[np.float32], labels: NDArray[Any], groups: NDArray[Any]) -> Side:
-    return Side(norms, labels.astype(np.int32), groups.astype(np.int32))
-
-
-def _cut(piece: Piece, size: int) -> Iterator[Piece]:
-    """Into pieces of about `size` rows, between players. `starts` then count from the old piece."""
-    origin = piece.starts[0]
-    marks = np.append(np.arange(origin, piece.starts[-1], size), piece.starts[-1])
-    for first, stop in pairwise(np.unique(np.searchsorted(piece.starts, marks)).tolist()):
-        rows = slice(piece.starts[first] - origin, piece.starts[stop] - origin)
-        columns = (column[rows] for column in piece[2:])
-        yield Piece(piece.first_player + first, piece.starts[first : stop + 1], *columns)
-
-
-def _survey(
-    queries: _Queries,
-    coordinates: NDArray[np.float32],
-    sample: tuple[Side, NDArray[np.intp], NDArray[np.intp]],
-    count: int,
-    span: range,
-) -> Entry:
-    tables, slack = tails.empty_tables(len(span)), queries.slack
-
-    def survey_blocks(offsets: Iterator[int]) -> None:
-        buffer = np.empty((_SURVEY_ROWS, len(coordinates)), np.float32)
-        for offset in offsets:
-            block = span[offset : offset + _SURVEY_ROWS]
-            rows, products = slice(block.start, block.stop), buffer[: len(block)]
-            np.matmul(queries.coordinates[rows], coordinates.T, out=products)
-            side = Side(*(column[rows] for column in queries.side))
-            out = Tables(*(column[offset : offset + len(block)] for column in tables))
-            tails.survey(products, *sample, side, slack[rows], queries.error, count, out)
-
-    threads = min(available_cores(), _SURVEY_BYTES // (4 * _SURVEY_ROWS * len(coordinates)) + 1)
-    with single_threaded():
-        share(survey_blocks, range(0, len(span), _SURVEY_ROWS), threads)
-    return tables._asdict()
-
-
-def _sweep(
-    queries: _Queries,
-    tables: Tables,
-    values: NDArray[np.float32],
-    parts: NDArray[np.int32],
-    piece: Piece,
-) -> Entry:
-    """One thread takes a tile through all the queries in turn, so the threads change no bit."""
-    tiles, margins = list(_cut(piece, _TILE_ROWS)), queries.error * queries.slack
-    doubt = queries.error + _LOSSY_DOUBT * queries.reduce.is_lossy
-    results: dict[int, tuple[NDArray[Any], ...]] = {}
-
-    def sweep_tiles(indexes: Iterator[int]) -> None:
-        for index in indexes:
-            tile = tiles[index]
-            vectors, (coordinates, norms) = readable(tile.vectors), queries.reduce(tile.vectors)
-            known = _side(norms, tile.labels, tile.groups), tile.starts - tile.starts[0]
-            buffer = np.empty((_QUERY_ROWS, len(vectors)), np.float32)
-            sums, heads = np.zeros((parts.max() + 1, len(tile.starts) - 1), np.float32), []
-            for start in range(0, len(parts), _QUERY_ROWS):
-                rows = slice(start, start + _QUERY_ROWS)
-                products = buffer[: len(parts[rows])]
-                np.matmul(queries.coordinates[rows], coordinates.T, out=products)
-                asked, found, distances = tails.sweep(
-                    products,
-                    *known,
-                    tile.first_player,
-                    Side(*(column[rows] for column in queries.side)),
-                    Tables(*(column[rows] for column in tables)),
-                    values[rows],
-                    parts[rows],
-                    sums,
-                    (doubt, margins[rows]),
-                    (vectors, queries.vectors[rows], queries.scaling.exact),
-                )
-                heads.append((asked + start, found, distances))
-            asked, found, distances = map(np.concatenate, zip(*heads, strict=True))
-            found += np.uint32(tile.starts[0] - piece.starts[0])
-            results[index] = sums, asked.astype(np.min_scalar_type(len(parts))), found, distances
-
-    with single_threaded():
-        share(sweep_tiles, range(len(tiles)), available_cores())
-    columns = zip(*(results[index] for index in range(len(tiles))), strict=True)
-    names = "tail", "queries", "rows", "distances"
-    return {name: np.concatenate(c, axis=-1) for name, c in zip(names, columns, strict=True)}

@@ -40,8 +40,8 @@ class Agreement:
 
     @classmethod
     def from_entry(cls, entry: Entry) -> "Agreement":
-        stored = {name: value.item() for name, value in entry.items()}
-        return cls(**dict.fromkeys(cls.__dataclass_fields__) | stored)
+        fields: dict[str, Any] = dict.fromkeys(cls.__dataclass_fields__)
+        return cls(**fields | {name: value.item() for name, value in entry.items()})
 
 
 def measure_agreement(

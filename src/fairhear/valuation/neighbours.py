@@ -18,11 +18,10 @@ from fairhear.valuation.arrays import (
 )
 from fairhear.valuation.devices import ranker, torch_device
 from fairhear.valuation.distances import Scaling, Space, readable, squared_distance
+from fairhear.valuation.shortlist import flagged
 
-_QUERY_ROWS = 768
+_QUERY_ROWS = 384
 _TILE_ROWS = 2048
-# Rows ruled out by one vector comparison.
-_RUN = 64
 
 
 class _Rows(NamedTuple):
@@ -118,25 +117,21 @@ def _offer(
     scale, units, error = scales
     vectors, norms, groups = train
     squares, two = np.empty(vectors.shape[1]), np.float32(2)
+    flags, listed = np.zeros(_TILE_ROWS, np.bool_), np.empty(_TILE_ROWS, np.uint32)
     for query in range(len(products)):
         line, heap, keys = products[query], rows[query], distances[query]
         vector, group = queries.vectors[query], queries.groups[query]
         margin = error * slack[query] - queries.norms[query]
         limit = np.float32(keys[0] / units * (1 + error) + margin)
-        for start in range(0, len(line), _RUN):
-            if start + _RUN <= len(line):
-                is_within = np.bool_(False)
-                for offset in range(_RUN):
-                    place = np.uint64(start + offset)
-                    is_within |= norms[place] - two * line[place] <= limit
-                if not is_within:
-                    continue
-            for row in range(start, min(start + _RUN, len(line))):
-                if norms[row] - two * line[row] <= limit and groups[row] != group:
-                    distance = squared_distance(vectors[row], scale, vector, squares)
-                    if distance < keys[0]:
-                        _sink(heap, keys, len(heap), first + row, distance)
-                        limit = np.float32(keys[0] / units * (1 + error) + margin)
+        for index in range(len(line)):
+            flags[index] = (norms[index] - two * line[index] <= limit) & (groups[index] != group)
+        for index in range(flagged(flags, listed)):
+            row = listed[index]
+            if norms[row] - two * line[row] <= limit:
+                distance = squared_distance(vectors[row], scale, vector, squares)
+                if distance < keys[0]:
+                    _sink(heap, keys, len(heap), first + row, distance)
+                    limit = np.float32(keys[0] / units * (1 + error) + margin)
 
 
 @njit(cache=True, nogil=True)

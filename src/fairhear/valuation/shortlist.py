@@ -69,6 +69,18 @@ def shortlist(
 
 
 @njit(cache=True, nogil=True)
+def flagged(flags: NDArray[np.bool_], out: NDArray[np.uint32]) -> int:
+    """List the few flags that are set, and count them. Both lengths are one multiple of 8."""
+    count, words = 0, flags.view(np.uint64)
+    for word in range(len(words)):
+        if words[word]:
+            for place in range(8 * word, 8 * word + 8):
+                out[count] = place
+                count += flags[place]
+    return count
+
+
+@njit(cache=True, nogil=True)
 def _choose_bins(
     counts: NDArray[np.uint32], matches: NDArray[np.uint32], first: int, rule: Rule
 ) -> NDArray[np.bool_]:

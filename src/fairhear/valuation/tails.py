@@ -12,6 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from fairhear.valuation.distances import squared_distance
+from fairhear.valuation.shortlist import flagged
 
 BINS = 128
 # Bin b has the table entries 2 b and, for a match, 2 b + 1. Bin 0 is the head, and stays empty.
@@ -67,8 +68,9 @@ def survey(
         inner = outer = np.int32(_ABSENT - 1)
         if cut != _ABSENT:
             margin = error * (_distance(cut) + slack[query])
-            inner, outer = _key(_distance(cut) - margin), _key(_distance(cut) + margin)
-        density = np.float32((BINS - 1) / max(_far(keys) - outer, BINS))
+            inner = np.int32(_key(_distance(cut) - margin) - 1)
+            outer = _key(_distance(cut) + margin)
+        density = np.float32((BINS - 1) / max(_far(keys) - int(outer), BINS))
         tables.inner[query], tables.outer[query], tables.density[query] = inner, outer, density
 
         census, heads = tables.census[query], 0
@@ -128,6 +130,8 @@ def sweep(
     train, valid, scale = vectors
     row_keys, spare = np.empty(products.shape[1], np.int32), np.empty(len(starts) - 1, np.int32)
     entries, (vector, squares) = np.empty(len(spare), np.uint32), np.empty((2, train.shape[1]))
+    flags = np.zeros(-(-len(spare) // 8) * 8, np.bool_)
+    listed = np.empty(len(flags), np.uint32)
     asked, found, distances = [], [], []
     for query in range(len(products)):
         keys = _keys(products[query], tile, starts, queries, query, row_keys, spare)
@@ -140,9 +144,10 @@ def sweep(
         for column in range(len(vector)):
             vector[column] = valid[query, column] * scale
         for player in range(len(keys)):
+            flags[player] = keys[player] <= outer
+        for index in range(flagged(flags, listed)):
+            player = np.intp(listed[index]).item()
             key = keys[player]
-            if key > outer:
-                continue
             if key >= tables.inner[query] and first_player + player > tables.last[query]:
                 totals[player] += table[2 + (key & 1)]
                 continue
@@ -229,6 +234,7 @@ def _far(keys: NDArray[np.int32]) -> int:
 
 @njit(cache=True, nogil=True)
 def _key(distance: float) -> np.int32:
+    """The higher of a distance's two keys."""
     return np.int32(np.float32(max(distance, 0.0)).view(np.int32) | 1)
 
 
