@@ -23,8 +23,8 @@ class WerrAxis:
         return cls(low - (high - low) / 12, high + (high - low) / 12)
 
     def place(self, werr: float) -> float:
-        """In percent of the width, and beyond it for a value off the scale."""
-        return round(100 * (werr - self.low) / (self.high - self.low), 1)
+        """In percent of the width. A value off the scale is at its edge."""
+        return round(100 * max((werr - self.low) / (self.high - self.low), 0), 1)
 
     @property
     def ticks(self) -> list[float]:
