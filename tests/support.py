@@ -1,7 +1,9 @@
 """Paths and helpers that tests in every folder use."""
 
+import resource
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,17 @@ needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the public corp
 def run_cli(*arguments, **options):
     command = [sys.executable, "-m", "fairhear", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+@contextmanager
+def file_size_limit(size):
+    """A write past this many bytes fails, as on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 SYNTHETIC = ROOT / "examples" / "synthetic"

@@ -5,7 +5,7 @@ import io
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,12 +52,7 @@ def read_text(path: Path, encoding: str | None) -> TextFile:
     data = _read_bytes(path)
     notes: tuple[str, ...] = ()
     if encoding is None:
-        # The default threshold and ranking misjudge about one short UTF-8 file in a hundred.
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
-        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-        if match is None:
-            raise undecodable(path)
-        encoding = match.encoding
+        encoding = _encoding_of(data, path)
         if encoding == "cp1252":
             notes = ("A file was read as Windows-1252. If its letters look wrong, use --encoding.",)
     try:
@@ -72,6 +67,18 @@ def read_text(path: Path, encoding: str | None) -> TextFile:
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     return TextFile(path, data, notes)
+
+
+def _encoding_of(data: bytes, path: Path) -> str:
+    # The library goes by how likely the text looks, and takes short mixed UTF-8 for Windows-1252.
+    with suppress(UnicodeDecodeError):
+        if "\0" not in data.decode():
+            return "utf_8"
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if match is None:
+        raise undecodable(path)
+    return match.encoding
 
 
 def undecodable(path: Path, encoding: str = "UTF-8, UTF-16 or Windows-1252") -> InputError:

@@ -1,5 +1,6 @@
 """Hidden folders for unfinished output, and the removal of those that killed runs left."""
 
+import os
 import platform
 import shutil
 import time
@@ -11,7 +12,10 @@ from uuid import uuid4
 
 from filelock import FileLock
 
+from fairhear.errors import InputError
+
 STALE_SECONDS = 24 * 3600
+_PROBE_BYTES = 2**20
 _HEX = "[0-9a-f]"
 
 
@@ -40,5 +44,22 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         folder.mkdir(mode=0o700)
         try:
             yield folder
+        except InputError:
+            raise
+        except Exception:
+            _raise_if_full(folder)
+            raise
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _raise_if_full(folder: Path) -> None:
+    """Parquet, xlsx and model writers each report a full disk as an obscure error of their own."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.stat().st_nlink == 1)
+    own = (path for path in files if not path.is_symlink())
+    try:
+        with max(own, key=os.path.getsize, default=folder / "probe").open("ab") as file:
+            file.write(bytes(_PROBE_BYTES))
+    except OSError as error:
+        problem = f"Cannot write in {folder.parent}: {error.strerror}"
+        raise OSError(error.errno, f"{problem}. Make room, or change --out.") from None

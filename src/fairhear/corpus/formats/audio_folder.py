@@ -1,5 +1,6 @@
 """Folders of audio: plain, or with Hugging Face's metadata file."""
 
+import io
 import os
 import shutil
 from dataclasses import replace
@@ -144,5 +145,7 @@ def _store(clip: "Clip", stem: Path) -> Path:
             shutil.copyfileobj(source, copy)
         return stem.with_suffix(suffix)
     samples = clip.load(header.rate).clip(-1, 1)
-    soundfile.write(stem.with_suffix(".flac"), samples, header.rate, subtype="PCM_24")
+    # Given the file, libsndfile can miss a failure to write the last of it.
+    soundfile.write(encoded := io.BytesIO(), samples, header.rate, "PCM_24", format="FLAC")
+    stem.with_suffix(".flac").write_bytes(encoded.getbuffer())
     return stem.with_suffix(".flac")

@@ -76,7 +76,7 @@ def write(table: pl.DataFrame, path: Path) -> None:
     table = as_cells(table)
     _check_fits(table)
     # What a transcript starts with must never make it a formula or a link.
-    with Workbook(path, {"constant_memory": True}) as book:
+    with Workbook(path, {"constant_memory": True, "tmpdir": path.parent}) as book:
         sheet = book.add_worksheet("corpus")
         sheet.freeze_panes(1, 0)
         for number, row in enumerate((table.columns, *table.iter_rows())):

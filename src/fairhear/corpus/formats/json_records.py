@@ -60,7 +60,8 @@ def write_lines(table: pl.DataFrame, path: Path) -> None:
 
 def write_array(table: pl.DataFrame, path: Path) -> None:
     with open_output(path) as output:
-        _without_binary(table).write_json(output)
+        # Given the file, Polars ignores a failure to write the last of it.
+        output.write(_without_binary(table).write_json().encode())
 
 
 def write_records(rows: Iterable[Record], path: Path) -> None:
