@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 EXAMPLE := examples/synthetic/synthetic.csv
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint docs packaging lock
 
 install: $(INSTALLED)
 
@@ -29,6 +29,12 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/python scripts/reference.py docs/reference.md
+
+packaging: $(INSTALLED)
+	PYTHON=$(BIN)/python scripts/check_install.sh
 
 # Resolves afresh. Without its build suffix, torch's pin suits the CPU and the GPU build alike.
 lock:

@@ -30,7 +30,7 @@ def save_model(folder, architecture, seed=0, **settings):
         settings |= WAVEFORM | {"conv_dim": (16,) * 13}
     else:
         settings |= WAVEFORM
-    kind(kind.config_class(**SMALL, **settings)).save_pretrained(folder)
+    kind(kind.config_class(**SMALL | settings)).save_pretrained(folder)
     extractor.save_pretrained(folder)
     (folder / "vocab.json").write_text(json.dumps(VOCABULARY))
     hf.Wav2Vec2CTCTokenizer(folder / "vocab.json", bos_token=None, eos_token=None).save_pretrained(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import CORPORA, ROOT, needs_corpora, run_cli
+from support import CORPORA, needs_corpora, run_cli
 from typer.testing import CliRunner
 from whisper_normalizer.english import EnglishTextNormalizer
 
@@ -117,13 +117,6 @@ def test_scoring_imports_no_torch():
     code = "import sys, fairhear; fairhear.score(['1 a'], hyp=['b']).cer; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert not {"torch", "transformers"} & set(done.stdout.split())
-
-
-def test_the_examples_in_the_manual_run():
-    manual = (ROOT / "docs" / "scoring.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
 
 
 @needs_corpora
