@@ -18,7 +18,7 @@ from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
 from fairhear.errors import InputError
 from fairhear.mitigation.comparison import Comparison
-from fairhear.mitigation.gate import Gate
+from fairhear.mitigation.gate import DEFAULT_MARGIN, Gate
 from fairhear.mitigation.pairing import coverage_notes, coverage_of, score_paired
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 from fairhear.scoring.normalize import Normalize, get_normalizer
@@ -32,7 +32,7 @@ def compare(
     hyp: Sequence[Hypotheses] | Mapping[str, Hypotheses] | None = None,
     cohort: FilePath | Rule | Sequence[FilePath | Rule] | None = None,
     by: str | Sequence[str] | None = None,
-    margin: str | float = 0.05,
+    margin: str | float = DEFAULT_MARGIN,
     missing: str = "error",
     normalize: Normalize = "default",
     language: str = "en",

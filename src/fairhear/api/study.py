@@ -16,12 +16,13 @@ from fairhear.api.arguments import check_choice, fraction, listed, whole_number
 from fairhear.api.study_arms import Arms
 from fairhear.api.study_data import LABEL, Fold, StudyData
 from fairhear.api.train_options import settle_recipe
-from fairhear.cohorts.rules import Rule, SqlRule
+from fairhear.cohorts.rules import SqlRule
 from fairhear.corpus.options import FilePath
 from fairhear.errors import InputError, counted
-from fairhear.mitigation.comparison import Comparison
+from fairhear.mitigation.study_comparison import compare_arms
 from fairhear.mitigation.study_plan import Arm, Keywords, Plan, read_plan
 from fairhear.mitigation.study_result import Run, Study
+from fairhear.mitigation.teacher_check import TeacherCheck
 from fairhear.report.terminal import printable
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 
@@ -30,10 +31,8 @@ _FILES = (RESULT, "report.html", "hypotheses.parquet")
 _ITS_OWN = {
     *("out", "to", "seed", "device", "scheduler", "language", "normalize", "cohort"),
     *("cohort_input", "validation", "for_cohort", "pool", "teacher", "values", "test"),
-    *("check", "baseline", "hyp"),
+    *("check", "baseline", "hyp", "relabel"),
 }
-# Control arms may fall this far short of the hours that they are to match.
-_SHORTFALL = 0.05
 
 
 def study(
@@ -42,12 +41,13 @@ def study(
     data: FilePath | None = None,
     seed: int | Sequence[int] | None = None,
     arm: str | Sequence[str] | None = None,
+    baseline: str | None = None,
     tune: bool = False,
     device: str = "auto",
     models: FilePath | None = None,
     out: FilePath | None = None,
 ) -> Study:
-    """Train and test each arm of a study file with each seed, and compare them with the first.
+    """Train and test each arm of a study file with each seed, against the first or `baseline`.
 
     Finished models stay in `models`, or else under `out`, and a second call goes on from them.
     With `tune` the arms are tested on the validation speakers.
@@ -56,14 +56,15 @@ def study(
     plan = read_plan(path)
     _check_keywords(plan)
     seeds = list(dict.fromkeys(whole_number("--seed", each, 0) for each in listed(seed)))
-    seeds, arms = seeds or plan.seeds, _chosen(plan, listed(arm))
+    seeds, arms = seeds or plan.seeds, _chosen(plan, listed(arm), baseline)
     folder = None if out is None else ResultsFolder.claim(out, "study", _FILES, [path])
     corpora = StudyData.load(plan, path.parent if data is None else Path(data).expanduser(), device)
     folds = [corpora.fold(each) for each in seeds]
     tests = [_test_of(fold, tune) for fold in folds]
 
     kept = Path(models).expanduser() if models else folder and folder.path / "models"
-    runs, heard = [], []
+    runs: list[Run] = []
+    heard, checks = [], {}
     with nullcontext(kept) if kept else TemporaryDirectory() as place:
         for fold, test in zip(folds, tests, strict=True):
             runner = Arms(plan, fold, corpora.rule, Path(place), device)
@@ -74,8 +75,10 @@ def study(
                 runs.append(run)
                 rows = rows["id", "speaker", LABEL, "text", "hypothesis", "confidence"]
                 heard.append(rows.with_columns(arm=pl.lit(each.name), seed=fold.seed))
+            if (plan.teacher or {}).get("check") and any(each.uses_pool for each in arms):
+                checks[fold.seed] = runner.check_teacher()
     hypotheses = pl.concat(heard)
-    comparison = _compare(plan, corpora.rule, dict(zip(seeds, tests, strict=True)), hypotheses)
+    comparison = compare_arms(plan, corpora.rule, dict(zip(seeds, tests, strict=True)), hypotheses)
     comparison = replace(comparison, ledger=corpora.ledger + comparison.ledger)
     result = Study(
         plan.title or path.stem,
@@ -83,7 +86,8 @@ def study(
         tuple(runs),
         hypotheses,
         {fold.seed: fold.speakers() for fold in folds},
-        (*_notes(arms, runs, tune), *comparison.notes),
+        checks,
+        (*_notes(arms, runs, checks, tune), *comparison.notes),
         asdict(plan) | {"seeds": seeds, "tested_on": "validation" if tune else "test"},
         None if folder is None else str(folder.path),
     )
@@ -104,8 +108,9 @@ def _check_keywords(plan: Plan) -> None:
         trainings["[teacher.train]"] = {"model": teacher["model"], **teacher["train"]}
     for place, given in trainings.items():
         settle_recipe(_with_defaults(fairhear.train, given, place), SqlRule("true"))
-    _with_defaults(fairhear.rebalance, teacher, "[teacher]", ("model", "train"))
+    _with_defaults(fairhear.rebalance, teacher, "[teacher]", ("model", "train", "check"))
     _with_defaults(fairhear.value, plan.value, "[value]")
+    _with_defaults(fairhear.classify, plan.classify, "[classify]")
     _with_defaults(fairhear.audit, plan.discover or {}, "[discover]")
     for arm in plan.arm:
         given = arm.rebalance or {}
@@ -129,12 +134,15 @@ def _with_defaults(
     return defaults | given
 
 
-def _chosen(plan: Plan, names: list[str]) -> list[Arm]:
-    """The baseline, and the arms that were asked for."""
-    baseline, *others = plan.arm
+def _chosen(plan: Plan, names: list[str], baseline: str | None) -> list[Arm]:
+    """The baseline, and then the arms that were asked for."""
+    others = {arm.name: arm for arm in plan.arm}
+    if baseline is not None:
+        check_choice("--baseline", baseline, list(others))
+    first = others.pop(baseline or plan.arm[0].name)
     for name in names:
-        check_choice("--arm", name, [arm.name for arm in others])
-    return [baseline, *(arm for arm in others if not names or arm.name in names)]
+        check_choice("--arm", name, list(others))
+    return [first, *(arm for arm in others.values() if not names or arm.name in names)]
 
 
 def _test_of(fold: Fold, tune: bool) -> pl.DataFrame:
@@ -147,32 +155,24 @@ def _test_of(fold: Fold, tune: bool) -> pl.DataFrame:
     return rows.drop("hypothesis", "confidence", strict=False)
 
 
-def _compare(
-    plan: Plan, rule: Rule, tests: dict[int, pl.DataFrame], hypotheses: pl.DataFrame
-) -> Comparison:
-    """Seeds repeat a speaker's utterances under new ids, and never count as more speakers."""
-    unique = pl.format("{} (seed {})", "id", "seed").alias("id")
-    seeded = pl.concat(test.with_columns(seed=seed) for seed, test in tests.items())
-    by_arm = hypotheses.with_columns(unique).partition_by("arm", as_dict=True)
-    return fairhear.compare(
-        seeded.with_columns(unique),
-        hyp={str(name): rows["id", "hypothesis"] for (name,), rows in by_arm.items()},
-        cohort=rule,
-        missing="skip",
-        normalize=plan.normalize,
-        language=plan.language,
-    )
-
-
-def _notes(arms: list[Arm], runs: list[Run], tune: bool) -> Iterator[str]:
+def _notes(
+    arms: list[Arm], runs: list[Run], checks: dict[int, TeacherCheck], tune: bool
+) -> Iterator[str]:
     if tune:
         yield "These are the validation speakers, for tuning. They prove nothing about the test."
-    added = {(run.arm, run.seed): run.details.get("added_hours", 0.0) for run in runs}
+    if len({run.seed for run in runs}) == 1:
+        yield "With one seed, the intervals cannot allow for the luck of training."
+    if failed := [str(seed) for seed, check in checks.items() if not check.passed]:
+        yield (
+            f"The teacher fails its check with seed {', '.join(failed)}: it does not beat the "
+            "first arm in both WER and gap. Its labels were used all the same."
+        )
     for arm in arms:
         own = [run for run in runs if run.arm == arm.name]
-        wanted = sum(added.get((arm.same_hours_as or "", run.seed), 0) for run in own)
-        reached = sum(added[arm.name, run.seed] for run in own)
-        if reached < (1 - _SHORTFALL) * wanted:
-            yield f"{arm.name} added only {reached / wanted:.0%} of {arm.same_hours_as}'s hours."
+        if short := [str(run.seed) for run in own if not run.details.get("reached", True)]:
+            yield (
+                f"{arm.name} fell short of its hours with seed {', '.join(short)}: the pool or "
+                "the copies ran out."
+            )
         if lost := sum(sum(run.left_out.values()) for run in own):
             yield f"{arm.name} could not train on {counted(lost, 'row')}, over all its seeds."

@@ -14,9 +14,11 @@ from fairhear.api.study_data import LABEL, Fold
 from fairhear.cohorts.labelling import IN_COHORT
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.audio import clips
+from fairhear.errors import InputError
 from fairhear.mitigation.hours import SECONDS, first_seconds, with_seconds
 from fairhear.mitigation.study_plan import Arm, Keywords, Plan
 from fairhear.mitigation.study_result import Run
+from fairhear.mitigation.teacher_check import TeacherCheck, check_teacher
 from fairhear.models.listen import Model, frames_of_rows
 from fairhear.models.source import find_model
 from fairhear.runtime.cache import cache_key
@@ -43,12 +45,7 @@ class Arms:
 
     def run(self, arm: Arm, test: pl.DataFrame) -> tuple[Run, pl.DataFrame]:
         """Its record, and `test` with the hypotheses."""
-        manifest, folder = self._manifest(arm), self._model(arm)
-        told = None
-        if arm.cohort_input and arm.told != "unknown":
-            told = self.rule if arm.told == "cohort" else self._classifier.rule
-        self._share_frozen_layers(folder, test)
-        heard = fairhear.transcribe(test, model=folder, cohort=told, **self._common).table
+        manifest, folder, heard = self._manifest(arm), self._model(arm), self._heard(arm, test)
         trained = loads((folder / RESULT).read_bytes())
         rows, _ = with_seconds(manifest.table, arm.name)
         seconds, inside = rows[SECONDS].to_numpy(), rows[LABEL].fill_null(False).to_numpy()
@@ -56,6 +53,24 @@ class Arms:
         rates = (self._wer(heard.filter(pl.col(LABEL) == side)) for side in (True, False))
         facts = trained["updates"], trained["hours"], share, trained["left_out"]
         return Run(arm.name, self.fold.seed, str(folder), *facts, *rates, manifest.details), heard  # type: ignore[call-arg, arg-type]
+
+    def check_teacher(self) -> TeacherCheck:
+        """Against the first arm, on the pool: neither has trained on it, and it is not the test."""
+        plan, rows = self.plan, self.fold.withheld.drop_nulls("text")
+        if rows[LABEL].drop_nulls().n_unique() < 2:
+            raise InputError("teacher.check needs a pool with references, in the cohort and not.")
+        taught = fairhear.transcribe(rows, model=self._teacher["teacher"], **self._common).table
+        heard, cohort = self._heard(plan.arm[0], rows), {self.rule.name: rows[LABEL]}
+        return check_teacher(
+            rows, heard, taught, cohort, plan.normalize, plan.language, self.fold.seed
+        )
+
+    def _heard(self, arm: Arm, rows: pl.DataFrame) -> pl.DataFrame:
+        folder, told = self._model(arm), None
+        if arm.cohort_input and arm.told != "unknown":
+            told = self.rule if arm.told == "cohort" else self._classifier.rule
+        self._share_frozen_layers(folder, rows)
+        return fairhear.transcribe(rows, model=folder, cohort=told, **self._common).table
 
     @property
     def _common(self) -> dict[str, Any]:
@@ -170,7 +185,7 @@ class Arms:
             self._values(arm, drawn, for_cohort=self.rule)
             options["values"] = self._values_folder(arm)
         result = fairhear.rebalance(manifest.table, **(options | given))
-        details = manifest.details | {"added_hours": result.added_hours}
+        details = manifest.details | {"added_hours": result.added_hours, "reached": result.reached}
         drawn = result.table[result.before.utterances :].select("id", hypothesis="text")
         known = self.fold.withheld.drop("hypothesis", strict=False).drop_nulls("text")
         if (wer := self._wer(known.join(drawn, on="id"))) is not None:
@@ -182,6 +197,7 @@ class Arms:
         """Keywords for `rebalance`. Given its own `train`, it first learns the labelled data."""
         options = dict(self.plan.teacher or {})
         model, training = options.pop("model", None), options.pop("train", None)
+        options.pop("check", None)
         if training is not None:
             model = self._trained(self.fold.train, {"model": model, **training})
             self._share_frozen_layers(model, self.fold.pool)
@@ -191,4 +207,4 @@ class Arms:
     def _classifier(self) -> Any:
         """Learnt from every speaker who is not held out. It needs no transcripts."""
         rows = pl.concat([self.fold.train, self.fold.pool], how="diagonal_relaxed")
-        return fairhear.classify(rows, cohort=self.rule, **self._seeded)
+        return fairhear.classify(rows, cohort=self.rule, **self._seeded, **self.plan.classify)

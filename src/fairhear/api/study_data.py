@@ -11,7 +11,7 @@ from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.table import repeated
+from fairhear.corpus.table import column_or_null, repeated
 from fairhear.errors import InputError, first_few
 from fairhear.mitigation.hours import SECONDS, with_seconds
 from fairhear.mitigation.overlap import refuse_test_speakers
@@ -95,10 +95,11 @@ class StudyData:
             for role in ROLES
             if role == "train" or role not in self.tables
         }
-        parts["anyone"] = parts["withheld"] = parts["pool"]
+        pool = parts["anyone"] = parts["pool"]
+        parts["withheld"] = pool.with_columns(column_or_null(pool, "text", pl.String))
         if split.cut_to:
             natural = whole.filter(SIDE)[SECONDS].sum() / whole[SECONDS].sum()  # type: ignore[operator]
-            parts["anyone"] = thinned(parts["pool"], float(natural), seed)
+            parts["anyone"] = thinned(pool, float(natural), seed)
         for role in ("pool", "anyone"):
             parts[role] = parts[role].with_columns(text=pl.lit(None, pl.String))
         return Fold(

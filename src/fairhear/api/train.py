@@ -1,10 +1,11 @@
 """`fairhear.train`."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -23,6 +24,7 @@ from fairhear.models import source
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.runtime.extras import require_extra
 from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
+from fairhear.runtime.scratch import scratch_folder
 from fairhear.scoring.score import score_table
 from fairhear.training.recipe import Recipe
 from fairhear.training.result import Training
@@ -118,6 +120,8 @@ def train(
         folder.write(files | {RESULT: as_json(result.to_dict())})
     if validation is not None:
         result = _validated(result, corpora[1].table, members[1], recipe, device)
+        kept = {name: partial(shutil.copyfile, folder.path / name) for name in files}
+        folder.write(kept | {RESULT: as_json(result.to_dict())})
     return result
 
 
@@ -164,9 +168,9 @@ def _saved(trained: "Trained", work: Path) -> Iterator[dict[str, Content]]:
     from fairhear.training.session import CHECKPOINT
 
     work.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=work) as scratch:
-        trained.learner.save(Path(scratch))
-        yield {path.name: path.replace for path in sorted(Path(scratch).iterdir())}
+    with scratch_folder(work) as scratch:
+        trained.learner.save(scratch)
+        yield {path.name: path.replace for path in sorted(scratch.iterdir())}
     (work / CHECKPOINT).unlink(missing_ok=True)
     with suppress(OSError):
         work.rmdir()

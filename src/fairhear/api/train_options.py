@@ -55,7 +55,7 @@ def settle_recipe(given: dict[str, Any], rule: Rule | None) -> Recipe:
         dropout=number("dropout", 0, 1),
         mask=number("mask", 0, 1),
         warp=None if base else number("warp", 0, 1),
-        cohort=rule and rule.name,
+        cohort=rule.name if rule else None,
         cohort_input=rule is not None and bool(given["cohort_input"]),
         dro=bool(given["dro"]),
         precision=given["precision"],

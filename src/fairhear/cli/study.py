@@ -19,6 +19,9 @@ def study(
     arm: Annotated[
         list[str] | None, Option(metavar="NAME", help="Run only these arms and the baseline.")
     ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="NAME", help="Compare with this arm, and not the first.")
+    ] = None,
     tune: Annotated[
         bool, Option("--tune", help="Test on the validation speakers, to choose settings.")
     ] = False,

@@ -1,6 +1,6 @@
 """From systems' errors on the same utterances to the paper's Table 5, and ship or don't."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from fairhear.stats.contrast import System, gap, gap_change, werr
 from fairhear.stats.paired import Counts, Shift
 from fairhear.stats.ratio import ALPHA, Estimate, Ratio
 
+DEFAULT_MARGIN = 0.05
 _UNCHANGED = Estimate(0.0, (0.0, 0.0))
 
 
@@ -37,12 +38,16 @@ def judge(baseline: Counts, candidate: Counts, margin: float, sides: int = 2) ->
 
 @dataclass(frozen=True, eq=False)
 class Gate:
-    """`members` gives each cohort's rows. Every measure must know the same rows."""
+    """`members` gives each cohort's rows. Every measure must know the same rows.
+
+    `runs` gives each training run's rows, so that intervals allow for the runs differing.
+    """
 
     baseline: Measure
     members: Mapping[str, pl.Series]
     margin: float
     seed: int
+    runs: Sequence[Mask] = ()
 
     def outcome(self, name: str, errors: Measure) -> SystemOutcome:
         cohorts = tuple(self._cohort(cohort, errors) for cohort in self.members)
@@ -50,7 +55,7 @@ class Gate:
         return replace(system, warnings=tuple(self._warnings(system, errors)))
 
     def _side(self, name: str, rows: Mask | None, errors: Measure) -> Outcome:
-        old, new = _counts(self.baseline, rows), _counts(errors, rows)
+        old, new = self._counts(self.baseline, rows), self._counts(errors, rows)
         change, verdict = _UNCHANGED, BASELINE
         if errors is not self.baseline:
             change, verdict = werr(old, new), judge(old, new, self.margin, 2 * len(self.members))
@@ -64,7 +69,7 @@ class Gate:
         top = self._side(f"the rest beside {name}", outside, errors)
         if errors is self.baseline:
             return CohortOutcome(bottom, top, Estimate.of(before), _UNCHANGED, _UNCHANGED, None)
-        new = System(_counts(errors, inside), _counts(errors, outside))
+        new = System(self._counts(errors, inside), self._counts(errors, outside))
         change, reduction = gap_change(old, new, before)
         cause = levelled_down(reduction.value, before, bottom.werr.value, top.werr.value)
         return CohortOutcome(bottom, top, gap(new, self.seed), change, reduction, cause)
@@ -73,7 +78,7 @@ class Gate:
     def _baselines(self) -> dict[str, tuple[System, Ratio]]:
         systems = {}
         for name, member in self.members.items():
-            systems[name] = System(*(_counts(self.baseline, rows) for rows in split(member)))
+            systems[name] = System(*(self._counts(self.baseline, rows) for rows in split(member)))
             bottom, top = systems[name].bottom.words.any(), systems[name].top.words.any()
             if not (bottom and top):
                 raise InputError(
@@ -81,6 +86,13 @@ class Gate:
                     "there is nothing to compare. Check the cohort against the corpus's values."
                 )
         return {name: (system, system.ratio(self.seed)) for name, system in systems.items()}
+
+    def _counts(self, errors: Measure, rows: Mask | None) -> Counts:
+        runs = [run if rows is None else run & rows for run in self.runs]
+        # A run that tested none of these rows has no rate.
+        sides = [side for side in map(errors.side, runs) if side.exposure.any()]
+        sides = sides or [errors.side(rows)]
+        return Counts.of([side.events for side in sides], [side.exposure for side in sides])
 
     def _warnings(self, system: SystemOutcome, errors: Measure) -> Iterator[str]:
         for cohort in system.cohorts:
@@ -94,7 +106,7 @@ class Gate:
         if system.verdict != PASSED or not self.members:
             return
         unknown = np.all([member.is_null() for member in self.members.values()], axis=0)
-        old, new = _counts(self.baseline, unknown), _counts(errors, unknown)
+        old, new = self._counts(self.baseline, unknown), self._counts(errors, unknown)
         if (change := werr(old, new).value) is not None and change < -self.margin:
             yield (
                 f"With {system.name}, WER rose by {-change:.0%} for the utterances that are in no "
@@ -115,8 +127,3 @@ def levelled_down(
     if behind <= 0:
         return "only"
     return "mostly" if (1 - behind) * (1 - ahead) > 1 else None
-
-
-def _counts(errors: Measure, rows: Mask | None) -> Counts:
-    side = errors.side(rows)
-    return Counts.of(side.events, side.exposure)

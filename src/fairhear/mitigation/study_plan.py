@@ -82,7 +82,7 @@ class Arm:
 
 @dataclass(frozen=True)
 class Plan:
-    """`train`, `value`, `discover` and `teacher` hold keywords for fairhear's functions."""
+    """`train`, `value`, `classify`, `discover` and `teacher` hold keywords for commands."""
 
     data: Data
     arm: tuple[Arm, ...]
@@ -93,6 +93,7 @@ class Plan:
     split: Split = Split()
     teacher: Keywords | None = None
     value: Keywords = field(default_factory=dict)
+    classify: Keywords = field(default_factory=dict)
     title: str = ""
     normalize: str = "default"
     language: str = "en"
@@ -161,6 +162,9 @@ def _problems(plan: Plan) -> list[str]:
         ),
         "[train] needs updates, so that every arm trains for as long.": "updates" not in plan.train,
         "[teacher] needs a model.": plan.teacher is not None and "model" not in plan.teacher,
+        "teacher.check is true or false.": not isinstance(
+            (plan.teacher or {}).get("check", False), bool
+        ),
     }
     return [problem for problem, is_there in checks.items() if is_there]
 

@@ -9,6 +9,7 @@ import polars as pl
 import fairhear
 from fairhear.display import notebook_view
 from fairhear.mitigation.comparison import Comparison, SystemOutcome
+from fairhear.mitigation.teacher_check import TeacherCheck
 
 FORMAT_VERSION = 1
 
@@ -32,7 +33,7 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`comparison` pools the seeds: a speaker's errors under every seed count as that speaker's."""
+    """`comparison` pools the seeds, and its intervals allow for them differing."""
 
     title: str
     comparison: Comparison
@@ -40,6 +41,8 @@ class Study:
     hypotheses: pl.DataFrame = field(repr=False)
     speakers: dict[int, dict[str, dict[str, int]]]
     """For each seed and role, how many are in the cohort and outside it."""
+    teacher_checks: dict[int, TeacherCheck]
+    """For each seed, if the file asks for them."""
     notes: tuple[str, ...]
     settings: dict[str, Any]
     out: str | None
@@ -68,6 +71,7 @@ class Study:
             "cohort": self.comparison.baseline.cohorts[0].name,
             "arms": [self._arm(system) for system in self.comparison.systems],
             "speakers": {str(seed): roles for seed, roles in self.speakers.items()},
+            "teacher_checks": {str(s): check.to_dict() for s, check in self.teacher_checks.items()},
             "left_out": self.comparison.ledger.counts(),
             "ledger": self.comparison.ledger.to_list(),
             "notes": list(self.notes),

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from fairhear.errors import InputError
 from fairhear.runtime.extras import require_extra
+from fairhear.runtime.results_folder import RESULT
 
 DEFAULT_ENCODER = "facebook/wav2vec2-base-960h"
 
@@ -55,7 +56,7 @@ def find_model(name: str | Path) -> ModelSource:
         config = folder / "config.json"
         if not config.is_file():
             raise InputError(f"{name} has no config.json. Give a folder from save_pretrained().")
-        files = digests(sorted(f for f in folder.iterdir() if f.suffix in _MODEL_FILES))
+        files = digests(sorted(filter(_is_part_of_model, folder.iterdir())))
         revision = _content_hash(files)
     else:
         name, _, wanted = str(name).partition("@")
@@ -106,6 +107,10 @@ def _download_config(name: str, revision: str | None) -> Path:
             f"({type(error).__name__}). Check the name, your connection and, for a gated model, "
             "HF_TOKEN; or download it elsewhere and give its folder."
         ) from None
+
+
+def _is_part_of_model(file: Path) -> bool:
+    return file.suffix in _MODEL_FILES and file.name != RESULT
 
 
 def digests(files: list[Path]) -> dict[str, str]:

@@ -47,8 +47,15 @@ def _with_interval(estimate: Estimate) -> str:
 def _closing(result: Study) -> Iterator[str]:
     for system in result.comparison.candidates:
         yield from (f"Take care: {line}" for line in system.warnings)
+    for seed, check in result.teacher_checks.items():
+        old, new = check.baseline.cohorts[0], check.teacher.cohorts[0]
+        yield (
+            f"On the pool, seed {seed}: the teacher's WER is {rate(new.bottom.wer)} in the cohort "
+            f"and {rate(new.top.wer)} outside it, against the first arm's {rate(old.bottom.wer)} "
+            f"and {rate(old.top.wer)}."
+        )
     yield from ledger_lines(result.comparison.ledger)
     yield from result.notes
-    yield "A positive WERR is better. Intervals are 95%, over speakers, with the seeds pooled."
+    yield "A positive WERR is better. Intervals are 95%, over speakers and seeds."
     if result.out:
         yield f"Report: {Path(result.out, 'report.html')}"

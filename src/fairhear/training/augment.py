@@ -26,4 +26,4 @@ def perturb(energies: Features, warp: float, random: Generator) -> Features:
     scale = np.exp(random.uniform(-warp, warp))
     places = corner * np.log1p(np.expm1(np.arange(1, bands + 1) / corner) * scale) - 1
     nearness = np.maximum(0, 1 - np.abs(np.arange(bands)[:, None] - places.clip(0, bands - 1)))
-    return energies[kept.astype(np.intp)] @ nearness.astype(np.float32)
+    return np.asarray(energies[kept.astype(np.intp)] @ nearness.astype(np.float32))

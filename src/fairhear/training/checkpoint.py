@@ -32,7 +32,7 @@ class Checkpoint:
             return None
         afresh = f"delete {self.path} to start again"
         try:
-            with safe_open(self.path, "pt") as file:  # type: ignore[no-untyped-call]
+            with safe_open(self.path, "pt") as file:
                 about = file.metadata()
                 tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
         except (OSError, SafetensorError):

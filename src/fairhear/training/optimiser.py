@@ -17,7 +17,9 @@ class Optimiser:
 
     def __init__(self, learner: Learner, peak: float, updates: int, dtype: torch.dtype) -> None:
         self._peak, self._updates, self._dtype = peak, updates, dtype
-        self.weights = {name: w for name, w in learner.named_parameters() if w.requires_grad}
+        self.weights: dict[str, Tensor] = {
+            name: w for name, w in learner.named_parameters() if w.requires_grad
+        }
         self._momenta = {
             name: torch.zeros_like(weight)
             for name, weight in self.weights.items()

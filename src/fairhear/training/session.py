@@ -69,6 +69,13 @@ def run_training(
 
 
 def _precision(wanted: str, device: torch.device) -> str:
+    # Without it, a CPU has no LSTM in bfloat16, and its products are ten times as slow.
+    if (
+        wanted == "bfloat16"
+        and device.type == "cpu"
+        and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    ):
+        raise InputError("This processor has no bfloat16. Leave out --precision.")
     if wanted != "auto":
         return wanted
     if device.type == "cuda":

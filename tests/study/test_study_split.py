@@ -1,0 +1,113 @@
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fairhear
+from fairhear import InputError
+from fairhear.api.study_data import LABEL, ROLES, StudyData
+from fairhear.cohorts.rules import SqlRule
+from fairhear.mitigation.study_comparison import compare_arms
+from fairhear.mitigation.study_plan import Data, Plan, Split
+
+YOUNG = "age <= 8"
+ROTATING = Split(validation="10%", folds=3, pool="30%", cut_to="5%")
+
+
+@pytest.fixture
+def rows(tmp_path):
+    """90 speakers, a third of them young. Durations are declared, so the audio is never opened."""
+    (tmp_path / "clip.wav").touch()
+    number = pl.int_range(450)
+    return pl.select(
+        id=pl.format("u{}", number),
+        speaker=pl.format("s{}", number // 5),
+        audio=pl.lit("clip.wav"),
+        offset=number * 10.0,
+        duration=2.0 + number % 7,
+        text=pl.lit("one two three four five six seven eight nine ten"),
+        age=pl.when(number // 5 % 3 == 0).then(7).otherwise(30),
+    )
+
+
+def load(folder, split=ROTATING, **tables):
+    for role, table in tables.items():
+        table.write_csv(folder / f"{role}.csv")
+    data = Data(**{role: f"{role}.csv" for role in tables})
+    return StudyData.load(Plan(data, (), {}, YOUNG, split=split), folder, "cpu")
+
+
+def speakers(table):
+    return set(table["speaker"])
+
+
+def young_share(table):
+    return table.filter(LABEL)["duration"].sum() / table["duration"].sum()
+
+
+def test_no_speaker_has_two_roles_and_each_is_tested_once(rows, tmp_path):
+    folds = [load(tmp_path, train=rows).fold(seed) for seed in range(3)]
+    for fold in folds:
+        parts = [getattr(fold, role) for role in ROLES]
+        assert sum(part.height for part in parts) == rows.height
+        assert not any(speakers(a) & speakers(b) for a, b in combinations(parts, 2))
+        assert speakers(fold.validation) == speakers(folds[0].validation)
+        assert fold.speakers()["test"] == {"bottom": 9, "top": 18}
+    tested = pl.concat([fold.test for fold in folds] + [folds[0].validation])
+    assert sorted(tested["id"]) == sorted(rows["id"])
+
+
+def test_the_cut_hides_the_transcripts_and_the_control_has_the_natural_share(rows, tmp_path):
+    fold = load(tmp_path, train=rows).fold(0)
+    assert young_share(fold.train) == pytest.approx(0.05, abs=0.02)
+    assert young_share(fold.pool) > 0.5
+    assert young_share(fold.anyone) == pytest.approx(1 / 3, abs=0.02)
+    assert fold.pool["text"].count() == fold.anyone["text"].count() == 0
+    assert fold.withheld["text"].count() == fold.pool.height
+
+
+def test_the_order_of_the_rows_decides_nothing(rows, tmp_path):
+    first, second = (load(tmp_path, train=each).fold(1) for each in (rows, rows.reverse()))
+    for role in ROLES:
+        assert speakers(getattr(first, role)) == speakers(getattr(second, role))
+
+
+@pytest.mark.parametrize("other", ["train", "validation", "pool"])
+def test_a_test_speaker_anywhere_else_is_refused(rows, tmp_path, other):
+    tables = {role: rows.slice(100 * n, 100) for n, role in enumerate(ROLES)}
+    tables[other] = pl.concat([tables[other], tables["test"].tail(1)])
+    tables["test"] = tables["test"].head(-1)
+    with pytest.raises(InputError, match="share 1 speaker: s79"):
+        load(tmp_path, Split(), **tables)
+
+
+def young_werr(rows, new_rates):
+    """The baseline gets 30% of the young's words wrong under every seed."""
+    random = np.random.default_rng(0)
+    heard = []
+    for arm, rates in (("base", [0.3] * len(new_rates)), ("new", new_rates)):
+        for seed, rate in enumerate(rates):
+            wrong = random.binomial(10, np.where(rows["age"] <= 8, rate, 0.1))
+            texts = [" ".join(rows["text"][0].split()[count:]) for count in wrong]
+            heard.append(rows.select("id", hypothesis=pl.Series(texts), arm=pl.lit(arm), seed=seed))
+    plan, tests = Plan(Data(""), (), {}), dict.fromkeys(range(len(new_rates)), rows)
+    bottom = (
+        compare_arms(plan, SqlRule(YOUNG), tests, pl.concat(heard)).candidates[0].cohorts[0].bottom
+    )
+    assert (bottom.speakers, bottom.words) == (30, 1500 * len(new_rates))
+    return bottom.werr, heard
+
+
+def test_one_lucky_seed_is_not_shown_as_a_gain(rows):
+    steady, lucky = (young_werr(rows, rates)[0] for rates in ([0.2] * 3, [0.05, 0.27, 0.28]))
+    assert steady.value == pytest.approx(1 / 3, abs=0.05)
+    assert lucky.value == pytest.approx(1 / 3, abs=0.05)
+    assert steady.interval[0] > 0.1
+    assert lucky.interval[0] < 0
+
+
+def test_with_one_seed_a_study_says_what_compare_says(rows):
+    werr, heard = young_werr(rows, [0.2])
+    compared = fairhear.compare(rows, hyp=[h["id", "hypothesis"] for h in heard], cohort=YOUNG)
+    assert compared.candidates[0].cohorts[0].bottom.werr == werr
