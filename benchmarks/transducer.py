@@ -54,7 +54,7 @@ def main():
     parser.add_argument("--peer", type=Path, default=HERE.parent / ".venv-torchaudio/bin/python")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     print_machine("torch")
     versions, rows = zip(*(row(shape, options) for shape in SHAPES), strict=True)

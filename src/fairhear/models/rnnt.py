@@ -103,7 +103,7 @@ class Transducer(nn.Module):
             states.append(frames)
         spare = -frames.shape[1] % self.shape.pooling
         frames = nn.functional.pad(frames * present, (0, 0, 0, spare))
-        frames = frames.unflatten(1, (-1, self.shape.pooling)).mean(dim=2)
+        frames = torch.unflatten(frames, 1, (-1, self.shape.pooling)).mean(dim=2)
         for lstm in self.lstms:
             heard = self.dropout(lstm(frames)[0])
             frames = frames + heard if frames.shape == heard.shape else heard

@@ -64,7 +64,8 @@ def decode(
 
     Greedy decoding would drop every unit whose probability is spread over several frames.
     """
-    after = {(): network.predict(torch.full((1, 1), BLANK, device=encoded.device))}
+    start = network.predict(torch.full((1, 1), BLANK, device=encoded.device))
+    after: dict[Units, tuple[Tensor, tuple[Tensor, Tensor]]] = {(): start}
     paths: dict[Units, _Path] = {(): _Path(0.0, ())}
     for frame in network.from_encoder(encoded):
         waiting, paths = paths, {}
