@@ -8,10 +8,17 @@ from fairhear.errors import InputError
 if TYPE_CHECKING:
     from fairhear.api.agreement import agreement
     from fairhear.api.audit import audit
+    from fairhear.api.cache import cache
+    from fairhear.api.classify import classify
+    from fairhear.api.compare import compare
     from fairhear.api.convert import convert
     from fairhear.api.label import label
     from fairhear.api.read import read
+    from fairhear.api.rebalance import rebalance
     from fairhear.api.score import score
+    from fairhear.api.select import select
+    from fairhear.api.study import study
+    from fairhear.api.train import train
     from fairhear.api.transcribe import transcribe
     from fairhear.api.value import value
     from fairhear.valuation.shapley import knn_shapley
@@ -21,11 +28,18 @@ __all__ = [
     "InputError",
     "agreement",
     "audit",
+    "cache",
+    "classify",
+    "compare",
     "convert",
     "knn_shapley",
     "label",
     "read",
+    "rebalance",
     "score",
+    "select",
+    "study",
+    "train",
     "transcribe",
     "value",
 ]

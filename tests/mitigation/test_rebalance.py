@@ -171,9 +171,9 @@ def test_a_pool_without_labels_is_filtered_by_other_rules():
     assert added.select("guess", "duration", "in_cohort").unique().rows() == [(7, 4.0, True)]
 
 
-def test_values_rank_the_pool_by_what_a_second_is_worth_to_the_cohort():
-    pool = POOL[:4].with_columns(pl.Series(pool_module.SECONDS, [1.0, 10.0, 1.0, 1.0]))
-    values = pl.DataFrame({"id": pool["id"][:3], "value": [9.0, 9, 0], "cohort_value": [1.0, 5, 2]})
+def test_values_rank_the_pool_by_priority():
+    pool = POOL[:4]
+    values = pl.DataFrame({"id": pool["id"][:3], "value": [9.0, 9, 0], "priority": [0.5, 0.1, 0.9]})
     ordered = pool_module.in_order_of_use(pool, values, seed=0)
     assert ordered["id"].to_list() == pool["id"][[2, 0, 1, 3]].to_list()
     with pytest.raises(InputError, match="no value for the pool"):

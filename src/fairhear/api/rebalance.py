@@ -22,6 +22,7 @@ from fairhear.models.listen import Model
 from fairhear.models.source import find_recogniser
 from fairhear.runtime.cluster import on_cluster
 from fairhear.scoring.normalize import Normalize, get_normalizer
+from fairhear.valuation.stored import read_values
 
 # The paper went from 0.8% to 9%, which takes 12 copies.
 _MOST_COPIES = 20
@@ -73,10 +74,8 @@ def rebalance(
     files += cohort_files([cohort, *listed(pool_cohort)])
     ranking = None
     if values is not None:
-        from fairhear.valuation.selection import read_values
-
-        ranking = read_values(Path(values).expanduser())
-        files.append(Path(values).expanduser())
+        stored = read_values(Path(values).expanduser())
+        ranking, files = stored.utterances, [*files, *stored.files]
     if out is not None:
         format_for(inputs.corpus.table, Path(out), to)
         for each in inputs.all:

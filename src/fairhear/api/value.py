@@ -1,118 +1,207 @@
 """`fairhear.value`."""
 
-from typing import Unpack
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Unpack
 
-from fairhear.api.arguments import check_choice, whole_number
+import polars as pl
+
+from fairhear.api.arguments import check_choice, fraction, listed, whole_number
+from fairhear.api.value_frames import framing_for, with_teacher_labels
+from fairhear.cohorts.labels import named_cohorts
+from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.options import FilePath, ReadOptions, Source
 from fairhear.corpus.speakers import INDEPENDENT
+from fairhear.corpus.write import write_corpus
 from fairhear.errors import InputError, counted
 from fairhear.models.listen import Model
-from fairhear.models.source import DEFAULT_ENCODER, ModelSource, find_model
+from fairhear.models.source import find_recogniser
+from fairhear.runtime.cache import working_folder
+from fairhear.runtime.cluster import on_cluster
 from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
-from fairhear.scoring.normalize import get_normalizer
-from fairhear.valuation.frames import label_frames
-from fairhear.valuation.proxy import value_frames
+from fairhear.valuation.engine import MODES
+from fairhear.valuation.feature_files import Features
+from fairhear.valuation.framing import Framing
 from fairhear.valuation.result import Values
-from fairhear.valuation.utterances import frame_table, unvalued, utterance_table
+from fairhear.valuation.review import Example, burdens, examples_of, review_list
+from fairhear.valuation.rules import UTILITIES
+from fairhear.valuation.stored import UTTERANCES
+from fairhear.valuation.valuing import Labelled, Settings, value_frames
 
-_FILES = (RESULT, "report.html", "utterances.parquet", "frames.parquet")
+_FILES = (RESULT, "report.html", UTTERANCES, "frames.parquet", "review.csv")
+_NAMES = "the corpus", "the validation corpus"
 
 
 def value(
     corpus: Source,
     *,
     validation: Source | None = None,
+    validation_frames: int | None = None,
+    for_cohort: FilePath | Rule | None = None,
+    by: str | Sequence[str] | None = None,
+    review: str | float = "5%",
+    examples: bool = False,
+    figures: bool = True,
+    k: int | str = "auto",
+    utility: str = "votes",
+    players: str = "frames",
+    mode: str = "auto",
     model: FilePath | None = None,
     layer: int | None = None,
+    features: Features | None = None,
+    frame_step: float | None = None,
     labels: str = "auto",
-    k: int = 8,
-    validation_frames: int | None = None,
+    alignments: FilePath | Sequence[FilePath] | None = None,
+    lexicon: FilePath | None = None,
+    teacher: FilePath | None = None,
     language: str = "en",
     seed: int = 0,
     device: str = "auto",
+    scheduler: object = None,
     out: FilePath | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Values:
     """The KNN-Shapley value of each frame and utterance, and how doubtful each transcript is.
 
-    `where` selects rows of the corpus alone; the other reading options serve `validation` too.
+    The options are those of `fairhear value`, where `for_cohort` is `--for`. `where` selects rows
+    of the corpus alone; the other reading options serve `validation` too.
     """
-    check_choice("--labels", labels, ("auto", "phones", "tokens"))
-    k, seed = whole_number("--k", k, 1), whole_number("--seed", seed, 0)
-    if validation_frames is not None:
-        validation_frames = whole_number("--validation-frames", validation_frames, 1)
-    is_english = get_normalizer("default", language).language == "en"
+    drawn = figures and out is not None
+    game = _game(k, utility, players, mode, validation_frames, drawn, seed, device)
+    review, rule = (
+        fraction("--review", review),
+        None if for_cohort is None else parse_cohort(for_cohort),
+    )
     corpora = [load_corpus(corpus, missing=None, **reading)]
     if validation is not None:
         corpora.append(load_corpus(validation, missing=None, **(reading | {"where": None})))
-    inputs = [file for each in corpora for file in each.files]
-    folder = None if out is None else ResultsFolder.claim(out, "value", _FILES, inputs)
-    for each in corpora:
-        require_audio(each.table)
-    if model is None and not is_english:
-        raise InputError(f"The default model is English. Give --model a CTC model for {language}.")
-    source = find_model(DEFAULT_ENCODER if model is None else str(model))
-    layer, labels = _settle_layer(source, layer), _settle_labels(source, labels, is_english)
-
-    encoder = Model(source, language, device)
-    train, *valid = (
-        label_frames(each.table, encoder, layer, labels, name)
-        for each, name in zip(corpora, ("the corpus", "the validation corpus"), strict=False)
+    if features is None or not listed(alignments):
+        for each in corpora:
+            require_audio(each.table)
+    framing = framing_for(
+        model=model,
+        layer=layer,
+        features=features,
+        frame_step=frame_step,
+        labels=labels,
+        alignments=alignments,
+        lexicon=lexicon,
+        language=language,
+        device=device,
+        encoding=reading.get("encoding"),
     )
-    proxy = value_frames(train, valid[0] if valid else None, k, validation_frames, seed)
-    frames = frame_table(train, proxy.values)
-    ledger = train.ledger + unvalued(frames)
-    shared = _shared_speakers(corpora)
-    result = Values(
-        utterances=utterance_table(train, frames, ledger),
-        frames=frames,
-        checks=proxy.checks,
-        hours=train.hours,
-        shared_speakers=shared,
-        ledger=ledger,
-        validation_ledger=valid[0].ledger if valid else Ledger(),
-        notes=_notes(corpora, shared),
-        settings={
-            "corpus": list(corpora[0].names),
-            "validation": list(corpora[1].names) if valid else None,
-            "where": reading.get("where"),
-            "model": source.to_dict(),
-            "layer": layer,
-            "labels": labels,
-            "k": k,
-            "validation_frames": validation_frames,
-            "normalize": "default",
-            "language": language,
-            "seed": seed,
+    inputs = [file for each in corpora for file in each.files] + cohort_files([for_cohort])
+    folder = None if out is None else ResultsFolder.claim(out, "value", _FILES, inputs)
+    labeller = None if teacher is None else Model(find_recogniser(str(teacher)), language, device)
+
+    tables, notes, unfit = [each.table for each in corpora], _notes(corpora), Ledger()
+    with on_cluster(scheduler), working_folder() as scratch:
+        members = _members(rule, tables, device)
+        cohorts = named_cohorts(tables[0], listed(by), [], device)
+        if rule and members[0] is not None and members[0].any():
+            cohorts = {rule: members[0].fill_null(False)} | cohorts
+        if labeller:
+            tables[0], unfit, count = with_teacher_labels(tables[0], labeller)
+            notes.append(
+                f"The teacher made {counted(count, 'transcript')}: they are model-labelled."
+            )
+        train, *valid = (
+            _labelled(framing, table, member, name, scratch)
+            for table, member, name in zip(tables, members, _NAMES, strict=False)
+        )
+        train = replace(train, frames=train.frames.explained_by(unfit))
+        found = value_frames(train, valid[0] if valid else None, framing.label_numbers, game)
+
+    utterances = tables[0].select("id").join(found.utterances, on="id", maintain_order="left")
+    to_check = review_list(utterances, tables[0], review)
+    settings: dict[str, Any] = {
+        "corpus": list(corpora[0].names),
+        "validation": list(corpora[1].names) if valid else None,
+        "where": reading.get("where"),
+        "for": rule and rule.name,
+        "model": framing.model and framing.model.source.to_dict(),
+        "layer": framing.layer if framing.model else None,
+        "features": framing.features and [str(file) for file in framing.features.files],
+        "frame_step": train.frames.step,
+        "labels": framing.labels,
+        "alignments": [str(path) for path in listed(alignments)],
+        "lexicon": None if lexicon is None else str(lexicon),
+        "teacher": labeller and labeller.source.to_dict(),
+        "k": game.k or "auto",
+        **{
+            name: getattr(game, name)
+            for name in ("utility", "players", "mode", "validation_frames")
         },
+        "review": review,
+        "normalize": "default",
+        "language": language,
+        "seed": game.seed,
+    }
+    result = Values(
+        **(vars(found) | {"utterances": utterances}),
+        review=to_check,
+        burdens=burdens(utterances, to_check, cohorts),
+        cohort=rule,
+        shared_speakers=_shared_speakers(corpora),
+        validation_ledger=valid[0].frames.ledger if valid else Ledger(),
+        notes=tuple(dict.fromkeys(notes)),
+        settings=settings,
         out=None if folder is None else str(folder.path),
     )
     if folder:
-        folder.write(_contents(result))
+        shown = examples_of(to_check, result.frames, tables[0]) if examples else None
+        folder.write(_contents(result, shown))
     return result
 
 
-def _settle_layer(source: ModelSource, layer: int | None) -> int:
-    if source.kind in ("xvector", "ge2e"):
-        raise InputError(f"{source.name} describes speakers, not frames. Give a speech encoder.")
-    if layer is None:
-        return round(2 * source.layers / 3)
-    if whole_number("--layer", layer, 0) > source.layers:
-        raise InputError(f"--layer {layer}: {source.name} has layers 0 to {source.layers}.")
-    return int(layer)
+def _game(
+    k: int | str,
+    utility: str,
+    players: str,
+    mode: str,
+    validation_frames: int | None,
+    figures: bool,
+    seed: int,
+    device: str,
+) -> Settings:
+    check_choice("--utility", utility, UTILITIES)
+    check_choice("--players", players, ("frames", "utterances"))
+    check_choice("--mode", mode, MODES)
+    if validation_frames is not None:
+        validation_frames = whole_number("--validation-frames", validation_frames, 1)
+    number = int(k) if isinstance(k, str) and k.isdecimal() else k
+    fixed = None if k == "auto" else whole_number("--k", number, 1)
+    seed = whole_number("--seed", seed, 0)
+    return Settings(fixed, utility, players, mode, validation_frames, figures, seed, device)
 
 
-def _settle_labels(source: ModelSource, labels: str, is_english: bool) -> str:
-    if labels == "auto":
-        labels = "phones" if is_english else "tokens"
-    if labels == "phones" and not is_english:
-        raise InputError("Phone labels are for English only. Use --labels tokens.")
-    if labels == "tokens" and source.kind != "ctc":
-        raise InputError(f"Token labels need a CTC model, and {source.name} is not one.")
-    return labels
+def _members(rule: Rule | None, tables: list[pl.DataFrame], device: str) -> list[pl.Series | None]:
+    """The cohort must be known where values are measured. A pool need not say who is in it."""
+    if rule is None:
+        return [None] * len(tables)
+    measured = rule.label(tables[-1], device)
+    if not measured.any():
+        raise InputError(
+            f"Nobody in {_NAMES[len(tables) - 1]} is in the cohort {rule.name}, so nothing can be "
+            "valued for it. Give --validation a corpus with its speech."
+        )
+    if len(tables) == 1:
+        return [measured]
+    if not set(rule.columns) <= set(tables[0].columns):
+        return [pl.repeat(None, tables[0].height, dtype=pl.Boolean, eager=True), measured]
+    return [rule.label(tables[0], device), measured]
+
+
+def _labelled(
+    framing: Framing, table: pl.DataFrame, member: pl.Series | None, name: str, scratch: Path
+) -> Labelled:
+    by_id = None if member is None else member.gather(table["id"].arg_sort())
+    return Labelled(framing.frames(table, name, scratch / name), by_id)
 
 
 def _shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
@@ -122,23 +211,24 @@ def _shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
     return tuple(sorted(ours & theirs))
 
 
-def _notes(corpora: list[Corpus], shared: tuple[str, ...]) -> tuple[str, ...]:
+def _notes(corpora: list[Corpus]) -> list[str]:
     notes = [note for each in corpora for note in each.notes if note != INDEPENDENT]
     if not all(each.has_speakers for each in corpora):
         notes.append(
             "Without speakers, a frame's neighbours may come from the same person, "
             "which flatters the proxy's accuracy."
         )
-    if shared:
+    if shared := _shared_speakers(corpora):
         notes.append(
             f"The corpus and the validation corpus share {counted(len(shared), 'speaker')}. "
             "No frame was valued against its own speaker."
         )
-    return tuple(dict.fromkeys(notes))
+    return notes
 
 
-def _contents(result: Values) -> dict[str, Content]:
+def _contents(result: Values, examples: tuple[Example, ...] | None) -> dict[str, Content]:
     from fairhear.report.value_page import render
 
-    tables = (result.utterances.write_parquet, result.frames.write_parquet)
-    return dict(zip(_FILES, (as_json(result.to_dict()), render(result), *tables), strict=True))
+    pages = as_json(result.to_dict()), render(result, examples)
+    tables = result.utterances.write_parquet, result.frames.write_parquet
+    return dict(zip(_FILES, (*pages, *tables, partial(write_corpus, result.review)), strict=True))

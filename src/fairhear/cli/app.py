@@ -11,15 +11,26 @@ import typer
 import fairhear
 from fairhear.cli.agreement import agreement
 from fairhear.cli.audit import audit
+from fairhear.cli.cache import cache
+from fairhear.cli.classify import classify
+from fairhear.cli.compare import compare
 from fairhear.cli.convert import convert
 from fairhear.cli.label import label
+from fairhear.cli.rebalance import rebalance
 from fairhear.cli.score import score
+from fairhear.cli.select import select
+from fairhear.cli.study import study
+from fairhear.cli.train import train
 from fairhear.cli.transcribe import transcribe
 from fairhear.cli.value import value
 
+_LOOP = audit, value, select, rebalance, train, compare, study
+_TOOLS = score, transcribe, label, classify, agreement, convert, cache
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (audit, value, score, transcribe, label, agreement, convert):
-    app.command()(command)
+for panel, commands in (("From finding a gap to closing it", _LOOP), ("Tools", _TOOLS)):
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def _print_version(wanted: bool) -> None:

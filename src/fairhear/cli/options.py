@@ -16,6 +16,12 @@ Corpora = Annotated[
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
 Folder = Annotated[Path, Option(metavar="FOLDER", help="Where the results and the report go.")]
+Manifest = Annotated[Path, Option(metavar="PATH", help="The manifest to write.")]
+ManifestFormat = Annotated[str | None, Option(metavar="FORMAT", help="If the name does not say.")]
+ShownBy = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="A column whose groups are cohorts. Otherwise all that suit."),
+]
 
 Column = Annotated[
     list[str] | None,

@@ -23,7 +23,7 @@ def _check(metavar: str, help: str) -> Any:
 def rebalance(
     corpus: options.Corpora,
     cohort: Annotated[str, Option(metavar="CONDITION|FILE", help="Whose speech to add.")],
-    out: Annotated[Path, Option(metavar="PATH", help="The manifest to write.")],
+    out: options.Manifest,
     share: Annotated[
         str | None, Option(metavar="9%", help="The cohort's share of the hours to reach.")
     ] = None,
@@ -32,7 +32,7 @@ def rebalance(
         int | None,
         Option(metavar="N", help="The most copies of one utterance: 20, or none with a pool."),
     ] = None,
-    to: Annotated[str | None, Option(metavar="FORMAT", help="If the name does not say.")] = None,
+    to: options.ManifestFormat = None,
     pool: Annotated[Paths, _pool("CORPUS", "Unlabelled speech to draw from.")] = None,
     teacher: Annotated[
         str | None, _pool("NAME", "The model to transcribe it. Otherwise its hypotheses are used.")

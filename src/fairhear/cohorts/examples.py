@@ -9,12 +9,14 @@ import soundfile
 from fairhear.cohorts.evidence import Evidence
 from fairhear.corpus.audio import AudioError, clips
 from fairhear.errors import InputError
+from fairhear.models.signal import Samples
 from fairhear.scoring.alignment import align
+
+RATE = 16_000
 
 _EXAMPLES = 4
 _MOST_WORDS = 60
 _MOST_SECONDS = 30
-_RATE = 16_000
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,22 @@ def examples_of(evidence: Evidence, member: pl.Series, seed: int) -> tuple[Examp
     if drawn.is_empty():
         return ()
     return tuple(
-        Example(id_, steps, _sound(evidence.table.slice(row, 1)))
+        Example(id_, steps, as_mp3(samples_of(evidence.table.slice(row, 1))))
         for id_, row, steps in zip(drawn["id"], drawn["row"], align(drawn).to_list(), strict=True)
     )
 
 
-def _sound(row: pl.DataFrame) -> bytes | None:
+def samples_of(row: pl.DataFrame) -> Samples | None:
+    """None without readable audio: the rest of an example is still worth showing."""
     try:
-        samples = clips(row)[0].load(_RATE)
+        return clips(row)[0].load(RATE)
     except (InputError, AudioError):
-        return None  # The words are still worth showing.
+        return None
+
+
+def as_mp3(samples: Samples | None) -> bytes | None:
+    if samples is None:
+        return None
     sound = io.BytesIO()
-    soundfile.write(sound, samples[: _MOST_SECONDS * _RATE], _RATE, format="MP3")
+    soundfile.write(sound, samples[: _MOST_SECONDS * RATE], RATE, format="MP3")
     return sound.getvalue()

@@ -1,13 +1,14 @@
 """Cohorts from metadata: which columns suit, and the groups in each."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from fairhear.cohorts.evidence import Measure
-from fairhear.cohorts.rules import Condition, LabelRule, column_of, group_keys
+from fairhear.cohorts.rules import Condition, LabelRule, Rule, column_of, group_keys
 from fairhear.corpus.columns import folded
 from fairhear.corpus.table import metadata_columns
 from fairhear.errors import InputError
@@ -77,6 +78,16 @@ def _marks_right_rows(values: pl.Series, errors: Measure) -> bool:
     flawless = rows.group_by("value").agg(pl.len(), pl.all("right")).filter("right")
     size = max(flawless["len"], default=0)
     return bool(2 * size > right and (right / rows.height) ** size < _UNLIKELY)
+
+
+def named_cohorts(
+    table: pl.DataFrame, by: Sequence[str], rules: Sequence[Rule], device: str
+) -> dict[Rule, pl.Series]:
+    """The rows of each rule, and of each group in the columns `by` or else in all that suit."""
+    groups = [groups_of(table, column) for column in by or suitable_columns(table, None)[0]]
+    cohorts = {rule: rule.label(table, device) for rule in rules}
+    cohorts |= {rule: rows for each in groups for rule, rows in each.items()}
+    return {rule: rows.fill_null(False) for rule, rows in cohorts.items()}
 
 
 def groups_of(table: pl.DataFrame, column: str) -> dict[LabelRule, pl.Series]:

@@ -18,19 +18,17 @@ _LEAST_YIELD = 0.25
 
 
 def in_order_of_use(pool: pl.DataFrame, values: pl.DataFrame | None, seed: int) -> pl.DataFrame:
-    """By value for each second, as hours are what is rationed. Rows without a value come last."""
+    """By priority, which weighs coverage with value. Rows without one come last."""
     pool = speakers_in_turn(pool, seed)
     if values is None:
         return pool
-    column = "cohort_value" if "cohort_value" in values.columns else "value"
-    worth = pool[["id"]].join(values["id", column], on="id", how="left", maintain_order="left")
-    if not worth[column].count():
+    known = pool[["id"]].join(values["id", "priority"], on="id", how="left", maintain_order="left")
+    if not known["priority"].count():
         raise InputError(
             f"--values has no value for the pool's utterances ({first_few(pool['id'], pool.height)}"
             "). Give the folder that `fairhear value` wrote for this pool."
         )
-    per_second = pl.lit(worth[column]).fill_nan(None) / pl.col(SECONDS)
-    return pool.sort(per_second, descending=True, nulls_last=True, maintain_order=True)
+    return pool.sort(known["priority"], descending=True, nulls_last=True, maintain_order=True)
 
 
 @dataclass(frozen=True)
@@ -60,10 +58,10 @@ class Teacher:
             if not more:
                 break
             # The rows tried before come from the cache.
-            draw = self._judge(ordered.head(max(draw.tried.height + more, _FEWEST_CLIPS)))
+            draw = self.judge(ordered.head(max(draw.tried.height + more, _FEWEST_CLIPS)))
         return Draw(first_seconds(draw.kept, seconds), draw.tried, draw.ledger)
 
-    def _judge(self, tried: pl.DataFrame) -> Draw:
+    def judge(self, tried: pl.DataFrame) -> Draw:
         ledger = silent_rows(tried) if has_values(tried, "audio") else Ledger()
         rows = _without(tried, ledger)
         if self.model and rows.height:

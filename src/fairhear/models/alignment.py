@@ -15,6 +15,9 @@ SILENCE = "SIL"
 NOT_ALIGNED = "the transcript cannot be aligned with the audio"
 NO_PRONUNCIATION = "a word has no pronunciation"
 NO_SPELLING = "a character is not in the model's vocabulary"
+# Alignment needs memory for every frame and sound together.
+LONGEST_SECONDS = 120
+TOO_LONG = f"longer than {LONGEST_SECONDS} seconds"
 
 # CTC marks a token with a spike. The frames after it carry its sound, up to a pause.
 _LONGEST_TOKEN = 0.2
@@ -24,7 +27,8 @@ _LONGEST_TOKEN = 0.2
 class Alignment:
     """Each label lasts from its start, in seconds, to the next; or `failure` says why not.
 
-    `word_spans` has the start and the end of each of `words`, where those are known.
+    `word_spans` has the start and the end of each of `words`, where those are known. A CTC
+    model's own alignment has `regrets`: how much likelier, in nats, its free choice is at a start.
     """
 
     starts: NDArray[np.float64]
@@ -33,6 +37,7 @@ class Alignment:
     word_spans: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))
     failure: str = ""
     detail: str = ""
+    regrets: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
 
     @classmethod
     def failed(cls, failure: str, detail: str = "") -> Alignment:
@@ -57,16 +62,28 @@ def align_tokens(
     tokens: Sequence[int],
     names: Sequence[str],
     blank: int,
+    words: Sequence[tuple[str, range]] = (),
 ) -> Alignment:
-    """The likeliest path that spells `tokens`. `emissions` are log probabilities by frame."""
-    states = _with_blanks(tokens, blank)
-    score, path = _walk(emissions.astype(np.float32), states, True)
+    """The likeliest path that spells `tokens`. `emissions` are log probabilities by frame.
+
+    Each of `words` comes with its places in `tokens`.
+    """
+    states, scores = _with_blanks(tokens, blank), emissions.astype(np.float32)
+    score, path = _walk(scores, states, True)
     if not np.isfinite(score):
         return Alignment.failed(NOT_ALIGNED)
     spike = path % 2 == 1
     last_spike = np.maximum.accumulate(np.where(spike, times, -np.inf))
     token = np.where(times - last_spike <= _LONGEST_TOKEN + 1e-6, (path - 1) // 2, -1)
-    return Alignment(times, np.array([*names, SILENCE])[token])
+    bounds = np.array([(2 * at.start + 1, 2 * at.stop) for _, at in words], np.intp).reshape(-1, 2)
+    ends = np.append(times, 2 * times[-1] - times[max(len(times) - 2, 0)])
+    return Alignment(
+        times,
+        np.array([*names, SILENCE])[token],
+        np.array([word for word, _ in words], np.str_),
+        ends[np.searchsorted(path, bounds)],
+        regrets=scores.max(axis=1) - scores[np.arange(len(path)), states[path]],
+    )
 
 
 def ctc_loss(emissions: NDArray[np.floating], tokens: Sequence[int], blank: int) -> float:

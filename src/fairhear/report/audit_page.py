@@ -13,11 +13,9 @@ from matplotlib.ticker import PercentFormatter
 from fairhear.cohorts.examples import Example
 from fairhear.cohorts.listening import VOICES_SKIPPED
 from fairhear.cohorts.result import Audit, Cohort
-from fairhear.corpus.table import OTHER_IDS
 from fairhear.report import wording
-from fairhear.report.page import BLUE, RED, plot, render_page, settings_rows
+from fairhear.report.page import BLUE, PERSONAL, RED, aliases_of, plot, render_page, settings_rows
 
-_PERSONAL = frozenset({"id", "speaker", "audio", "text", "hypothesis", *OTHER_IDS})
 _TICKS = (-0.9, -0.75, -0.5, -0.25, -0.1, -0.05, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 9)
 
 
@@ -59,8 +57,8 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         voice_map = plot(partial(_draw_map, result.voice_map, result), 5, 3.6)
     return render_page(
         "audit.html",
-        aliases=_aliases(result) if examples is None else None,
-        hidden_conditions=_PERSONAL if examples is None else (),
+        aliases=aliases_of(c.rule for c in result.cohorts) if examples is None else None,
+        hidden_conditions=PERSONAL if examples is None else (),
         result=result,
         measure=measure,
         judged=result.judged,
@@ -73,15 +71,6 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         notes=[VOICES_SKIPPED if n.startswith(VOICES_SKIPPED) else n for n in result.notes],
         settings=list(settings_rows(result.settings, private=examples is None)),
     )
-
-
-def _aliases(result: Audit) -> dict[str, str]:
-    """Other names for the cohorts that are defined by ids, paths or sentences."""
-    return {
-        cohort.name: f"cohort {number} in result.json"
-        for number, cohort in enumerate(result.cohorts, 1)
-        if _PERSONAL.intersection(map(str.lower, cohort.rule.columns))
-    }
 
 
 def _draw_spread(rates: pl.Series, measure: str, axes: Axes) -> None:

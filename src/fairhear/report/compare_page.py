@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from fairhear.corpus.table import RESERVED
 from fairhear.mitigation.comparison import Comparison
 from fairhear.report import compare_wording
-from fairhear.report.page import render_page, settings_rows
+from fairhear.report.page import aliases_of, render_page, settings_rows
 
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
 
@@ -33,14 +32,9 @@ class WerrAxis:
 
 
 def render(result: Comparison) -> str:
-    aliases = {
-        cohort.rule.name: f"cohort {number} in result.json"
-        for number, cohort in enumerate(result.cohorts, 1)
-        if {name.lower() for name in cohort.rule.columns}.intersection(RESERVED) - {"duration"}
-    }
     return render_page(
         "compare.html",
-        aliases,
+        aliases_of(cohort.rule for cohort in result.cohorts),
         result=result,
         says=compare_wording,
         axis=WerrAxis.around(result),

@@ -3,7 +3,7 @@
 import io
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 from warnings import catch_warnings, filterwarnings
@@ -14,8 +14,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import fairhear
+from fairhear.cohorts.rules import Rule
+from fairhear.corpus.table import OTHER_IDS
 from fairhear.report import wording
 
+PERSONAL = frozenset({"id", "speaker", "audio", "text", "hypothesis", *OTHER_IDS})
 RED, BLUE, GREY = "#b3261e", "#1b6394", "#7a828c"
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
@@ -50,6 +53,15 @@ def render_page(template: str, aliases: Mapping[str, str] | None = None, **value
     pages.filters["thousands"] = "{:,}".format
     pages.filters["base64"] = lambda data: b64encode(data).decode()
     return pages.get_template(template).render(words=wording, **values)
+
+
+def aliases_of(rules: Iterable[Rule]) -> dict[str, str]:
+    """Other names for the cohorts that are defined by ids, paths or sentences."""
+    return {
+        rule.name: f"cohort {number} in result.json"
+        for number, rule in enumerate(rules, 1)
+        if PERSONAL.intersection(map(str.lower, rule.columns))
+    }
 
 
 def plot(draw: Callable[[Axes], None], width: float, height: float) -> bytes:

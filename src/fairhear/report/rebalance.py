@@ -7,7 +7,7 @@ from fairhear.mitigation.rebalancing import PoolUse, Rebalancing
 from fairhear.mitigation.teacher_check import TeacherCheck
 from fairhear.report.compare_wording import with_span
 from fairhear.report.terminal import ledger_lines, print_lines
-from fairhear.report.wording import change, rate
+from fairhear.report.wording import change, length, rate
 
 _SIDES = {"bottom": "the cohort", "top": "the rest", "unknown": "speakers of unknown cohort"}
 
@@ -23,7 +23,7 @@ def _summary(result: Rebalancing) -> Iterator[str]:
     settings, after = result.settings, result.after
     yield (
         f"{settings['cohort']} goes from {rate(result.before.share)} to {rate(after.share)} of "
-        f"{_length(after.hours)}, with {counted(after.cohort_speakers, 'speaker')}."
+        f"{length(after.hours)}, with {counted(after.cohort_speakers, 'speaker')}."
     )
     if not result.reached:
         remedy = (
@@ -34,12 +34,12 @@ def _summary(result: Rebalancing) -> Iterator[str]:
         yield "It met the target already, so nothing was added."
     if (drawn := result.from_pool).utterances:
         yield (
-            f"From the pool: {counted(drawn.utterances, 'utterance')} ({_length(drawn.hours)}) "
+            f"From the pool: {counted(drawn.utterances, 'utterance')} ({length(drawn.hours)}) "
             "with model-made text, marked in the column text_source."
         )
     if (copies := result.copies).utterances:
         yield (
-            f"Copies: {copies.utterances:,} ({_length(copies.hours)}), up to {result.most_copies} "
+            f"Copies: {copies.utterances:,} ({length(copies.hours)}), up to {result.most_copies} "
             "of one utterance. They add no new voice."
         )
     yield from _check(result.check) if result.check else ()
@@ -85,7 +85,3 @@ def _losses(source: str, by_side: dict[str, dict[str, int]]) -> Iterator[str]:
     for side, reasons in by_side.items():
         counts = ", ".join(f"{count:,} ({reason})" for reason, count in reasons.items())
         yield f"  In the {source}, {_SIDES[side]} lost {counts}."
-
-
-def _length(hours: float) -> str:
-    return f"{hours:,.1f} hours" if hours >= 2 else f"{60 * hours:.1f} minutes"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from fairhear.errors import first_few
 from fairhear.report import value_wording
@@ -20,11 +21,18 @@ def _summary(result: Values) -> Iterator[str]:
     yield from value_wording.findings(result)
     yield from ("", "Transcripts to check first (a ranking: the first may well be right):")
     for row in result.suspects.iter_rows(named=True):
-        where = row["left_out"] or f"weakest at {row['weakest_time']:.2f} s"
-        yield f"  {row['id']}  suspicion {row['suspicion']:.3f}  {where}"
+        yield f"  {row['id']}  suspicion {row['suspicion']:.3f}  {_where(row)}"
+    yield from value_wording.heavy_burdens(result)
     yield ""
     yield from ledger_lines(result.ledger)
     yield from (f"Validation: {line}" for line in ledger_lines(result.validation_ledger))
     yield from result.notes
     if result.out:
+        yield f"Review list, {result.review.height:,} long: {Path(result.out, 'review.csv')}"
         yield f"Report: {Path(result.out, 'report.html')}"
+
+
+def _where(row: dict[str, Any]) -> str:
+    span = row["start"] is not None and f"{row['start']:.2f} to {row['end']:.2f} s"
+    word = row["word"] and f'near "{row["word"]}"'
+    return ", ".join(filter(None, (span, word, row["left_out"])))

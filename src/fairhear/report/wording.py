@@ -21,6 +21,10 @@ def change(value: float | None) -> str:
     return f"{value:+.1%}" if abs(value) < 0.095 else f"{value:+,.0%}"
 
 
+def length(hours: float) -> str:
+    return f"{hours:,.1f} hours" if hours >= 2 else f"{60 * hours:.1f} minutes"
+
+
 def span(gap: Estimate) -> str:
     if gap.interval is None:
         return "–"

@@ -6,8 +6,8 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from fairhear.runtime.scratch import STALE_SECONDS
+from fairhear.runtime.scratch import STALE_SECONDS, scratch_folder
 
 Entry = dict[str, NDArray[Any]]
 
@@ -81,6 +81,22 @@ def remember(key: str, entry: Entry) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def remembered(key: str, work_out: Callable[[], Entry]) -> Entry:
+    if (entry := recall(key)) is None:
+        remember(key, entry := work_out())
+    return entry
+
+
+@contextmanager
+def working_folder() -> Iterator[Path]:
+    """For what is too large for memory. The system's temporary folder often is memory."""
+    parent = cache_folder() / _UNFINISHED
+    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    parent.mkdir(exist_ok=True)
+    with scratch_folder(parent, "set FAIRHEAR_CACHE to another folder") as folder:
+        yield folder
 
 
 def stored_files() -> Iterator[tuple[Path, os.stat_result]]:

@@ -31,7 +31,7 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
+def scratch_folder(parent: Path, remedy: str = "change --out") -> Iterator[Path]:
     ours = f".fairhear-{zlib.crc32(platform.node().encode()):08x}-"
     for lock in parent.glob(f".fairhear-{_HEX * 8}-{_HEX * 32}.lock"):
         with suppress(OSError):
@@ -47,13 +47,13 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         except InputError:
             raise
         except Exception:
-            _raise_if_full(folder)
+            _raise_if_full(folder, remedy)
             raise
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _raise_if_full(folder: Path) -> None:
+def _raise_if_full(folder: Path, remedy: str) -> None:
     """Parquet, xlsx and model writers each report a full disk as an obscure error of their own."""
     files = (path for path in folder.rglob("*") if path.is_file() and path.stat().st_nlink == 1)
     own = (path for path in files if not path.is_symlink())
@@ -62,4 +62,4 @@ def _raise_if_full(folder: Path) -> None:
             file.write(bytes(_PROBE_BYTES))
     except OSError as error:
         problem = f"Cannot write in {folder.parent}: {error.strerror}"
-        raise OSError(error.errno, f"{problem}. Make room, or change --out.") from None
+        raise OSError(error.errno, f"{problem}. Make room, or {remedy}.") from None

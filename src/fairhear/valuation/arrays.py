@@ -1,5 +1,6 @@
 """A caller's vectors and labels, checked and put in the form that the kernel reads."""
 
+import hashlib
 import mmap
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -73,6 +74,15 @@ def gather(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
         within = slice(*np.searchsorted(ascending, [start, start + len(stretch)]))
         out[order[within]] = stretch[ascending[within] - start]
     return out
+
+
+def digest(*arrays: NDArray[Any]) -> str:
+    hashed = hashlib.sha256()
+    for array in arrays:
+        hashed.update(f"{array.dtype}{array.shape}".encode())
+        for _, stretch in stretches(array):
+            hashed.update(np.ascontiguousarray(stretch).view(np.uint8).data)
+    return hashed.hexdigest()
 
 
 def largest_magnitude(vectors: NDArray[Any], name: str) -> float:

@@ -1,22 +1,20 @@
 """The pipeline's Shapley values: exact or fast, in cached slices, here or on a cluster."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 import fairhear
 from fairhear.errors import InputError
-from fairhear.runtime.cache import Entry, cache_key, recall, remember
+from fairhear.runtime.cache import Entry, cache_key, recall, remember, remembered
 from fairhear.runtime.cluster import spread
 from fairhear.runtime.progress import progress
 from fairhear.runtime.workers import in_turn
-from fairhear.valuation.arrays import as_vectors, stretches
+from fairhear.valuation.arrays import as_vectors, digest
 from fairhear.valuation.fast import DIMENSIONS, FastGame, has_runs
 from fairhear.valuation.fidelity import Agreement, measure_agreement
 from fairhear.valuation.rules import Rules, Valuation
@@ -35,7 +33,7 @@ _MOST_EXACT_ROWS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Values(Valuation):
+class Played(Valuation):
     """`mode` is "exact" or "fast". Only the fast mode has an `agreement`."""
 
     mode: str
@@ -60,7 +58,7 @@ def shapley_values(
     weights: ArrayLike | None = None,
     dimensions: int = DIMENSIONS,
     rank: int | None = None,
-) -> Values:
+) -> Played:
     """Each training row's value, or with `players` that of each player from 0 to the highest.
 
     `part_values` has a row for each of `parts` from 0 to the highest. A validation row is played
@@ -75,7 +73,7 @@ def shapley_values(
     rules = Rules(train_y, valid_y, k, (len(train), len(valid)), parts=parts, **groups, **variant)
     if mode == "auto":
         mode = choose_mode(len(train), train.shape[1], len(valid)) if has_runs(rules) else "exact"
-    content = fairhear.__version__, _RECIPE, _digest(train, valid, *rules.contents())
+    content = fairhear.__version__, _RECIPE, digest(train, valid, *rules.contents())
     spans = [range(rules.total)[at : at + _SLICE_ROWS] for at in range(0, rules.total, _SLICE_ROWS)]
 
     if mode == "exact":
@@ -83,7 +81,7 @@ def shapley_values(
         work = partial(_tally, game)
         entries = _resumed("Valuing", (*content, device), lambda: work, spans, map(len, spans))
         tallies = (Tally(s.start, s.stop, rules.total, e["sums"], e["votes"]) for s, e in entries)
-        return Values(**vars(game.valuation(tallies)), mode=mode, agreement=None)
+        return Played(**vars(game.valuation(tallies)), mode=mode, agreement=None)
 
     fast = FastGame(train, valid, rules, seed, dimensions, rank)
     key = *content, int(seed), int(dimensions), fast.rank, fast.stride
@@ -93,10 +91,12 @@ def shapley_values(
     sizes = (len(piece.vectors) for piece in pieces)
     valuation = fast.valuation(_resumed("Valuing", (*key, "fast"), fast.sweeper, pieces, sizes))
 
-    if (entry := recall(name := cache_key("agreement", *key))) is None:
-        settings = seed, dimensions, fast.rank, fast.stride
-        remember(name, entry := measure_agreement(train, valid, rules, *settings).to_entry())
-    return Values(**vars(valuation), mode=mode, agreement=Agreement.from_entry(entry))
+    settings = seed, dimensions, fast.rank, fast.stride
+    entry = remembered(
+        cache_key("agreement", *key),
+        lambda: measure_agreement(train, valid, rules, *settings).to_entry(),
+    )
+    return Played(**vars(valuation), mode=mode, agreement=Agreement.from_entry(entry))
 
 
 def choose_mode(size: int, dimensions: int, valid_rows: int) -> str:
@@ -138,12 +138,3 @@ def _numbered(work: Callable[[Item], Entry], task: tuple[int, Item]) -> tuple[in
 def _tally(game: Game, span: range) -> Entry:
     tally = game.tally(span.start, span.stop)
     return {"sums": tally.sums, "votes": tally.votes}
-
-
-def _digest(*arrays: NDArray[Any]) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        for _, stretch in stretches(array):
-            digest.update(np.ascontiguousarray(stretch).view(np.uint8).data)
-    return digest.hexdigest()

@@ -1,75 +1,74 @@
-"""Value labelled frames by a K-nearest-neighbour proxy, in slices that survive an interruption."""
+"""The K-nearest-neighbour proxy: its votes, its accuracy as data is added, and its best K."""
 
-import hashlib
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-import fairhear
-from fairhear.errors import InputError
-from fairhear.runtime.cache import cache_key, recall, remember
-from fairhear.runtime.progress import progress
-from fairhear.valuation.frames import Frames
-from fairhear.valuation.shapley import Game, Tally
+from fairhear.valuation.frames import Points
+from fairhear.valuation.neighbours import nearest
 
-SAMPLED_FRAMES = 20_000
-_SLICE_ROWS = 1920
+USUAL_K = 8
+_TRIED_K = (1, 2, 4, 8, 16, 32, 64)
 
 
-@dataclass(frozen=True, eq=False)
-class ProxyValues:
-    """A value for each training frame, and the proxy's `label` and `predicted` for the others."""
-
-    values: NDArray[np.float64]
-    checks: pl.DataFrame
-
-
-def value_frames(
-    train: Frames, valid: Frames | None, k: int, most_frames: int | None, seed: int
-) -> ProxyValues:
-    """No frame is ever a neighbour of a validation frame from its own speaker."""
-    if valid is None:
-        valid, most_frames = train, most_frames or SAMPLED_FRAMES
-    if train.speakers.n_unique() == 1 and train.speakers[0] in valid.speakers:
-        raise InputError(
-            f"The corpus has one speaker, {train.speakers[0]}, and frames are valued against "
-            "other speakers. Give --validation a corpus of other speakers alone."
-        )
-    chosen = _sample(valid, most_frames, seed)
-    speakers = pl.concat([train.speakers, valid.speakers.gather(chosen)])
-    groups = np.split(speakers.rank("dense").to_numpy(), [len(train.row)])
-    inputs = train.states, train.labels, valid.states[chosen], valid.labels[chosen]
-    game = Game(*inputs, k, train_groups=groups[0], valid_groups=groups[1])
-
-    content = _digest(*inputs, *groups)
-    starts = range(0, game.total, _SLICE_ROWS)
-    spans = [(start, min(start + _SLICE_ROWS, game.total)) for start in starts]
-    keys = {span: cache_key("shapley", fairhear.__version__, content, k, span) for span in spans}
-    entries = {span: recall(key) for span, key in keys.items()}
-    tallies = []
-    with progress("Valuing", sum(b - a for a, b in spans if not entries[a, b])) as advance:
-        for span, entry in entries.items():
-            if entry is None:
-                tally = game.tally(*span, advance=advance)
-                remember(keys[span], entry := {"sums": tally.sums, "votes": tally.votes})
-            tallies.append(Tally(*span, game.total, entry["sums"], entry["votes"]))
-    valuation = game.valuation(tallies)
-    checks = pl.DataFrame({"label": inputs[3], "predicted": valuation.predictions})
-    return ProxyValues(valuation.values, checks)
+def neighbour_labels(
+    train: Points, probes: Points, count: int, device: str = "cpu"
+) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    """Those of the nearest frames from other speakers, or -1, and their distances."""
+    rows, distances = nearest_of_others(train, probes, count, device)
+    return np.where(rows < 0, -1, train.labels[rows]), distances
 
 
-def _sample(frames: Frames, most: int | None, seed: int) -> NDArray[np.intp]:
-    """Drawn in the order of the ids, so that the order of the rows plays no part."""
-    by_id = np.argsort(frames.table["id"].rank("ordinal").to_numpy()[frames.row], kind="stable")
-    return by_id[np.sort(np.random.default_rng(seed).permutation(len(by_id))[:most])]
+def nearest_of_others(
+    train: Points, probes: Points, count: int, device: str = "cpu"
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    return nearest(
+        train.states,
+        probes.states,
+        count,
+        train_groups=train.speakers,
+        query_groups=probes.speakers,
+        device=device,
+    )
 
 
-def _digest(*arrays: NDArray[Any]) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).view(np.uint8).data)
-    return digest.hexdigest()
+def majority(labels: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Of each row, nearest first. A tie goes to the label with the nearest member."""
+    votes = np.stack([(labels == column[:, None]).sum(axis=1) for column in labels.T], axis=1)
+    winners: NDArray[np.int32] = labels[np.arange(len(labels)), (votes * (labels >= 0)).argmax(1)]
+    return winners
+
+
+def growing_accuracy(
+    train: Points, additions: Sequence[NDArray[np.intp]], probes: Points, k: int
+) -> list[float]:
+    """After each addition of training frames to those before it."""
+    labels, distances = np.full((len(probes), 1), -1, np.int32), np.full((len(probes), 1), np.inf)
+    accuracies = []
+    for rows in additions:
+        if len(rows):
+            found = neighbour_labels(train[rows], probes, k)
+            labels, distances = np.hstack([labels, found[0]]), np.hstack([distances, found[1]])
+            best = np.argsort(distances, axis=1, kind="stable")[:, :k]
+            labels, distances = (np.take_along_axis(each, best, 1) for each in (labels, distances))
+        accuracies.append(float(np.mean(majority(labels) == probes.labels)))
+    return accuracies
+
+
+def tune_k(train: Points, probes: Points) -> tuple[int, pl.DataFrame]:
+    """The K nearest to the usual one that is within a standard error of the best, and all tried.
+
+    The error is over speakers. Differences within it are noise, and would make K jump about.
+    """
+    labels, _ = neighbour_labels(train, probes, _TRIED_K[-1])
+    right = np.stack([majority(labels[:, :k]) == probes.labels for k in _TRIED_K]).astype(float)
+    accuracy = right.mean(axis=1)
+    behind = accuracy.max() - accuracy
+    residuals = right[accuracy.argmax()] - right - behind[:, None]
+    by_speaker = np.stack([np.bincount(probes.speakers, each) for each in residuals])
+    errors = np.sqrt((by_speaker**2).sum(axis=1)) / len(probes)
+    close = np.array(_TRIED_K)[behind <= errors]
+    chosen = int(close[np.abs(np.log2(close / USUAL_K)).argmin()])
+    return chosen, pl.DataFrame({"k": _TRIED_K, "accuracy": accuracy})

@@ -1,13 +1,15 @@
 """Fewer dimensions, by principal components."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.runtime.workers import single_threaded
-from fairhear.valuation.arrays import gather
+from fairhear.valuation.arrays import gather, stretches
 from fairhear.valuation.distances import Scaling
+from fairhear.valuation.frames import Points
 
 _FITTED_ROWS = 10_000
 # 1 suits distant pairs. The leftovers of near ones point partly the same way.
@@ -45,3 +47,17 @@ class Reduction:
         coordinates = centred @ self._components
         whole, kept = (np.einsum("ij,ij->i", each, each) for each in (centred, coordinates))
         return coordinates, kept + _LEFTOVER_WEIGHT * (whole - kept)
+
+
+class Projection:
+    """Frames in the main `dimensions` of `points`, scaled so that no coordinate is far above 1."""
+
+    def __init__(self, points: Points, dimensions: int, seed: int) -> None:
+        random = np.random.default_rng(seed)
+        sample = points.sample(_FITTED_ROWS, random).states
+        self._reduce = Reduction(sample, Scaling(sample, sample), dimensions, random)
+        self._unit = np.sqrt(np.median(self._reduce(sample)[1])) or np.float32(1)
+
+    def __call__(self, points: Points) -> Points:
+        parts = [self._reduce(part)[0] / self._unit for _, part in stretches(points.states)]
+        return replace(points, states=np.concatenate(parts))

@@ -1,27 +1,42 @@
 """The result of valuing a corpus."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 import fairhear
+from fairhear.cohorts.rules import Rule
 from fairhear.corpus.ledger import Ledger
+from fairhear.display import notebook_view
 from fairhear.models.alignment import SILENCE
-from fairhear.valuation.utterances import steady_sum
-
-FORMAT_VERSION = 1
-_SUSPECTS_LISTED = 10
+from fairhear.valuation.fidelity import Agreement
+from fairhear.valuation.figures import Curves
+from fairhear.valuation.review import SHORTEST_LIST, Burden
+from fairhear.valuation.stored import FORMAT_VERSION
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Values:
-    """`checks` has the true and the predicted label of each validation frame."""
+    """`utterances` is in the corpus's order, and `frames` in that of the ids.
+
+    `checks` has each validation frame's `label`, `predicted`, `weight` and `in_cohort`.
+    """
 
     utterances: pl.DataFrame
     frames: pl.DataFrame
     checks: pl.DataFrame
-    hours: float
+    review: pl.DataFrame
+    burdens: tuple[Burden, ...]
+    cohort: Rule | None
+    k: int
+    tuning: pl.DataFrame | None
+    mode: str
+    agreement: Agreement | None
+    curves: Curves | None
+    map: pl.DataFrame | None
     shared_speakers: tuple[str, ...]
     ledger: Ledger
     validation_ledger: Ledger
@@ -29,45 +44,54 @@ class Values:
     settings: dict[str, Any]
     out: str | None = None
 
+    _repr_html_ = notebook_view("value")
+
+    def accuracy(self, *conditions: pl.Expr) -> float | None:
+        """The share of such validation frames that the proxy labels rightly."""
+        checks = self.checks.filter(*conditions) if conditions else self.checks
+        if checks.is_empty():
+            return None
+        return float(np.average(checks["label"] == checks["predicted"], weights=checks["weight"]))
+
     @property
-    def proxy_accuracy(self) -> float:
-        """The share of validation frames that the proxy labels rightly, from other speakers'."""
-        return int((self.checks["label"] == self.checks["predicted"]).sum()) / self.checks.height
+    def proxy_accuracy(self) -> float | None:
+        return self.accuracy()
 
     @property
     def speech_accuracy(self) -> float | None:
-        speech = self.checks.filter(pl.col("label") != SILENCE)
-        accuracy: float | None = speech.select(_is_right().mean()).item()
-        return accuracy
+        return self.accuracy(pl.col("label") != SILENCE)
+
+    @property
+    def hours(self) -> float:
+        return (
+            float(self.utterances.filter(pl.col("frames") > 0)["seconds"].to_numpy().sum()) / 3600
+        )
 
     @property
     def valued(self) -> int:
         return self.utterances["value"].count()
 
-    @property
-    def harmful(self) -> int:
+    def harmful(self, column: str = "value") -> int:
         """Utterances whose value is negative: the proxy is on average better without them."""
-        return int((self.utterances["value"] < 0).sum())
+        return int((self.utterances[column] < 0).sum())
 
     @property
     def suspects(self) -> pl.DataFrame:
-        """The utterances to check first."""
-        ranked = self.utterances.drop_nulls("suspicion").sort(
-            "suspicion", "id", descending=[True, False]
-        )
-        return ranked.head(_SUSPECTS_LISTED)
+        """The head of the review list."""
+        return self.review.head(SHORTEST_LIST)
 
-    @property
+    @cached_property
     def labels(self) -> pl.DataFrame:
         """For each label: its training frames, their values, and the proxy's accuracy on it."""
-        value = pl.col("value")
+        value, weight = pl.col("value"), pl.col("weight")
         training = self.frames.group_by("label").agg(
             frames=pl.len(),
-            mean_value=(steady_sum("value") / value.count()).fill_nan(None),
+            mean_value=(_steady_sum(value) / value.count()).fill_nan(None),
             negative_share=(value < 0).mean(),
         )
+        right = weight * (pl.col("label") == pl.col("predicted"))
         checked = self.checks.group_by("label").agg(
-            validation_frames=pl.len(), accuracy=_is_right().mean()
+            validation_frames=pl.len(), accuracy=_steady_sum(right) / _steady_sum(weight)
         )
         both = training.join(checked, on="label", how="full", coalesce=True)
         return both.with_columns(pl.col("frames", "validation_frames").fill_null(0)).sort("label")
@@ -77,12 +101,20 @@ class Values:
             "proxy_accuracy": self.proxy_accuracy,
             "speech_accuracy": self.speech_accuracy,
             "utterances": self.valued,
-            "harmful": self.harmful,
+            "harmful": self.harmful(),
             "hours": self.hours,
             "frames": self.frames.height,
             "validation_frames": self.checks.height,
-            "suspects": self.suspects.select("id", "suspicion", "weakest_time").to_dicts(),
+            "k": self.k,
+            "k_tuning": None if self.tuning is None else self.tuning.to_dicts(),
+            "mode": self.mode,
+            "agreement": self.agreement and self.agreement.to_dict(),
+            "cohort": self.cohort and self._for_cohort(self.cohort),
+            "listed": self.review.height,
+            "suspects": self.suspects.select("id", "suspicion", "start", "end", "word").to_dicts(),
+            "listed_by_cohort": [burden.to_dict() for burden in self.burdens],
             "labels": self.labels.to_dicts(),
+            "curves": self.curves and self.curves.to_dict(),
             "shared_speakers": list(self.shared_speakers),
             "left_out": self.ledger.counts(),
             "ledger": self.ledger.to_list(),
@@ -93,9 +125,20 @@ class Values:
             "format_version": FORMAT_VERSION,
         }
 
+    def _for_cohort(self, cohort: Rule) -> dict[str, Any]:
+        inside = pl.col("in_cohort")
+        return {
+            "name": cohort.name,
+            "validation_frames": int(self.checks["in_cohort"].sum()),
+            "proxy_accuracy": self.accuracy(inside),
+            "rest_proxy_accuracy": self.accuracy(~inside),
+            "harmful": self.harmful("cohort_value"),
+        }
+
     def __repr__(self) -> str:
         return f"Values(utterances={self.valued}, proxy_accuracy={self.proxy_accuracy:.4f})"
 
 
-def _is_right() -> pl.Expr:
-    return pl.col("label") == pl.col("predicted")
+def _steady_sum(values: pl.Expr) -> pl.Expr:
+    """Added in row order. Polars' own sum rounds differently from one run to the next."""
+    return values.fill_null(0).cum_sum().last()

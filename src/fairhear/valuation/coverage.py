@@ -1,0 +1,120 @@
+"""The order in which to keep data: each next item adds most to those before it.
+
+A probe is a frame to be labelled. Its score rises with the weight of its kept neighbours that
+share its label, with diminishing returns, so an item gains little where others already serve.
+"""
+
+import heapq
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fairhear.valuation.frames import Points
+from fairhear.valuation.proxy import nearest_of_others
+
+_NEIGHBOURS = 96
+# A neighbour's weight is a quarter of the nearest one's at this rank.
+_HALFWAY_RANK = 8
+# The weight of a wrong vote that every probe starts with.
+_DOUBT = 0.1
+# Shapley values add up to the whole accuracy, and late gains to about a hundredth of it.
+_VALUE_WEIGHT = 0.01
+# Gains can also grow, which a queue of old gains would miss.
+_REFRESHES = 50
+
+
+class Votes(NamedTuple):
+    """For each item, from `starts`: the probes it is near, and its right and its total weight."""
+
+    starts: NDArray[np.int64]
+    probes: NDArray[np.int64]
+    right: NDArray[np.float32]
+    cast: NDArray[np.float32]
+
+
+class Coverage:
+    """No frame counts for a probe from its own speaker."""
+
+    def __init__(self, frames: Points, probes: Points, device: str = "cpu") -> None:
+        rows, _ = nearest_of_others(frames, probes, _NEIGHBOURS, device)
+        ranks = np.arange(_NEIGHBOURS, dtype=np.float32)
+        self._cast = (rows >= 0) / (1 + ranks / _HALFWAY_RANK) ** 2
+        self._right = self._cast * (frames.labels[rows] == probes.labels[:, None])
+        self._rows = rows.astype(np.int32)
+
+    def priorities(
+        self,
+        items: NDArray[Any],
+        costs: NDArray[np.float64],
+        values: NDArray[np.float64],
+        weights: NDArray[np.float64],
+    ) -> NDArray[np.float64]:
+        """For each item, the share of the costs that is not yet spent halfway through taking it.
+
+        `items` numbers each frame's item, `values` are the items', and `weights` the probes'.
+        """
+        starts = np.arange(0, self._rows.size + 1, _NEIGHBOURS)
+        # One complex matrix, so that both weights are merged by item alike.
+        both = (self._right + 1j * self._cast).ravel(), items[self._rows].ravel(), starts
+        merged = csr_array(both, shape=(len(weights), len(costs))).tocsc()
+        merged.sum_duplicates()
+        places = (each.astype(np.int64) for each in (merged.indptr, merged.indices))
+        parts = (each.astype(np.float32) for each in (merged.data.real, merged.data.imag))
+        bonus = _VALUE_WEIGHT * np.nan_to_num(values)
+        order = _greedy(Votes(*places, *parts), weights / (weights.sum() or 1), bonus, costs)
+        priorities = np.empty(len(costs))
+        priorities[order] = 1 - (np.cumsum(costs[order]) - costs[order] / 2) / costs.sum()
+        return priorities
+
+
+@njit(cache=True, nogil=True)
+def _greedy(
+    votes: Votes,
+    weights: NDArray[np.float64],
+    bonus: NDArray[np.float64],
+    costs: NDArray[np.float64],
+) -> NDArray[np.int64]:
+    right, cast = np.zeros(len(weights)), np.full(len(weights), _DOUBT)
+    order, taken = np.empty(len(costs), np.int64), np.zeros(len(costs), np.bool_)
+    count = 0
+    while count < len(costs):
+        queue = [
+            (-(_gain(votes, item, right, cast, weights) + bonus[item]) / costs[item], item)
+            for item in range(len(costs))
+            if not taken[item]
+        ]
+        heapq.heapify(queue)
+        stop = min(count + len(costs) // _REFRESHES + 1, len(costs))
+        while count < stop:
+            item = heapq.heappop(queue)[1]
+            loss = -(_gain(votes, item, right, cast, weights) + bonus[item]) / costs[item]
+            if queue and loss > queue[0][0]:
+                heapq.heappush(queue, (loss, item))
+                continue
+            order[count], taken[item] = item, True
+            count += 1
+            for entry in range(votes.starts[item], votes.starts[item + 1]):
+                right[votes.probes[entry]] += votes.right[entry]
+                cast[votes.probes[entry]] += votes.cast[entry]
+    return order
+
+
+@njit(cache=True, nogil=True)
+def _gain(
+    votes: Votes,
+    item: int,
+    right: NDArray[np.float64],
+    cast: NDArray[np.float64],
+    weights: NDArray[np.float64],
+) -> float:
+    """The fall in the weighted sum of each probe's squared share of wrong votes."""
+    gain = 0.0
+    for entry in range(votes.starts[item], votes.starts[item + 1]):
+        probe = votes.probes[entry]
+        before = 1 - right[probe] / cast[probe]
+        after = 1 - (right[probe] + votes.right[entry]) / (cast[probe] + votes.cast[entry])
+        gain += weights[probe] * (before * before - after * after)
+    return gain

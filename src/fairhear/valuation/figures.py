@@ -1,0 +1,134 @@
+"""The paper's experiments on a scale model of the corpus: a map of frames, and removal curves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+import fairhear
+from fairhear.runtime.cache import Entry, cache_key, remembered
+from fairhear.valuation.coverage import Coverage
+from fairhear.valuation.engine import shapley_values
+from fairhear.valuation.frames import Frames, Numbering, Points
+from fairhear.valuation.proxy import growing_accuracy
+from fairhear.valuation.reduction import Projection
+
+WORST_FIRST, BEST_FIRST, BY_PRIORITY, RANDOM = "worst first", "best first", "by priority", "random"
+
+_RECIPE = 1
+_DROPPED = np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0])
+_RANDOM_ORDERS = 5
+_LEARNT_FRAMES, _VALUING_FRAMES, _SCORED_FRAMES, _MAPPED_FRAMES = 30_000, 5000, 4000, 1500
+_FEWEST_SPEAKERS = 3
+_PERPLEXITY = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """`table` has `unit`, `order`, `repeat`, `dropped` and `accuracy`."""
+
+    table: pl.DataFrame
+    reserved_speakers: int
+    frames: int
+
+    def to_dict(self) -> dict[str, Any]:
+        lines = self.table.group_by("unit", "order", "repeat", maintain_order=True).all()
+        return vars(self) | {"table": lines.to_dicts()}
+
+
+def frame_map(
+    points: Points, project: Projection, labels: Numbering, seed: int
+) -> pl.DataFrame | None:
+    """`x`, `y` and `label` of a sample, by t-SNE. None if there is too little to map."""
+    sample = project(points.sample(_MAPPED_FRAMES, np.random.default_rng([seed, 3])))
+    if len(np.unique(sample.states, axis=0)) <= _PERPLEXITY:
+        return None
+
+    def embed() -> Entry:
+        from sklearn.manifold import TSNE
+
+        start = "pca" if sample.states.shape[1] > 1 else "random"
+        model = TSNE(perplexity=_PERPLEXITY, max_iter=500, init=start, random_state=seed % 2**32)
+        return {"places": model.fit_transform(sample.states)}
+
+    x, y = remembered(cache_key("map", _RECIPE, sample.digest(), seed), embed)["places"].T
+    return pl.DataFrame({"x": x, "y": y, "label": labels.names(sample.labels)})
+
+
+def removal_curves(
+    frames: Frames, validation: Points, project: Projection, k: int, utility: str, seed: int
+) -> Curves | None:
+    """A fifth of the speakers only score the curves. The rest are valued again without them."""
+    points, random = frames.points, np.random.default_rng([seed, 4])
+    speakers = random.permutation(np.unique(points.speakers))
+    reserved = speakers[: -(-len(speakers) // 5)]
+    valuing = validation[~np.isin(validation.speakers, reserved)]
+    if len(speakers) < _FEWEST_SPEAKERS or not len(valuing):
+        return None
+    is_reserved = np.isin(points.speakers, reserved)
+    scored = np.sort(random.permutation(np.flatnonzero(is_reserved))[:_SCORED_FRAMES])
+    rows = random.permutation(np.unique(points.row[~is_reserved]))
+    rows = np.sort(rows[np.cumsum(frames.counts[rows]) - frames.counts[rows] < _LEARNT_FRAMES])
+    learnt = points[np.isin(points.row, rows)]
+    if not np.ptp(learnt.speakers):
+        return None
+
+    parts = [project(p) for p in (learnt, valuing.sample(_VALUING_FRAMES, random), points[scored])]
+    settings = fairhear.__version__, _RECIPE, k, utility, seed
+    key = cache_key("curves", *settings, [part.digest() for part in parts])
+    entry = remembered(key, partial(_measure, parts[0], parts[1], parts[2], k, utility, random))
+    lines = pl.DataFrame(entry).with_columns(dropped=pl.lit(_DROPPED.tolist()))
+    lines = lines.with_columns(pl.col("accuracy").arr.to_list())
+    table = lines.explode("dropped", "accuracy").select(pl.exclude("accuracy"), "accuracy")
+    return Curves(table, len(reserved), len(learnt))
+
+
+def _measure(
+    learnt: Points,
+    valuing: Points,
+    scored: Points,
+    k: int,
+    utility: str,
+    random: np.random.Generator,
+) -> Entry:
+    groups: dict[str, Any] = {"train_groups": learnt.speakers, "valid_groups": valuing.speakers}
+    sets = learnt.states, learnt.labels, valuing.states, valuing.labels
+    played = shapley_values(*sets, k, utility=utility, mode="exact", device="cpu", **groups)
+    values, coverage = np.nan_to_num(played.values), Coverage(learnt, learnt)
+    units = {
+        "frames": np.arange(len(learnt)),
+        "utterances": np.unique(learnt.row, return_inverse=True)[1],
+    }
+    lines = [
+        (unit, order, repeat, growing_accuracy(learnt, _additions(worth, items), scored, k))
+        for unit, items in units.items()
+        for order, repeat, worth in _orders(items, values, coverage, random)
+    ]
+    columns = map(np.array, zip(*lines, strict=True))
+    return dict(zip(("unit", "order", "repeat", "accuracy"), columns, strict=True))
+
+
+def _orders(
+    items: NDArray[np.intp],
+    values: NDArray[np.float64],
+    coverage: Coverage,
+    random: np.random.Generator,
+) -> Iterator[tuple[str, int, NDArray[np.float64]]]:
+    """With a number for each item. The lowest are dropped first."""
+    sizes, sums = np.bincount(items).astype(float), np.bincount(items, values)
+    yield WORST_FIRST, 0, sums / sizes
+    yield BEST_FIRST, 0, -sums / sizes
+    yield BY_PRIORITY, 0, coverage.priorities(items, sizes, sums, np.ones(len(items)))
+    yield from ((RANDOM, repeat, random.random(len(sizes))) for repeat in range(_RANDOM_ORDERS))
+
+
+def _additions(worth: NDArray[np.float64], items: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """The frames that each step back from the most dropped restores, in whole items."""
+    order = np.argsort(-worth[items], kind="stable")
+    ends = np.r_[np.flatnonzero(np.diff(items[order])) + 1, len(order)]
+    cuts = ends[np.searchsorted(ends, (1 - _DROPPED) * len(order))]
+    return np.split(order, cuts[:-1])

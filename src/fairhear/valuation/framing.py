@@ -1,0 +1,192 @@
+"""From audio and transcripts to labelled frames: encoder states beside a forced alignment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairhear.corpus.audio import AudioError, Clip, clips
+from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.table import column_or_null, has_values, marked_to_ignore
+from fairhear.errors import InputError
+from fairhear.models.alignment import LONGEST_SECONDS, SILENCE, TOO_LONG, Alignment
+from fairhear.models.alignment_files import AlignmentFiles
+from fairhear.models.lexicon import Lexicon
+from fairhear.models.listen import Model, frames_of_rows
+from fairhear.models.phones import align_rows
+from fairhear.models.speller import Speller, Spelling
+from fairhear.runtime.cache import Entry
+from fairhear.runtime.progress import progress
+from fairhear.scoring.normalize import normalize_texts
+from fairhear.valuation.feature_files import FeatureFiles
+from fairhear.valuation.frames import Frames, Numbering, Points, Regrets
+
+OVERRUNS = "the alignment goes on after the last frame"
+
+_UNSPELT = Spelling(np.nan, np.nan, Alignment.failed(TOO_LONG))
+_OVERRUN_SECONDS = 0.3
+_WORDS = {"row": pl.Int32, "word": pl.String, "start": pl.Float64, "end": pl.Float64}
+
+
+@dataclass(frozen=True)
+class Framing:
+    """States come from `features`, or else from `layer` of `model`.
+
+    `labels` is `phones`, `tokens`, or `given` for those of `alignments`.
+    """
+
+    labels: str
+    language: str = "en"
+    model: Model | None = None
+    layer: int = 0
+    features: FeatureFiles | None = None
+    alignments: AlignmentFiles | None = None
+    lexicon: Lexicon = field(default_factory=dict)
+    label_numbers: Numbering = field(default_factory=Numbering)
+    speaker_numbers: Numbering = field(default_factory=Numbering)
+
+    def frames(self, corpus: pl.DataFrame, name: str, file: Path) -> Frames:
+        """The states go into `file`. `name` is what messages call this corpus."""
+        # By id, so that the order of the rows plays no part in any result.
+        table = corpus.with_columns(column_or_null(corpus, "text", pl.String)).sort("id")
+        usable, ledger = (table, Ledger()) if self.alignments else _usable_rows(table, name)
+        entries, unread = self._entries(usable)
+        usable = usable.join(unread.rows, on="id", how="anti", maintain_order="left")
+        rows = table["id"].is_in(usable["id"].implode()).arg_true()
+        texts = normalize_texts(usable["text"], "default", self.language).to_list()
+        given = self._alignments(usable, texts)
+        spell = Speller(self.model) if self.model and self.model.source.kind == "ctc" else None
+
+        builder = _Builder(table, self, file)
+        with file.open("wb") as states, progress("Labelling frames", usable.height) as advance:
+            for row, entry, text, alignment in zip(rows, entries, texts, given, strict=True):
+                spelling = _UNSPELT
+                if spell and text is not None and entry["seconds"] <= LONGEST_SECONDS:
+                    spelling = spell(entry, text)
+                if builder.add(row, entry, alignment or spelling.alignment, spelling):
+                    states.write(np.ascontiguousarray(entry["states"], np.float32).data)
+                advance(1)
+        unaligned = Ledger.from_entries(builder.failures)
+        if 2 * len(unaligned) > usable.height:
+            raise InputError(self._mostly_unaligned(unaligned, usable.height, name))
+        return builder.frames(ledger + unread + unaligned)
+
+    def _entries(self, table: pl.DataFrame) -> tuple[Iterator[Entry], Ledger]:
+        if self.features:
+            return self.features.frames_of(table)
+        assert self.model
+        return frames_of_rows(table, self.model, self.layer)
+
+    def _alignments(self, table: pl.DataFrame, texts: list[str]) -> Iterator[Alignment | None]:
+        """None where the CTC model's own is to be used."""
+        if self.alignments:
+            yield from self.alignments.align(table)
+        elif self.labels == "tokens":
+            yield from [None] * table.height
+        else:
+            phones, lost = align_rows(table, texts, self.lexicon)
+            reasons = iter(lost.rows.select("reason", "detail").iter_rows())
+            yield from (row or Alignment.failed(*next(reasons)) for row in phones)
+
+    def _mostly_unaligned(self, unaligned: Ledger, total: int, name: str) -> str:
+        id_, reason, detail = unaligned.rows.row(0)
+        remedy = (
+            "Name each alignment by its utterance's id or its recording, with times in seconds."
+            if self.alignments
+            else "Check --language. --lexicon adds words, and --labels tokens needs no dictionary."
+        )
+        return (
+            f"{len(unaligned):,} of the {total:,} utterances of {name} cannot be aligned. "
+            f"The first is {id_}: {reason}{f' ({detail})' if detail else ''}. {remedy}"
+        )
+
+
+class _Builder:
+    """Gathers all but the states, an utterance at a time."""
+
+    def __init__(self, table: pl.DataFrame, framing: Framing, file: Path) -> None:
+        self._table, self._framing, self._file = table, framing, file
+        self._figures = np.full((3, table.height), np.nan)
+        self._frames: list[tuple[NDArray[Any], ...]] = []
+        self._regrets = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
+        self._words: list[tuple[int, str, float, float]] = []
+        self._width, self._step = 0, 0.0
+        self.failures: list[tuple[str, str, str | None]] = []
+
+    def add(self, row: int, entry: Entry, alignment: Alignment, spelling: Spelling) -> bool:
+        """Whether the utterance has labelled frames."""
+        id_, times, width = self._table["id"][row], entry["times"], entry["states"].shape[1]
+        if self._width not in (0, width):
+            raise InputError(f"{id_} has {width} features a frame, and others have {self._width}.")
+        self._width, self._step = width, float(entry["step"])
+        self._figures[:, row] = entry["seconds"], spelling.loss, spelling.unsure
+        if not (spelt := spelling.alignment).failure:
+            self._regrets.append((spelt.regrets, *_placed(row, spelt.starts)))
+        timed = alignment if len(alignment.words) else spelt
+        spans = zip(timed.words.tolist(), timed.word_spans.tolist(), strict=True)
+        self._words += [(row, word, start, end) for word, (start, end) in spans]
+
+        spoken = alignment.starts[alignment.labels != SILENCE]
+        if len(spoken) and spoken[-1] > entry["seconds"] + _OVERRUN_SECONDS:
+            alignment = Alignment.failed(OVERRUNS)
+        if alignment.failure:
+            self.failures.append((id_, alignment.failure, alignment.detail or None))
+            return False
+        labels = self._framing.label_numbers(alignment.labels_at(times + self._step / 2))
+        self._frames.append((labels, *_placed(row, times)))
+        return True
+
+    def frames(self, ledger: Ledger) -> Frames:
+        labels, row, times = map(np.concatenate, zip(*self._frames, strict=True))
+        speakers = self._framing.speaker_numbers(self._table["speaker"].to_numpy())
+        states = np.memmap(self._file, np.float32, "r", shape=(len(row), self._width))
+        seconds, ctc_loss, ctc_unsure = self._figures
+        return Frames(
+            self._table,
+            Points(states, labels, speakers[row], row),
+            times,
+            self._step,
+            seconds,
+            ctc_loss,
+            ctc_unsure,
+            Regrets(*map(np.concatenate, zip(*self._regrets, strict=True))),
+            pl.DataFrame(self._words, _WORDS, orient="row"),
+            ledger,
+        )
+
+
+def _placed(row: int, times: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    return np.full(len(times), row, np.int32), times.astype(np.float32)
+
+
+def _usable_rows(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
+    if not has_values(table, "text"):
+        raise InputError(
+            f"There are no transcripts in {name}. Use --column text=NAME, or give a --teacher."
+        )
+    seconds = pl.Series([_seconds(clip) for clip in clips(table)], dtype=pl.Float64)
+    ledger, kept = Ledger(), pl.repeat(True, table.height, eager=True)
+    for reason, rows in (
+        ("not transcribed", table["text"].is_null()),
+        ("marked to ignore", marked_to_ignore(table["text"])),
+        (TOO_LONG, seconds > LONGEST_SECONDS),
+    ):
+        ledger += Ledger.of(table["id"].filter(kept & rows), reason)
+        kept &= ~rows
+    if not kept.any():
+        raise InputError(
+            f"No utterance of {name} has a transcript and lasts {LONGEST_SECONDS} seconds or "
+            "less. Split long recordings into rows with an offset and a duration."
+        )
+    return table.filter(kept), ledger
+
+
+def _seconds(clip: Clip) -> float:
+    try:
+        return clip.seconds()
+    except AudioError:
+        return 0.0  # The encoder's pass puts it in the ledger.

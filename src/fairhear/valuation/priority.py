@@ -1,0 +1,82 @@
+"""Each utterance's priority: its place in the order of coverage, for everyone or for a cohort."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+import fairhear
+from fairhear.runtime.cache import Entry, cache_key, remembered
+from fairhear.runtime.progress import progress
+from fairhear.valuation.arrays import digest
+from fairhear.valuation.coverage import Coverage
+from fairhear.valuation.frames import Frames, Points
+from fairhear.valuation.probes import COHORT, Probes, Sides
+from fairhear.valuation.reduction import Projection
+
+_RECIPE = 1
+# A larger corpus is dealt into parts that are ordered apart, so that time grows only with its size.
+_PART_FRAMES = 400_000
+# Frames times probes, about 20 seconds on two cores. Few probes would be fitted too closely.
+_PAIRS = 12 * 10**9
+_FEWEST_PROBES = 4000
+# The rest keep a say, because they speak the same sounds and steady the choice.
+_COHORT_SAY = 0.75
+
+
+def priorities(
+    frames: Frames,
+    sides: Sides,
+    values: NDArray[np.float64],
+    validation: Probes | None,
+    project: Projection,
+    seed: int,
+    device: str,
+) -> NDArray[np.float64]:
+    """From 0 to 1 for each row that has frames. `values` are the rows', and add up to about 1."""
+    points, random = frames.points, np.random.default_rng([seed, 2])
+    count = -(-len(points) // _PART_FRAMES)
+    dealt = np.array_split(random.permutation(np.flatnonzero(frames.counts)), count)
+    most = max(_FEWEST_PROBES, _PAIRS // len(points))
+    found = np.full(len(frames.counts), np.nan)
+    with progress("Ordering by coverage", count) as advance:
+        for rows in (np.sort(rows) for rows in dealt if len(rows)):
+            part = project(points[np.isin(points.row, rows, kind="table")])
+            # With one speaker, the corpus's own frames could have no neighbours.
+            own = Probes.draw(points, sides, most if np.ptp(points.speakers) else 1, random)
+            probes, weights = _pooled(own, validation, most, project, random)
+            inputs = np.searchsorted(rows, part.row), frames.seconds[rows], count * values[rows]
+            contents = part.digest(), probes.digest(), digest(*inputs, weights)
+            key = cache_key("priority", fairhear.__version__, _RECIPE, contents)
+            order = partial(_order, part, probes, device, *inputs, weights)
+            found[rows] = remembered(key, order)["priorities"]
+            advance(1)
+    return found
+
+
+def _order(part: Points, probes: Points, device: str, *inputs: NDArray[np.float64]) -> Entry:
+    return {"priorities": Coverage(part, probes, device).priorities(*inputs)}
+
+
+def _pooled(
+    own: Probes,
+    validation: Probes | None,
+    most: int,
+    project: Projection,
+    random: np.random.Generator,
+) -> tuple[Points, NDArray[np.float64]]:
+    """Half of the weight is the validation corpus's. Alone, its few voices would be overfitted."""
+    points, sides, weights = project(own.points), own.sides, own.weights / len(own.weights)
+    if validation:
+        chosen = np.sort(random.permutation(len(validation.points))[:most])
+        theirs = validation.weights[chosen]
+        points = points.joined(project(validation.points[chosen]))
+        sides, weights = (
+            np.r_[sides, validation.sides[chosen]],
+            np.r_[weights, theirs / sum(theirs)],
+        )
+    inside = sides == COHORT
+    share = weights[inside].sum() / weights.sum()
+    if 0 < share < 1:
+        weights = weights + inside * weights * _COHORT_SAY / (1 - _COHORT_SAY) / share
+    return points, weights

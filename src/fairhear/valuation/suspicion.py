@@ -1,0 +1,131 @@
+"""How likely each transcript is to be wrong, and where: the worst span of three witnesses."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numba import njit
+from numpy.typing import NDArray
+
+from fairhear.cohorts.rules import speaker_numbers
+from fairhear.models.alignment import NOT_ALIGNED
+from fairhear.valuation.frames import Frames
+from fairhear.valuation.second_opinion import Opinion
+
+_FITTED_ROWS = 1000
+_FEWEST_SPEAKERS = 10
+
+
+class _Witness(NamedTuple):
+    """Evidence is positive where a frame speaks against its label.
+
+    A span's sum counts by its logarithm after `floor` is added, so that a small one means little.
+    """
+
+    evidence: NDArray[Any]
+    row: NDArray[np.int32]
+    times: NDArray[np.float32]
+    floor: float
+    weight: float
+
+
+def suspicions(
+    frames: Frames, values: NDArray[np.float64], opinion: Opinion, silence: int | None
+) -> pl.DataFrame:
+    """For each row: `suspicion`, and the `start`, `end` and `word` of its most doubtful span."""
+    size, witnesses = frames.table.height, _witnesses(frames, values, opinion)
+    scores, weights = np.zeros((2, len(witnesses), size))
+    spans = np.full((len(witnesses), size, 2), np.nan)
+    for place, witness in enumerate(witnesses):
+        sums, bounds = _worst_spans(witness.evidence.astype(np.float32), witness.row, size)
+        if (heard := np.isfinite(sums)).any():
+            score = np.log(sums[heard] + witness.floor)
+            scores[place, heard], weights[place, heard] = score - np.median(score), witness.weight
+            spans[place, heard] = witness.times[bounds[heard]] + np.array([0, frames.step])
+
+    known, total = weights.any(axis=0), (scores * weights).sum(axis=0)
+    score = np.divide(total, weights.sum(axis=0), out=np.full(size, np.nan), where=known)
+    for difficulty in _difficulties(frames, opinion, silence):
+        score = _allowing_for(difficulty, score)
+    loudest = np.where(weights > 0, scores * weights, -np.inf).argmax(axis=0)
+    start, end = spans[loudest, np.arange(size)].round(3).T
+
+    rank = pl.col("score").rank() / (pl.col("score").count() + 1)
+    unaligned = frames.ledger.rows.filter(pl.col("reason") == NOT_ALIGNED)["id"]
+    is_unaligned = frames.table["id"].is_in(unaligned.implode())
+    rows = pl.DataFrame({"score": score, "start": start, "end": end}).fill_nan(None)
+    rows = rows.with_columns(suspicion=pl.when(is_unaligned).then(1.0).otherwise(rank))
+    return rows.select("suspicion", "start", "end", word=_words_at(rows, frames.words))
+
+
+def _witnesses(frames: Frames, values: NDArray[np.float64], opinion: Opinion) -> list[_Witness]:
+    """Their constants were set on planted errors in the training speakers of two corpora."""
+    where, ctc = (frames.points.row, frames.times), frames.regrets
+    # Floors are for frames of 20 ms. A finer step adds up more frames for the same word.
+    share = min(frames.step / 0.02, 1)
+    harm = np.clip(np.nan_to_num(values) / -(abs(np.nanmean(values)) or 1), -1, 1)
+    return [
+        _Witness((np.minimum(opinion.dispute, 3) - 0.5) * share, *where, 1.25, 1),
+        _Witness(ctc.nats - 0.1, ctc.row, ctc.times, 10, 1),
+        _Witness(harm * share, *where, 2, 0.25),
+    ]
+
+
+@njit(cache=True, nogil=True)
+def _worst_spans(
+    evidence: NDArray[np.float32], row: NDArray[np.int32], size: int
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The largest sum of consecutive frames in each row, with the first and the last of them."""
+    sums, bounds = np.full(size, -np.inf), np.zeros((size, 2), np.int64)
+    running, first = 0.0, 0
+    for frame in range(len(evidence)):
+        if running <= 0 or row[frame] != row[frame - 1]:
+            running, first = 0.0, frame
+        running += evidence[frame]
+        if running > sums[row[frame]]:
+            sums[row[frame]] = running
+            bounds[row[frame], 0], bounds[row[frame], 1] = first, frame
+    return sums, bounds
+
+
+def _difficulties(
+    frames: Frames, opinion: Opinion, silence: int | None
+) -> list[NDArray[np.float64]]:
+    """How unsure two models are of each row's speaker.
+
+    Neither sees a transcript, so a speaker whose transcripts are all wrong is not excused.
+    """
+    speech = opinion.choice != silence
+    speakers = speaker_numbers(frames.table)
+
+    def by_speaker(*ratio: NDArray[Any]) -> NDArray[np.float64]:
+        above, below = (np.bincount(speakers, np.nan_to_num(each))[speakers] for each in ratio)
+        return np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0)
+
+    return [
+        by_speaker(frames.sums(opinion.unsure * speech), frames.sums(speech)),
+        by_speaker(frames.ctc_unsure, np.isfinite(frames.ctc_unsure)),
+    ]
+
+
+def _allowing_for(
+    difficulty: NDArray[np.float64], score: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Less the part that rises with difficulty, by a slope that wrong transcripts barely move."""
+    from scipy.stats import theilslopes
+
+    known = np.flatnonzero(np.isfinite(difficulty + score))
+    fitted = known[:: len(known) // _FITTED_ROWS + 1]
+    if len(np.unique(difficulty[fitted])) < _FEWEST_SPEAKERS:
+        return score
+    slope = max(float(theilslopes(score[fitted], difficulty[fitted]).slope), 0)
+    return score - slope * np.nan_to_num(difficulty - np.median(difficulty[known]))
+
+
+def _words_at(spans: pl.DataFrame, words: pl.DataFrame) -> pl.Series:
+    """The word that overlaps each row's span most, or else lies nearest to it."""
+    start, end = (pl.lit(spans[name]).gather(pl.col("row")) for name in ("start", "end"))
+    overlap = pl.min_horizontal("end", end) - pl.max_horizontal("start", start)
+    best = words.filter(start.is_not_null()).sort(overlap, descending=True, maintain_order=True)
+    best = best.unique("row", keep="first")
+    return pl.Series([None] * spans.height, dtype=pl.String).scatter(best["row"], best["word"])
