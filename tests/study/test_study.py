@@ -33,7 +33,7 @@ discover = { voice_share = "33%" }
 split = { validation = "20%", pool = "40%", cut_to = "15%" }
 train = { model = "BASE", updates = 1, trainable_layers = 1 }
 teacher = { model = "BASE", min_confidence = 0, check = true, train = { updates = 1 } }
-value = { model = "BASE", labels = "tokens" }
+value = { model = "BASE", labels = "tokens", figures = false }
 arm = [
     { name = "all" },
     { name = "ranked", rebalance = { hours = 0.002 }, ranked = true, classified = true },

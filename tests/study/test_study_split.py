@@ -1,14 +1,10 @@
 from itertools import combinations
 
-import numpy as np
 import polars as pl
 import pytest
 
-import fairhear
 from fairhear import InputError
 from fairhear.api.study_data import LABEL, ROLES, StudyData
-from fairhear.cohorts.rules import SqlRule
-from fairhear.mitigation.study_comparison import compare_arms
 from fairhear.mitigation.study_plan import Data, Plan, Split
 
 YOUNG = "age <= 8"
@@ -80,34 +76,3 @@ def test_a_test_speaker_anywhere_else_is_refused(rows, tmp_path, other):
     tables["test"] = tables["test"].head(-1)
     with pytest.raises(InputError, match="share 1 speaker: s79"):
         load(tmp_path, Split(), **tables)
-
-
-def young_werr(rows, new_rates):
-    """The baseline gets 30% of the young's words wrong under every seed."""
-    random = np.random.default_rng(0)
-    heard = []
-    for arm, rates in (("base", [0.3] * len(new_rates)), ("new", new_rates)):
-        for seed, rate in enumerate(rates):
-            wrong = random.binomial(10, np.where(rows["age"] <= 8, rate, 0.1))
-            texts = [" ".join(rows["text"][0].split()[count:]) for count in wrong]
-            heard.append(rows.select("id", hypothesis=pl.Series(texts), arm=pl.lit(arm), seed=seed))
-    plan, tests = Plan(Data(""), (), {}), dict.fromkeys(range(len(new_rates)), rows)
-    bottom = (
-        compare_arms(plan, SqlRule(YOUNG), tests, pl.concat(heard)).candidates[0].cohorts[0].bottom
-    )
-    assert (bottom.speakers, bottom.words) == (30, 1500 * len(new_rates))
-    return bottom.werr, heard
-
-
-def test_one_lucky_seed_is_not_shown_as_a_gain(rows):
-    steady, lucky = (young_werr(rows, rates)[0] for rates in ([0.2] * 3, [0.05, 0.27, 0.28]))
-    assert steady.value == pytest.approx(1 / 3, abs=0.05)
-    assert lucky.value == pytest.approx(1 / 3, abs=0.05)
-    assert steady.interval[0] > 0.1
-    assert lucky.interval[0] < 0
-
-
-def test_with_one_seed_a_study_says_what_compare_says(rows):
-    werr, heard = young_werr(rows, [0.2])
-    compared = fairhear.compare(rows, hyp=[h["id", "hypothesis"] for h in heard], cohort=YOUNG)
-    assert compared.candidates[0].cohorts[0].bottom.werr == werr

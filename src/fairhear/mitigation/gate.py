@@ -20,7 +20,7 @@ from fairhear.mitigation.comparison import (
 )
 from fairhear.stats.contrast import System, gap, gap_change, werr
 from fairhear.stats.paired import Counts, Shift
-from fairhear.stats.ratio import ALPHA, Estimate, Ratio
+from fairhear.stats.ratio import ALPHA, Estimate, Floats, Ratio
 
 DEFAULT_MARGIN = 0.05
 _UNCHANGED = Estimate(0.0, (0.0, 0.0))
@@ -36,11 +36,23 @@ def judge(baseline: Counts, candidate: Counts, margin: float, sides: int = 2) ->
     return WORSE if shift and shift.ratio_bounds(2 * ALPHA / max(sides, 2))[0] > 1 else INCONCLUSIVE
 
 
+@dataclass(frozen=True)
+class _WithinRuns(Counts):
+    """Each run's rate is over the baseline's in that run, so that a hard fold is not bad luck."""
+
+    baseline: Counts
+
+    @property
+    def log_rates(self) -> Floats:
+        return super().log_rates - self.baseline.log_rates
+
+
 @dataclass(frozen=True, eq=False)
 class Gate:
     """`members` gives each cohort's rows. Every measure must know the same rows.
 
     `runs` gives each training run's rows, so that intervals allow for the runs differing.
+    If they are `rotated` over different speakers, a change is measured within each run.
     """
 
     baseline: Measure
@@ -48,6 +60,7 @@ class Gate:
     margin: float
     seed: int
     runs: Sequence[Mask] = ()
+    rotated: bool = False
 
     def outcome(self, name: str, errors: Measure) -> SystemOutcome:
         cohorts = tuple(self._cohort(cohort, errors) for cohort in self.members)
@@ -55,7 +68,7 @@ class Gate:
         return replace(system, warnings=tuple(self._warnings(system, errors)))
 
     def _side(self, name: str, rows: Mask | None, errors: Measure) -> Outcome:
-        old, new = self._counts(self.baseline, rows), self._counts(errors, rows)
+        old, new = self._paired(self.baseline, rows), self._paired(errors, rows)
         change, verdict = _UNCHANGED, BASELINE
         if errors is not self.baseline:
             change, verdict = werr(old, new), judge(old, new, self.margin, 2 * len(self.members))
@@ -64,18 +77,22 @@ class Gate:
 
     def _cohort(self, name: str, errors: Measure) -> CohortOutcome:
         inside, outside = split(self.members[name])
-        old, before = self._baselines[name]
+        before = self._ratios[name]
         bottom = self._side(name, inside, errors)
         top = self._side(f"the rest beside {name}", outside, errors)
         if errors is self.baseline:
             return CohortOutcome(bottom, top, Estimate.of(before), _UNCHANGED, _UNCHANGED, None)
-        new = System(self._counts(errors, inside), self._counts(errors, outside))
+        old, new = (
+            System(self._paired(each, inside), self._paired(each, outside))
+            for each in (self.baseline, errors)
+        )
         change, reduction = gap_change(old, new, before)
         cause = levelled_down(reduction.value, before, bottom.werr.value, top.werr.value)
-        return CohortOutcome(bottom, top, gap(new, self.seed), change, reduction, cause)
+        own = System(self._counts(errors, inside), self._counts(errors, outside))
+        return CohortOutcome(bottom, top, gap(own, self.seed), change, reduction, cause)
 
     @cached_property
-    def _baselines(self) -> dict[str, tuple[System, Ratio]]:
+    def _ratios(self) -> dict[str, Ratio]:
         systems = {}
         for name, member in self.members.items():
             systems[name] = System(*(self._counts(self.baseline, rows) for rows in split(member)))
@@ -85,7 +102,7 @@ class Gate:
                     f"No scored words are {'outside' if bottom else 'in'} the cohort {name}, so "
                     "there is nothing to compare. Check the cohort against the corpus's values."
                 )
-        return {name: (system, system.ratio(self.seed)) for name, system in systems.items()}
+        return {name: system.ratio(self.seed) for name, system in systems.items()}
 
     def _counts(self, errors: Measure, rows: Mask | None) -> Counts:
         runs = [run if rows is None else run & rows for run in self.runs]
@@ -94,10 +111,16 @@ class Gate:
         sides = sides or [errors.side(rows)]
         return Counts.of([side.events for side in sides], [side.exposure for side in sides])
 
+    def _paired(self, errors: Measure, rows: Mask | None) -> Counts:
+        own = self._counts(errors, rows)
+        if not self.rotated:
+            return own
+        return _WithinRuns(own.errors, own.words, self._counts(self.baseline, rows))
+
     def _warnings(self, system: SystemOutcome, errors: Measure) -> Iterator[str]:
         for cohort in system.cohorts:
             if cohort.levelled_down:
-                is_behind = (self._baselines[cohort.name][1].estimate or 0) > 1
+                is_behind = (self._ratios[cohort.name].estimate or 0) > 1
                 loser = "the top cohort" if is_behind else "the cohort itself, which was ahead,"
                 yield (
                     f"With {system.name}, the gap for {cohort.name} closed "

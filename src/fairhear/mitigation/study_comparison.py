@@ -30,7 +30,8 @@ def compare_arms(
     ledger = Ledger.of(rows.filter(~is_heard)["id"], "no hypothesis") + paired.ledger
 
     runs = [(rows["seed"] == seed).to_numpy() for seed in tests]
-    gate = Gate(next(iter(paired.errors.values())), {rule.name: member}, DEFAULT_MARGIN, 0, runs)
+    first, rotated = next(iter(paired.errors.values())), plan.split.folds is not None
+    gate = Gate(first, {rule.name: member}, DEFAULT_MARGIN, seed=0, runs=runs, rotated=rotated)
     baseline, *candidates = (gate.outcome(*system) for system in paired.errors.items())
     cohorts = (coverage_of(rule, member, rows, ledger),)
     notes = tuple(dict.fromkeys([*coverage_notes(cohorts), *paired.notes]))
