@@ -7,6 +7,8 @@ from typing import Any
 from fairhear.corpus.ledger import Ledger
 from fairhear.display import notebook_view
 
+FORMAT_VERSION = 1
+
 
 @dataclass(frozen=True)
 class Conversion:
@@ -30,4 +32,5 @@ class Conversion:
             "ledger": self.ledger.to_list(),
             "notes": list(self.notes),
             "version": self.version,
+            "format_version": FORMAT_VERSION,
         }
