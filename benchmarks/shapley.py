@@ -2,9 +2,6 @@
 
     python benchmarks/shapley.py [speed] [pydvl] [accuracy] [corpus] [memory]
                                  [variants] [neighbours] [device]
-    python benchmarks/shapley.py scale [--rows 18000000] [--dimensions 64 96]
-
-`scale` runs only when named. It writes 4.6 GB at 64 dimensions to the temporary folder.
 
 pyDVL needs NumPy 1, so it runs in an environment of its own:
 
@@ -31,8 +28,6 @@ from threadpoolctl import threadpool_info
 
 import fairhear
 from fairhear.runtime.workers import available_cores
-from fairhear.valuation.arrays import gather
-from fairhear.valuation.engine import shapley_values
 from fairhear.valuation.neighbours import nearest
 from fairhear.valuation.shapley import knn_shapley
 
@@ -237,60 +232,15 @@ def device():
     row(problem, torch.cuda.get_device_name() if has_gpu else "CPU", *rates, f"{difference:.0e}")
 
 
-def scale(size, all_dimensions):
-    """The fast mode on simulated frames on disk, with speakers and three parts, and no cache."""
-    table("problem", "minutes", "peak GB", "rank correlation", "same sign")
-    for dimensions in all_dimensions:
-        with tempfile.TemporaryDirectory() as folder:
-            # A worker each, so that making the frames does not count as memory for valuing them.
-            for step in (simulate_frames, value_frames):
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                    cells = pool.submit(step, Path(folder), size, dimensions).result()
-            row(*cells)
-
-
-def simulate_frames(folder, size, dimensions):
-    """40 classes of 8 clusters each. A quarter of the frames are silence."""
-    random = np.random.default_rng(0)
-    labels = np.where(random.random(size) < 0.25, 40, random.integers(40, size=size))
-    centres = random.normal(size=(41, 1, dimensions)) + random.normal(size=(41, 8, dimensions))
-    centres = (centres * 2.5 / np.sqrt(dimensions)).astype(np.float32)
-    with (folder / "frames").open("wb") as file:
-        for part in np.split(labels, range(100_000, size, 100_000)):
-            noise = random.standard_normal((len(part), dimensions), np.float32)
-            (centres[part, random.integers(8, size=len(part))] + noise).tofile(file)
-    np.save(folder / "labels.npy", labels.astype(np.int16))
-
-
-def value_frames(folder, size, dimensions):
-    os.environ["FAIRHEAR_CACHE"] = str(folder / "cache")
-    x = np.memmap(folder / "frames", np.float32, "r", shape=(size, dimensions))
-    y, speakers = np.load(folder / "labels.npy"), np.arange(size, dtype=np.int32) // 60_000
-    rows = np.sort(np.random.default_rng(1).choice(size, 20_000, replace=False))
-    problem = Problem(x, y, gather(x, rows), y[rows])
-    groups = {"train_groups": speakers, "valid_groups": speakers[rows]}
-    started = time.perf_counter()
-    found = shapley_values(*problem, K, parts=speakers[rows] % 3, mode="fast", **groups).agreement
-    figures = (time.perf_counter() - started) / 60, peak_bytes() / 1e9
-    return (
-        str(problem),
-        *(f"{f:.1f}" for f in figures),
-        *(f"{f:.3f}" for f in (found.rank_correlation, found.same_sign)),
-    )
-
-
 def main():
     usual = speed, pydvl, accuracy, corpus, memory, variants, neighbours, device
     parts = {part.__name__: part for part in usual}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", help="default: all but scale")
-    parser.add_argument("--rows", type=int, default=18_000_000, help="for scale")
-    parser.add_argument("--dimensions", type=int, nargs="+", default=[64], help="for scale")
+    parser.add_argument("parts", nargs="*", help="default: all")
     given = parser.parse_args()
     chosen = given.parts or list(parts)
-    parts["scale"] = lambda: scale(given.rows, given.dimensions)
     if unknown := set(chosen) - set(parts):
         parser.error(f"choose from {', '.join(parts)}, not {', '.join(unknown)}")
 

@@ -22,7 +22,7 @@ from fairhear import InputError
 from fairhear.corpus.audio import clips
 from fairhear.models import passes
 from fairhear.models.acoustics import measure_acoustics
-from fairhear.models.listen import Model, frames_of_rows, transcribe_rows
+from fairhear.models.listen import Model, transcribe_rows
 from fairhear.models.phones import align_rows
 from fairhear.models.source import find_recogniser
 from fairhear.runtime import dispatch
@@ -76,10 +76,6 @@ def empty_cache(tmp_path_factory, monkeypatch):
 
     switch()
     return switch
-
-
-def as_lists(products):
-    return [{name: array.tolist() for name, array in entry.items()} for entry in products]
 
 
 def test_each_worker_starts_once_and_is_stopped(client, tmp_path):
@@ -136,20 +132,6 @@ def test_an_audit_equals_the_local_one(cluster, table, model, empty_cache, monke
     assert fairhear.audit(table, model=model).to_dict() == local.to_dict()  # All from the cache.
 
 
-def test_frames_and_alignments_equal_the_local_ones(client, table, model, empty_cache):
-    rows = table.head(10)
-
-    def compute():
-        frames, _ = frames_of_rows(rows, Model(find_recogniser(model)), layer=2)
-        phones, _ = align_rows(rows, rows["text"].to_list(), {})
-        return as_lists(frames), as_lists(each.to_entry() for each in phones)
-
-    local = compute()
-    empty_cache()
-    with on_cluster(client):
-        assert compute() == local
-
-
 @pytest.mark.parametrize("mode", ["exact", "fast"])
 def test_shapley_values_equal_the_local_ones(cluster, client, empty_cache, monkeypatch, mode):
     random = np.random.default_rng(0)
@@ -164,6 +146,14 @@ def test_shapley_values_equal_the_local_ones(cluster, client, empty_cache, monke
     assert cluster.scheduler.n_tasks > tasks_before + 5
     np.testing.assert_array_equal(remote.values, local.values)
     np.testing.assert_array_equal(remote.predictions, local.predictions)
+
+
+def test_value_equals_the_local_one(client, table, model, empty_cache):
+    local = fairhear.value(table.head(10), model=model)
+    empty_cache()
+    remote = fairhear.value(table.head(10), model=model, scheduler=client)
+    assert remote.frames.equals(local.frames)
+    assert remote.to_dict() == local.to_dict()
 
 
 def test_a_killed_worker_changes_nothing(client, table, model, empty_cache, monkeypatch):

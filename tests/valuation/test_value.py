@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.neighbors import NearestNeighbors
-from support import CORPORA, SYNTHETIC, needs_corpora
+from support import CORPORA, SYNTHETIC, WAV2VEC2, needs_corpora
 from tiny_models import save_model
 
 import fairhear
@@ -12,7 +12,7 @@ from fairhear import InputError
 from fairhear.models.alignment import NO_PRONUNCIATION, NO_SPELLING, NOT_ALIGNED
 from fairhear.models.listen import Model
 from fairhear.models.source import find_model
-from fairhear.valuation.frames import label_frames
+from fairhear.valuation.framing import Framing
 from fairhear.valuation.shapley import Game
 
 
@@ -27,10 +27,11 @@ def table():
 
 
 def test_values_are_those_of_knn_shapley_on_the_labelled_frames(table, model, tmp_path):
-    result = fairhear.value(table[:12], validation=table[12:], model=model, out=tmp_path)
-    encoder = Model(find_model(model))
+    result = fairhear.value(table[:12], validation=table[12:], model=model, k=8, out=tmp_path)
+    framing = Framing("phones", model=Model(find_model(model)), layer=2)
     train, valid = (
-        label_frames(rows, encoder, 2, "phones", "") for rows in (table[:12], table[12:])
+        framing.frames(rows, "", tmp_path / rows["id"][0]).points
+        for rows in (table[:12], table[12:])
     )
     expected = fairhear.knn_shapley(train.states, train.labels, valid.states, valid.labels)
     frames, utterances = (
@@ -49,9 +50,10 @@ def test_values_are_those_of_knn_shapley_on_the_labelled_frames(table, model, tm
 
 def test_without_validation_frames_are_valued_against_other_speakers(table, model):
     one, other = table[:4], table[4:8]
-    together = fairhear.value(table[:8], model=model).frames
+    together = fairhear.value(table[:8], model=model, k=8).frames
     apart = [
-        fairhear.value(a, validation=b, model=model).frames for a, b in ((one, other), (other, one))
+        fairhear.value(a, validation=b, model=model, k=8).frames
+        for a, b in ((one, other), (other, one))
     ]
     np.testing.assert_allclose(together["value"], pl.concat(apart)["value"], atol=1e-12)
     assert fairhear.value(table, model=model, validation_frames=300).checks.height == 300
@@ -92,6 +94,43 @@ def test_every_utterance_keeps_its_row(table, model, labels, reason):
 def test_another_language_is_labelled_with_the_models_tokens(table, model):
     result = fairhear.value(table, model=model, language="fr")
     assert set(result.frames["label"]) == {*"".join(table["text"]).replace(" ", "|"), "SIL"}
+
+
+def test_token_labels_name_the_doubtful_word_too(table, model):
+    rows = fairhear.value(table, model=model, labels="tokens").utterances
+    assert all(word in text.split() for word, text in zip(rows["word"], table["text"], strict=True))
+
+
+def test_a_lexicon_gives_a_new_word_its_phones(table, model, tmp_path):
+    (tmp_path / "words.txt").write_text("ZWINDOH  Z W IH1 N D OW0\n")
+    changed = table.with_columns(table["text"].clone().scatter(0, "the zwindoh"))
+    result = fairhear.value(changed, model=model, lexicon=tmp_path / "words.txt")
+    labels = result.frames.filter(id=table["id"][0])["label"].unique(maintain_order=True)
+    assert [label for label in labels if label != "SIL"][2:] == ["Z", "W", "IH", "N", "D", "OW"]
+
+
+def test_whispers_encoder_gives_states_too(table):
+    result = fairhear.value(table[:8], model="openai/whisper-tiny", layer=1)
+    assert (result.valued, result.utterances["ctc_loss"].count()) == (8, 0)
+    assert result.frames.height == pytest.approx(3600 * result.hours / 0.02, abs=8)
+
+
+def test_a_pool_is_labelled_by_the_teacher_and_valued_for_a_cohort(table, model):
+    pool = table[:8].select("id", "speaker", "audio")
+    options = {"validation": table[8:], "for_cohort": f"speaker = '{table['speaker'][8]}'"}
+    result = fairhear.value(pool, teacher=WAV2VEC2, model=model, labels="tokens", **options)
+    assert result.utterances["cohort_value"].count() == 8
+    assert "The teacher made 8 transcripts" in result.notes[0]
+    with pytest.raises(InputError, match="give a --teacher"):
+        fairhear.value(pool, model=model, **options)
+
+
+def test_only_examples_put_voices_and_ids_in_the_report(table, model, tmp_path):
+    options = {"model": model, "for_cohort": f"speaker = '{table['speaker'][0]}'", "out": tmp_path}
+    for examples in (False, True):
+        fairhear.value(table, examples=examples, figures=False, **options)
+        page = (tmp_path / "report.html").read_text()
+        assert (page.count("<audio"), "synthetic0" in page) == (3 * examples, examples)
 
 
 @pytest.mark.parametrize(

@@ -74,4 +74,4 @@ def transcribe(
     common = table, ledger, recogniser, None if out is None else str(out)
     if recogniser.source.cohort is None:
         return Transcription(*common)
-    return ToldTranscription(*common, rule and rule.name, in_cohort)
+    return ToldTranscription(*common, rule.name if rule else None, in_cohort)

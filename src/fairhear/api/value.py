@@ -143,7 +143,7 @@ def value(
         "seed": game.seed,
     }
     result = Values(
-        **(vars(found) | {"utterances": utterances}),
+        **vars(replace(found, utterances=utterances)),
         review=to_check,
         burdens=burdens(utterances, to_check, cohorts),
         cohort=rule,

@@ -112,9 +112,8 @@ def choose(
     left = budget
     if seconds[ours].sum():
         mixed = order[within_quotas(seconds[order], target[None, order], budget)]
-        kept[ours] = within_quotas(
-            seconds[ours], members[small][:, ours], seconds[mixed] @ target[mixed]
-        )
+        allowed = float(seconds[mixed] @ target[mixed])
+        kept[ours] = within_quotas(seconds[ours], members[small][:, ours], allowed)
         spent = seconds[kept].sum()
         left = min(budget - spent, spent * seconds[others].sum() / seconds[ours].sum())
     kept[others] = within_quotas(seconds[others], members[small][:, others], left)

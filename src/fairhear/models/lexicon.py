@@ -21,7 +21,7 @@ def read_lexicon(path: Path, language: str, encoding: str | None) -> Lexicon:
     fields = [line.partition(" #")[0].split() for line in lines["line"]]
     sounds = [[each for each in rest if not _PROBABILITY.fullmatch(each)] for _, *rest in fields]
     file.reject(
-        lines.filter(pl.Series([not each for each in sounds], dtype=bool)), "a word and its phones"
+        lines.filter(pl.Series([not each for each in sounds], dtype=pl.Boolean)), "a word and its phones"
     )
     if not fields:
         raise InputError(f"The lexicon {path} has no words.")

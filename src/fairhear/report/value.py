@@ -33,6 +33,6 @@ def _summary(result: Values) -> Iterator[str]:
 
 
 def _where(row: dict[str, Any]) -> str:
-    span = row["start"] is not None and f"{row['start']:.2f} to {row['end']:.2f} s"
+    span = None if row["start"] is None else f"{row['start']:.2f} to {row['end']:.2f} s"
     word = row["word"] and f'near "{row["word"]}"'
     return ", ".join(filter(None, (span, word, row["left_out"])))

@@ -68,9 +68,10 @@ def draw_map(frames: pl.DataFrame, axes: Axes) -> None:
         is_named = place < _NAMED_LABELS
         axes.scatter(rows["x"], rows["y"], 9, [colours[place] if is_named else GREY], linewidths=0)
         if is_named:
-            # On the frame nearest to the others: the mean of two islands is in the sea.
+            # Where its frames lie thickest: the mean of two islands is in the sea.
             xy = rows.select("x", "y").to_numpy()
-            x, y = xy[np.linalg.norm(xy[:, None] - xy, axis=2).sum(axis=1).argmin()]
+            reach = np.quantile(np.linalg.norm(xy[:, None] - xy, axis=2), 0.25, axis=1)
+            x, y = xy[reach.argmin()]
             axes.text(x, y, rows["label"][0], ha="center", va="center", size=8, weight="bold")
     axes.set_axis_off()
 

@@ -12,6 +12,8 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from fairhear.runtime.cache import Entry, cache_key, remembered
+from fairhear.valuation.arrays import digest
 from fairhear.valuation.frames import Points
 from fairhear.valuation.proxy import nearest_of_others
 
@@ -39,11 +41,15 @@ class Coverage:
     """No frame counts for a probe from its own speaker."""
 
     def __init__(self, frames: Points, probes: Points, device: str = "cpu") -> None:
-        rows, _ = nearest_of_others(frames, probes, _NEIGHBOURS, device)
+        def search() -> Entry:
+            return {"rows": nearest_of_others(frames, probes, _NEIGHBOURS, device)[0].astype("i4")}
+
+        # Labels play no part, so mending a transcript repeats no search.
+        contents = digest(frames.states, frames.speakers, probes.states, probes.speakers)
+        self._rows = rows = remembered(cache_key("near", _NEIGHBOURS, contents), search)["rows"]
         ranks = np.arange(_NEIGHBOURS, dtype=np.float32)
         self._cast = (rows >= 0) / (1 + ranks / _HALFWAY_RANK) ** 2
         self._right = self._cast * (frames.labels[rows] == probes.labels[:, None])
-        self._rows = rows.astype(np.int32)
 
     def priorities(
         self,

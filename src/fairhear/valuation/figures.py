@@ -119,7 +119,7 @@ def _orders(
     random: np.random.Generator,
 ) -> Iterator[tuple[str, int, NDArray[np.float64]]]:
     """With a number for each item. The lowest are dropped first."""
-    sizes, sums = np.bincount(items).astype(float), np.bincount(items, values)
+    sizes, sums = np.bincount(items).astype(float), np.bincount(items, values).astype(float)
     yield WORST_FIRST, 0, sums / sizes
     yield BEST_FIRST, 0, -sums / sizes
     yield BY_PRIORITY, 0, coverage.priorities(items, sizes, sums, np.ones(len(items)))

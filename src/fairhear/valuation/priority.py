@@ -1,20 +1,15 @@
 """Each utterance's priority: its place in the order of coverage, for everyone or for a cohort."""
 
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-import fairhear
-from fairhear.runtime.cache import Entry, cache_key, remembered
 from fairhear.runtime.progress import progress
-from fairhear.valuation.arrays import digest
 from fairhear.valuation.coverage import Coverage
 from fairhear.valuation.frames import Frames, Points
 from fairhear.valuation.probes import COHORT, Probes, Sides
 from fairhear.valuation.reduction import Projection
 
-_RECIPE = 1
 # A larger corpus is dealt into parts that are ordered apart, so that time grows only with its size.
 _PART_FRAMES = 400_000
 # Frames times probes, about 20 seconds on two cores. Few probes would be fitted too closely.
@@ -46,16 +41,9 @@ def priorities(
             own = Probes.draw(points, sides, most if np.ptp(points.speakers) else 1, random)
             probes, weights = _pooled(own, validation, most, project, random)
             inputs = np.searchsorted(rows, part.row), frames.seconds[rows], count * values[rows]
-            contents = part.digest(), probes.digest(), digest(*inputs, weights)
-            key = cache_key("priority", fairhear.__version__, _RECIPE, contents)
-            order = partial(_order, part, probes, device, *inputs, weights)
-            found[rows] = remembered(key, order)["priorities"]
+            found[rows] = Coverage(part, probes, device).priorities(*inputs, weights)
             advance(1)
     return found
-
-
-def _order(part: Points, probes: Points, device: str, *inputs: NDArray[np.float64]) -> Entry:
-    return {"priorities": Coverage(part, probes, device).priorities(*inputs)}
 
 
 def _pooled(

@@ -16,7 +16,7 @@ def within_quotas(
     One cohort's share never falls. Cohorts that compete each come within a few rows of theirs.
     """
     shares = members @ seconds / (seconds.sum() or 1)
-    queues = np.vstack([members, np.ones(len(seconds), bool)])
+    queues = np.ascontiguousarray(np.vstack([members, np.ones(len(seconds), bool)]))
     kept: NDArray[np.bool_] = _take(seconds, queues, np.r_[shares, 0], budget * (1 + 1e-9))
     return kept
 
@@ -30,17 +30,19 @@ def _take(
 ) -> NDArray[np.bool_]:
     """The last queue is everyone."""
     size, everyone = len(seconds), len(queues) - 1
-    kept, heads, held = np.zeros(size, np.bool_), np.zeros(len(queues), np.int64), 0 * shares
+    kept, heads = np.zeros(size, np.bool_), np.zeros(len(queues), np.int64)
+    held = np.zeros(len(queues))
     while True:
         for queue in range(len(queues)):
             while heads[queue] < size and (kept[heads[queue]] or not queues[queue, heads[queue]]):
                 heads[queue] += 1
-        if (row := heads[everyone]) == size:
+        row = heads[everyone]
+        if row == size:
             return kept
         owed = shares * (held[everyone] + seconds[row]) - held
         behind = np.where((heads < size) & (owed > queues[:, row] * seconds[row]), owed, 0)
         if behind.max() > 1e-9:
-            queue = behind.argmax()
+            queue = int(behind.argmax())
             row = _most_useful(queues, queue, heads[queue], kept, np.maximum(owed, 0))
         if held[everyone] + seconds[row] > budget:
             return kept

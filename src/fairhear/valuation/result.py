@@ -19,8 +19,8 @@ from fairhear.valuation.stored import FORMAT_VERSION
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Values:
-    """`utterances` is in the corpus's order, and `frames` in that of the ids.
+class Tables:
+    """What comes from the frames alone.
 
     `checks` has each validation frame's `label`, `predicted`, `weight` and `in_cohort`.
     """
@@ -28,17 +28,23 @@ class Values:
     utterances: pl.DataFrame
     frames: pl.DataFrame
     checks: pl.DataFrame
-    review: pl.DataFrame
-    burdens: tuple[Burden, ...]
-    cohort: Rule | None
     k: int
     tuning: pl.DataFrame | None
     mode: str
     agreement: Agreement | None
     curves: Curves | None
     map: pl.DataFrame | None
-    shared_speakers: tuple[str, ...]
     ledger: Ledger
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Values(Tables):
+    """`utterances` is in the corpus's order, and `frames` in that of the ids."""
+
+    review: pl.DataFrame
+    burdens: tuple[Burden, ...]
+    cohort: Rule | None
+    shared_speakers: tuple[str, ...]
     validation_ledger: Ledger
     notes: tuple[str, ...]
     settings: dict[str, Any]

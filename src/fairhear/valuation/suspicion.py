@@ -100,7 +100,7 @@ def _difficulties(
 
     def by_speaker(*ratio: NDArray[Any]) -> NDArray[np.float64]:
         above, below = (np.bincount(speakers, np.nan_to_num(each))[speakers] for each in ratio)
-        return np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0)
+        return np.asarray(above / np.where(below > 0, below, np.nan))
 
     return [
         by_speaker(frames.sums(opinion.unsure * speech), frames.sums(speech)),

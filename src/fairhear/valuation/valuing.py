@@ -11,13 +11,13 @@ from fairhear.corpus.ledger import Ledger
 from fairhear.errors import InputError
 from fairhear.models.alignment import SILENCE
 from fairhear.valuation.engine import Played, shapley_values
-from fairhear.valuation.fidelity import Agreement
-from fairhear.valuation.figures import Curves, frame_map, removal_curves
+from fairhear.valuation.figures import frame_map, removal_curves
 from fairhear.valuation.frames import Frames, Numbering
 from fairhear.valuation.priority import priorities
 from fairhear.valuation.probes import COHORT, REST, UNKNOWN, Probes, Sides
 from fairhear.valuation.proxy import tune_k
 from fairhear.valuation.reduction import Projection
+from fairhear.valuation.result import Tables
 from fairhear.valuation.second_opinion import second_opinion
 from fairhear.valuation.suspicion import suspicions
 
@@ -54,22 +54,6 @@ class Labelled:
         if self.member is None:
             return np.full(self.frames.table.height, REST, np.int8)
         return self.member.cast(pl.Int8).fill_null(UNKNOWN).to_numpy()
-
-
-@dataclass(frozen=True, eq=False)
-class Tables:
-    """The fields of `Values` that come from the frames alone."""
-
-    utterances: pl.DataFrame
-    frames: pl.DataFrame
-    checks: pl.DataFrame
-    k: int
-    tuning: pl.DataFrame | None
-    mode: str
-    agreement: Agreement | None
-    curves: Curves | None
-    map: pl.DataFrame | None
-    ledger: Ledger
 
 
 def value_frames(

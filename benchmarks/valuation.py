@@ -1,0 +1,228 @@
+"""`fairhear value` and `select` on real speech, as Markdown tables.
+
+    python benchmarks/valuation.py [suspects] [accents] [frames] [select] [women] [children] [speed]
+
+Figures are the mean and the standard deviation over the seeds. Selections are scored by the proxy
+with K = 8 and every dimension, on test speakers that `value` never saw.
+"""
+
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import jiwer
+import numpy as np
+import polars as pl
+from harness import arguments, print_machine, print_table, time_command
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+import fairhear
+from fairhear.models.listen import Model
+from fairhear.models.source import DEFAULT_ENCODER, find_model
+from fairhear.valuation.coverage import Coverage
+from fairhear.valuation.framing import Framing
+from fairhear.valuation.planting import plant_errors
+from fairhear.valuation.proxy import majority, nearest_of_others, neighbour_labels
+from fairhear.valuation.reduction import Projection
+
+SEEDS = 0, 1, 2
+PLANTED, K, RANDOM_DRAWS = 0.15, 8, 5
+# Selection leans little on the Shapley values, so a smaller sample saves most of the time.
+SELECTING = {"validation_frames": 6000}
+
+
+class Judge:
+    """The proxy's accuracy on a test corpus, for any subset of a training corpus's frames."""
+
+    def __init__(self, train, test, scratch):
+        self._framing = Framing("phones", model=Model(find_model(DEFAULT_ENCODER)), layer=8)
+        self._scratch, self.train = scratch, self._framing.frames(train, "", scratch / "train")
+        self._test = self._framing.frames(test, "", scratch / "test").points
+        self._near = nearest_of_others(self.train.points, self._test, 512)[0]
+        self.labels = self.train.points.labels
+
+    def relabel(self, table):
+        """Takes the labels of other transcripts. Where they cannot be aligned, there are none."""
+        other = self._framing.frames(table, "", self._scratch / "other")
+        self.labels = np.full(len(self.train.points), -1, np.int32)
+        both = (other.counts > 0) & (self.train.counts > 0)
+        self.labels[both[self.train.points.row]] = other.points.labels[both[other.points.row]]
+
+    def of_frames(self, kept):
+        kept = kept & (self.labels >= 0)
+        listed = kept[self._near]
+        first = np.argsort(~listed, axis=1, kind="stable")[:, :K]
+        labels = self.labels[np.take_along_axis(self._near, first, 1)]
+        if (short := listed.sum(axis=1) < K).any():
+            points = self.train.points[kept]
+            points.labels[:] = self.labels[kept]
+            labels[short] = neighbour_labels(points, self._test[short], K)[0]
+        return 100 * np.mean(majority(labels) == self._test.labels)
+
+    def of_rows(self, rows):
+        kept = self.train.table["id"].is_in(rows["id"].implode()).to_numpy()
+        return self.of_frames(kept[self.train.points.row])
+
+    def of_random(self, share, seed, first="true"):
+        """Several draws of whole utterances. Those that meet the condition are taken first."""
+        rows = self.train.table.with_columns(seconds=self.train.seconds)
+        for draw in range(RANDOM_DRAWS):
+            order = rows.sample(fraction=1, shuffle=True, seed=RANDOM_DRAWS * seed + draw)
+            order = pl.concat(
+                order.filter(side) for side in (pl.sql_expr(first), ~pl.sql_expr(first))
+            )
+            seconds = pl.col("seconds")
+            yield self.of_rows(order.filter(seconds.cum_sum() <= share * seconds.sum()))
+
+
+def report(header, figures, digits):
+    """`figures` maps a row's name and then a column's to its measurements."""
+    rows = [
+        (name, *(f"{np.mean(c):.{digits}f} ± {np.std(c, ddof=1):.{digits}f}" for c in row.values()))
+        for name, row in figures.items()
+    ]
+    print_table((header, *next(iter(figures.values()))), rows)
+
+
+def measurements():
+    return defaultdict(lambda: defaultdict(list))
+
+
+def detect(table, modes, groups):
+    figures, words = measurements(), []
+    heard = fairhear.transcribe(table, model=DEFAULT_ENCODER).table["hypothesis"]
+    for seed in SEEDS:
+        planted = plant_errors(table, PLANTED, seed)
+        wrong, texts = planted["planted"].is_not_null().to_numpy(), planted["text"]
+        found = {mode: fairhear.value(planted, mode=mode, seed=seed).utterances for mode in modes}
+        exact = found["exact"]
+        scores = {f"`suspicion`, {mode}": rows["suspicion"] for mode, rows in found.items()} | {
+            "CTC loss": exact["ctc_loss"] * texts.str.len_chars(),
+            "CTC loss per token": exact["ctc_loss"],
+            "CER": pl.Series([jiwer.cer(*pair) for pair in zip(texts, heard, strict=True)]),
+            "`mean_value`": -exact["mean_value"].fill_null(-np.inf),
+        }
+        for name, score in scores.items():
+            ranks = score.rank().fill_null(0).to_numpy()
+            figures[name]["average precision"].append(average_precision_score(wrong, ranks))
+            figures[name]["AUROC"].append(roc_auc_score(wrong, ranks))
+            flagged = ranks > np.quantile(ranks, 1 - PLANTED)
+            for group, condition in groups.items():
+                right = table.select(pl.sql_expr(condition)).to_series().to_numpy() & ~wrong
+                figures[name][f"false flags, {group}"].append(flagged[right].mean())
+        pairs = zip(planted["planted"], exact["word"], texts, table["text"], strict=True)
+        words += [
+            (word or "").upper()
+            in {a for a, b in zip(new.split(), old.split(), strict=True) if a != b}
+            for kind, word, new, old in pairs
+            if kind == "replaced"
+        ]
+    report("score", figures, 3)
+    print(f"\nOf {len(words)} replaced words, `word` names {np.mean(words):.0%}.")
+
+
+def suspects(corpora, _):
+    table = fairhear.read([corpora / "an4" / "train", corpora / "an4" / "test"])
+    detect(table, ("exact", "fast"), {"women": "gender = 'f'", "men": "gender = 'm'"})
+
+
+def speechocean(corpora, part):
+    speakers = fairhear.read(corpora / "speechocean762" / part)["speaker"]
+    sample = fairhear.read(corpora / "speechocean762" / "sample")
+    return sample.filter(pl.col("speaker").is_in(speakers.implode()))
+
+
+def accents(corpora, _):
+    groups = {"up to 8": "age <= 8", "9 to 17": "age > 8 AND age < 18", "adults": "age >= 18"}
+    detect(speechocean(corpora, "test"), ("exact",), groups)
+
+
+def an4(corpora):
+    return fairhear.read(corpora / "an4" / "train"), fairhear.read(corpora / "an4" / "test")
+
+
+def frames(corpora, scratch):
+    train, test = an4(corpora)
+    judge, figures = Judge(train, test, scratch), measurements()
+    points, size = judge.train.points, len(judge.train.points)
+    for seed in SEEDS:
+        values = fairhear.value(train, seed=seed, **SELECTING).frames["value"].to_numpy()
+        projected, ones = Projection(points, 64, seed)(points), np.ones(size)
+        orders = {
+            "by priority": Coverage(projected, projected).priorities(
+                np.arange(size), ones, values, ones
+            ),
+            "at random": np.random.default_rng(seed).random(size),
+            "by value": values,
+        }
+        figures["all"]["accuracy, %"].append(judge.of_frames(ones > 0))
+        for name, worth in orders.items():
+            kept = worth >= np.quantile(worth, 0.8)
+            figures[f"20%, {name}"]["accuracy, %"].append(judge.of_frames(kept))
+    report("frames kept", figures, 2)
+
+
+def select(corpora, scratch):
+    train, test = an4(corpora)
+    judge, figures = Judge(train, test, scratch), measurements()
+    for seed in SEEDS:
+        for name, table in (("clean", train), ("corrupted", plant_errors(train, PLANTED, seed))):
+            judge.relabel(table)
+            values = fairhear.value(table, seed=seed, **SELECTING)
+            for share in (0.2, 0.5):
+                row = figures[f"{name}, {share:.0%}"]
+                row["`select`"].append(
+                    judge.of_rows(fairhear.select(table, values=values, keep=share).table)
+                )
+                row["random"].extend(judge.of_random(share, seed))
+                row["all the hours"].append(judge.of_rows(table))
+    report("hours kept", figures, 2)
+
+
+def targeted(train, test, cohort, scratch):
+    judge, figures = Judge(train, test.filter(pl.sql_expr(cohort)), scratch), measurements()
+    for seed in SEEDS:
+        for name, target in (("`--for`", cohort), ("untargeted", None)):
+            values = fairhear.value(train, for_cohort=target, seed=seed, **SELECTING)
+            for share in (0.1, 0.2, 0.5):
+                kept = fairhear.select(train, values=values, keep=share).table
+                figures[f"{share:.0%}"][name].append(judge.of_rows(kept))
+        for share in (0.1, 0.2, 0.5):
+            figures[f"{share:.0%}"]["random, cohort first"].extend(
+                judge.of_random(share, seed, cohort)
+            )
+            figures[f"{share:.0%}"]["random"].extend(judge.of_random(share, seed))
+    report(f"hours kept, for {cohort}", figures, 2)
+
+
+def women(corpora, scratch):
+    targeted(*an4(corpora), "gender = 'f'", scratch)
+
+
+def children(corpora, scratch):
+    targeted(speechocean(corpora, "train"), speechocean(corpora, "test"), "age <= 8", scratch)
+
+
+def speed(corpora, scratch):
+    """Seeds that nothing else uses, so that states and alignments are cached and values are not."""
+    train, test = (corpora / "an4" / part for part in ("train", "test"))
+    command = "value", train, "--validation", test, "--out", scratch / "out"
+    fresh = "--seed", np.random.default_rng().integers(2**30), "--validation-frames", 17_000
+    runs = {name: time_command(*command, *fresh) for name in ("states cached", "everything cached")}
+    rows = [(name, f"{seconds:.1f}", f"{peak:.1f}") for name, (seconds, peak) in runs.items()]
+    print_table(("run", "seconds", "peak GB"), rows)
+
+
+def main():
+    parts = {f.__name__: f for f in (suspects, accents, frames, select, women, children, speed)}
+    parser = arguments(__doc__)
+    parser.add_argument("parts", nargs="*", choices=[[], *parts], help="default: all")
+    options = parser.parse_args()
+    print_machine("torch", "transformers", "pocketsphinx", "numpy")
+    for name in options.parts or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](options.corpora, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
