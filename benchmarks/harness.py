@@ -14,8 +14,8 @@ CORPORA = Path(__file__).parents[2] / "shared" / "corpora"
 LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+subprocess.run(sys.argv[1:], check=True)
+print("\\n", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -39,9 +39,15 @@ def print_table(header, rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
+def time_process(*words, cache=None):
+    """What a program printed, its seconds and its peak gigabytes."""
+    environment = os.environ | ({"FAIRHEAR_CACHE": str(cache)} if cache else {})
+    command = [sys.executable, "-c", LAUNCHER, *map(str, words)]
+    *printed, seconds, peak = subprocess.check_output(command, env=environment).rsplit(maxsplit=2)
+    gigabyte = 1e9 if sys.platform == "darwin" else 1e9 / 1024
+    return b"".join(printed), float(seconds), int(peak) / gigabyte
+
+
 def time_command(*words, cache=None):
     """Seconds and peak gigabytes of one `fairhear` command."""
-    environment = os.environ | ({"FAIRHEAR_CACHE": str(cache)} if cache else {})
-    command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "fairhear", *map(str, words)]
-    seconds, peak = subprocess.check_output(command, env=environment).split()
-    return float(seconds), int(peak) / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return time_process(sys.executable, "-m", "fairhear", *words, cache=cache)[1:]
