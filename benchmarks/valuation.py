@@ -166,7 +166,10 @@ def select(corpora, scratch):
     train, test = an4(corpora)
     judge, figures = Judge(train, test, scratch), measurements()
     for seed in SEEDS:
-        for name, table in (("clean", train), ("corrupted", plant_errors(train, PLANTED, seed))):
+        for name, table in (
+            ("clean", train),
+            ("corrupted", plant_errors(train, PLANTED, seed).drop("planted")),
+        ):
             judge.relabel(table)
             values = fairhear.value(table, seed=seed, **SELECTING)
             for share in (0.2, 0.5):

@@ -10,7 +10,8 @@ from toy_frames import toy_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.mitigation.selection import best_first
+from fairhear.cohorts.rules import Rule
+from fairhear.mitigation.selection import best_first, choose
 from fairhear.models.alignment import NO_PRONUNCIATION, NOT_ALIGNED
 from fairhear.valuation.coverage import Coverage
 from fairhear.valuation.frames import Points
@@ -142,3 +143,28 @@ def test_coverage_takes_one_from_each_region_before_a_second_from_any():
     values = np.where(np.arange(24) < 6, 0.12, 0.015)
     found = Coverage(frames, frames).priorities(items, np.ones(24), values, np.ones(len(items)))
     assert sorted(np.argsort(-found)[:4] // 6) == [0, 1, 2, 3]
+
+
+def test_a_row_too_long_to_fit_does_not_end_the_selection():
+    seconds = np.r_[10, 130, np.full(28, 10.0)]
+    assert seconds @ within_quotas(seconds, np.zeros((0, 30), bool), 126) == 120
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_tiny_target_cohort_costs_neither_hours_nor_its_share(seed):
+    random = np.random.default_rng(seed)
+    seconds, target = random.uniform(1, 15, 1000), np.arange(1000) < 10
+    cohorts = {
+        Rule("target"): pl.Series(target),
+        Rule("other"): pl.Series(random.random(1000) < 0.3),
+    }
+    budget = seconds.sum() / 10
+    kept, shares = choose(random.permutation(1000), seconds, cohorts, target, budget, True)
+    assert 0.95 * budget < seconds @ kept <= budget + 1e-6
+    assert shares[0].after >= 0.95 * shares[0].before
+
+
+def test_values_for_other_speakers_under_the_same_ids_are_refused(toy):
+    table, _, values = toy
+    with pytest.raises(InputError, match="of another corpus"):
+        fairhear.select(table.with_columns(table["speaker"].reverse()), values=values, keep=0.2)

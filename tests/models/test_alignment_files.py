@@ -5,7 +5,8 @@ from support import CORPORA, needs_corpora
 from toy_frames import textgrid
 
 from fairhear import InputError
-from fairhear.models.alignment_files import NO_ALIGNMENT, AlignmentFiles
+from fairhear.models.alignment import NO_ALIGNMENT
+from fairhear.models.alignment_files import AlignmentFiles
 from fairhear.models.lexicon import read_lexicon
 
 
@@ -67,3 +68,10 @@ def test_a_lexicon_may_have_variants_probabilities_and_comments(tmp_path):
     (tmp_path / "words.dict").write_text("alone\n")
     with pytest.raises(InputError, match="a word and its phones"):
         read_lexicon(tmp_path / "words.dict", "en", None)
+
+
+def test_a_file_name_that_speakers_share_never_gives_one_anothers_labels(tmp_path):
+    (tmp_path / "x").mkdir()
+    (tmp_path / "x" / "u1.TextGrid").write_text(textgrid({"phones": "AB"}, 1.0))
+    own, other = aligned([tmp_path], id=["a", "b"], audio=["x/u1.wav", "y/u1.wav"])
+    assert (own.labels[0], other.failure) == ("A", NO_ALIGNMENT)

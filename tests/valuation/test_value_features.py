@@ -208,6 +208,8 @@ def test_bad_features_are_named(toy, array, message):
     [
         ({"frame_step": None}, "Give both --features and --frame-step"),
         ({"frame_step": 0.01}, "goes on after the last frame"),
+        ({"frame_step": 0.04}, "50% of the way through their frames"),
+        ({"alignments": "absent"}, "there is no absent"),
         ({"features": {"other": np.zeros((1, 1))}}, "nothing for s00-000"),
         ({"model": "any"}, "takes the place of --model"),
         ({"for_cohort": "accent = 'none'"}, "Nobody in the corpus"),
@@ -223,3 +225,31 @@ def test_bad_options_are_named(toy, options, message):
 def test_a_step_that_contradicts_the_durations_is_refused(toy):
     with pytest.raises(InputError, match="Check --frame-step"):
         fairhear.value(toy[0].with_columns(duration=1.6), **toy[1] | {"frame_step": 0.04})
+
+
+def test_utterances_without_an_alignment_join_the_list_and_push_nobody_off(tmp_path):
+    table, given = toy_corpus(tmp_path, wrong=WRONG)
+    lost = table["id"][4:16]
+    for id_ in lost:
+        (tmp_path / f"{id_}.TextGrid").unlink()
+    review = fairhear.value(table, **given).review["id"]
+    assert review[:12].equals(lost)
+    assert set(review[12:18]) == set(table["id"].gather(WRONG))
+
+
+def test_a_validation_corpus_with_the_corpuss_ids_is_refused(toy):
+    table, given = toy
+    with pytest.raises(InputError, match="same ids for different speakers"):
+        fairhear.value(table, validation=table.with_columns(pl.col("speaker") + "x"), **given)
+
+
+def test_a_ctm_of_words_is_refused(toy, tmp_path):
+    table, given = toy
+    lines = (
+        f"{id_} 1 {0.2 * place:.1f} 0.2 {word}\n"
+        for id_, text in table["id", "text"].rows()
+        for place, word in enumerate(text.split())
+    )
+    (tmp_path / "words.ctm").write_text("".join(lines))
+    with pytest.raises(InputError, match="the transcripts' words"):
+        fairhear.value(table, **given | {"alignments": tmp_path / "words.ctm"})

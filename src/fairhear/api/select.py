@@ -62,7 +62,8 @@ def select(
 
     cohorts, target = named_cohorts(table, listed(by), rules, device), np.zeros(table.height, bool)
     if stored.cohort is not None and (inside := known["in_cohort"].fill_null(False)).any():
-        cohorts, target = {Rule(stored.cohort): inside} | cohorts, inside.to_numpy()
+        others = {rule: rows for rule, rows in cohorts.items() if rule.name != stored.cohort}
+        cohorts, target = {Rule(stored.cohort): inside} | others, inside.to_numpy()
     budget = 3600 * float(hours or 0) if share is None else share * seconds.sum()
     kept, shares = choose(best_first(known, seed), seconds, cohorts, target, budget, protect)
 
@@ -71,6 +72,8 @@ def select(
     notes = [note for note in loaded.notes if note != INDEPENDENT]
     if budget > seconds.sum():
         notes.append("The corpus is shorter than --hours, so all of it was kept.")
+    elif seconds @ kept < 0.9 * budget:
+        notes.append("That is short of what was asked for, because the next utterance did not fit.")
     unvalued = known.filter(pl.col("priority").is_null())["left_out"]
     settings: dict[str, Any] = {
         "corpus": list(loaded.names),

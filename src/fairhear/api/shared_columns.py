@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from fairhear.corpus.columns import ColumnChoices
-from fairhear.corpus.options import ReadOptions
+from fairhear.corpus.load import Corpus, load_corpus
+from fairhear.corpus.options import ReadOptions, Source
 from fairhear.corpus.sources import Reader
 
 
@@ -28,4 +29,17 @@ def options_for_each(loads: Sequence[Sequence[object]], reading: ReadOptions) ->
     return [
         reading | {"column": ["=".join(p) for p in choices.pairs if p in unfit or fits(p, load)]}
         for load in loads
+    ]
+
+
+def with_validation(
+    corpus: Source, validation: Source | None, reading: ReadOptions
+) -> list[Corpus]:
+    """The corpus, and the validation corpus if there is one. `where` is for the first alone."""
+    if validation is None:
+        return [load_corpus(corpus, missing=None, **reading)]
+    ours, theirs = options_for_each([[corpus], [validation]], reading)
+    return [
+        load_corpus(corpus, missing=None, **ours),
+        load_corpus(validation, missing=None, **(theirs | {"where": None})),
     ]

@@ -146,7 +146,9 @@ class Arms:
         if arm.select:
             self._values(arm, table)
             values = self._values_folder(arm)
-            table = fairhear.select(table, values=values, keep=arm.select, seed=seed).table
+            # Otherwise each kind of planted error would be protected as a small cohort.
+            rows = table.drop("planted", strict=False)
+            table = fairhear.select(rows, values=values, keep=arm.select, seed=seed).table
         if arm.sample:
             rows = with_seconds(table, arm.name)[0].sample(fraction=1, shuffle=True, seed=seed)
             seconds = fraction("sample", arm.sample) * float(rows[SECONDS].sum())

@@ -11,7 +11,7 @@ from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.table import column_or_null, repeated
+from fairhear.corpus.table import column_or_null, has_speakers, repeated
 from fairhear.errors import InputError, first_few
 from fairhear.mitigation.hours import SECONDS, with_seconds
 from fairhear.mitigation.overlap import refuse_test_speakers
@@ -96,6 +96,8 @@ class StudyData:
             if role == "train" or role not in self.tables
         }
         pool = parts["anyone"] = parts["pool"]
+        for held_out in ("test", "validation"):
+            refuse_test_speakers(pool, parts[held_out])
         parts["withheld"] = pool.with_columns(column_or_null(pool, "text", pl.String))
         if split.cut_to:
             natural = whole.filter(SIDE)[SECONDS].sum() / whole[SECONDS].sum()  # type: ignore[operator]
@@ -115,6 +117,11 @@ def _read(sources: list[Source], folder: Path, role: str) -> pl.DataFrame:
             others = load_corpus(_within(folder, source.only), missing=None).table
             table = table.join(others, on="id", how="semi", maintain_order="left")
         require_audio(table)
+        if role != "pool" and not has_speakers(table):
+            raise InputError(
+                f"data.{role} names no speakers, so the same people could be trained and tested "
+                "on. Give it a speaker column."
+            )
         tables.append(table)
     table = pl.concat(tables, how="diagonal_relaxed")
     if len(twice := repeated(table["id"])):

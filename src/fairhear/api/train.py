@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
+from fairhear.api.shared_columns import with_validation
 from fairhear.api.train_options import settle_recipe
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.load import Corpus, load_corpus
+from fairhear.corpus.load import Corpus
 from fairhear.corpus.options import FilePath, ReadOptions, Source
 from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.corpus.table import has_values
-from fairhear.errors import InputError, counted, first_few
+from fairhear.errors import InputError
+from fairhear.mitigation.overlap import refuse_test_speakers
 from fairhear.models import source
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.runtime.extras import require_extra
@@ -74,9 +76,8 @@ def train(
     require_extra("models", "Training")
     rule = None if cohort is None else parse_cohort(cohort)
     recipe = settle_recipe(given, rule)
-    corpora = [load_corpus(corpus, missing=None, **reading)]
+    corpora = with_validation(corpus, validation, reading)
     if validation is not None:
-        corpora.append(load_corpus(validation, missing=None, **(reading | {"where": None})))
         _check_validation(*corpora)
     inputs = [*(file for each in corpora for file in each.files), *cohort_files([cohort])]
     if recipe.base:
@@ -128,14 +129,7 @@ def train(
 def _check_validation(corpus: Corpus, validation: Corpus) -> None:
     if not has_values(validation.table, "text"):
         raise InputError("--validation has no transcripts. Use --column text=NAME.")
-    if corpus.has_speakers and validation.has_speakers:
-        shared = sorted(set(corpus.table["speaker"]) & set(validation.table["speaker"]))
-        if shared:
-            raise InputError(
-                f"The corpus and --validation share {counted(len(shared), 'speaker')}: "
-                f"{first_few(shared, len(shared))}. That would flatter the model. "
-                "Leave them out of one."
-            )
+    refuse_test_speakers(corpus.table, validation.table, "--validation")
 
 
 def _members(table: pl.DataFrame, rule: Rule | None, device: str) -> pl.Series:

@@ -9,16 +9,18 @@ from typing import Any, Unpack
 import polars as pl
 
 from fairhear.api.arguments import check_choice, fraction, listed, whole_number
+from fairhear.api.shared_columns import with_validation
 from fairhear.api.value_frames import framing_for, with_teacher_labels
 from fairhear.cohorts.labels import named_cohorts
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.load import Corpus, load_corpus
+from fairhear.corpus.load import Corpus
 from fairhear.corpus.options import FilePath, ReadOptions, Source
 from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.corpus.write import write_corpus
-from fairhear.errors import InputError, counted
+from fairhear.errors import InputError, counted, first_few
+from fairhear.mitigation.overlap import shares_clip, shares_speaker
 from fairhear.models.listen import Model
 from fairhear.models.source import find_recogniser
 from fairhear.runtime.cache import working_folder
@@ -77,9 +79,9 @@ def value(
         fraction("--review", review),
         None if for_cohort is None else parse_cohort(for_cohort),
     )
-    corpora = [load_corpus(corpus, missing=None, **reading)]
+    corpora = with_validation(corpus, validation, reading)
     if validation is not None:
-        corpora.append(load_corpus(validation, missing=None, **(reading | {"where": None})))
+        _refuse_twins(*corpora, by_id=features is not None or bool(listed(alignments)))
     if features is None or not listed(alignments):
         for each in corpora:
             require_audio(each.table)
@@ -118,6 +120,11 @@ def value(
         found = value_frames(train, valid[0] if valid else None, framing.label_numbers, game)
 
     utterances = tables[0].select("id").join(found.utterances, on="id", maintain_order="left")
+    if rule and (lacking := utterances["value"].count() - utterances["cohort_value"].count()) > 0:
+        notes.append(
+            f"The cohort's validation frames are of one speaker, whose {lacking:,} utterances "
+            "therefore have no cohort_value."
+        )
     to_check = review_list(utterances, tables[0], review)
     settings: dict[str, Any] = {
         "corpus": list(corpora[0].names),
@@ -205,10 +212,26 @@ def _labelled(
 
 
 def _shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
-    if len(corpora) < 2 or not all(each.has_speakers for each in corpora):
-        return ()
-    ours, theirs = (set(each.table["speaker"].unique()) for each in corpora)
-    return tuple(sorted(ours & theirs))
+    ours, *theirs = (each.table for each in corpora)
+    shared = ours["speaker"].filter(shares_speaker(ours, theirs[0])) if theirs else ()
+    return tuple(sorted(set(shared)))
+
+
+def _refuse_twins(corpus: Corpus, validation: Corpus, by_id: bool) -> None:
+    """The same frames under another speaker would be their own nearest neighbours."""
+    ours, theirs = corpus.table, validation.table
+    others = ours.join(theirs, on=["id", "speaker"], how="anti")
+    if by_id and len(twins := others["id"].filter(others["id"].is_in(theirs["id"].implode()))):
+        raise InputError(
+            f"The corpus and the validation corpus use the same ids for different speakers: "
+            f"{first_few(twins, len(twins))}. Features and alignments go by id, so rename one side."
+        )
+    others = others.filter(~shares_speaker(others, theirs))
+    if len(twins := others["id"].filter(shares_clip(others, theirs))):
+        raise InputError(
+            f"The validation corpus has the audio of {first_few(twins, len(twins))} under other "
+            "speakers. Take it out of one, or give both the same speakers."
+        )
 
 
 def _notes(corpora: list[Corpus]) -> list[str]:

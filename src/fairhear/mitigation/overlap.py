@@ -40,7 +40,9 @@ def in_test_set(pool: pl.DataFrame, test: pl.DataFrame) -> Ledger:
     return Ledger(named) + Ledger.of(clips, TEST_CLIP)
 
 
-def refuse_test_speakers(corpus: pl.DataFrame, test: pl.DataFrame) -> None:
+def refuse_test_speakers(
+    corpus: pl.DataFrame, test: pl.DataFrame, name: str = "the test set"
+) -> None:
     speakers = corpus["speaker"].filter(shares_speaker(corpus, test)).unique().sort()
     # Without audio or speakers, equal ids may be no more than equal row numbers.
     is_known = has_values(corpus, "audio") and has_values(test, "audio")
@@ -48,7 +50,7 @@ def refuse_test_speakers(corpus: pl.DataFrame, test: pl.DataFrame) -> None:
     for shared, noun in ((speakers, "speaker"), (clips, "clip")):
         if len(shared):
             raise InputError(
-                f"The corpus and the test set share {counted(len(shared), noun)}: "
+                f"The corpus and {name} share {counted(len(shared), noun)}: "
                 f"{first_few(shared, len(shared))}. A model trained on them would be flattered. "
                 "Take them out of one, with --where for the corpus."
             )

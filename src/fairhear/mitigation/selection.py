@@ -13,6 +13,7 @@ from fairhear.corpus.conversion import Conversion
 from fairhear.corpus.ledger import Ledger
 from fairhear.display import notebook_view
 from fairhear.errors import InputError, first_few
+from fairhear.mitigation.hours import SECONDS
 from fairhear.models.alignment import NO_PRONUNCIATION, NO_SPELLING, TOO_LONG
 from fairhear.valuation.quotas import within_quotas
 
@@ -81,7 +82,18 @@ def values_of(table: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
             f"--values has no row for {len(absent):,} of the utterances: "
             f"{first_few(absent, len(absent))}. Value this corpus, or give the same --where."
         )
-    return table.select("id").join(values, on="id", maintain_order="left")
+    known = table.select("id").join(values, on="id", maintain_order="left")
+    # Ids that are row numbers match in any two corpora.
+    ours, theirs = table["speaker"], known["speaker"]
+    differs = (ours != theirs) & (ours != table["id"]) & (theirs != table["id"])
+    if SECONDS in table.columns:
+        differs |= (table[SECONDS] - known["seconds"]).abs() > 0.3 + 0.1 * table[SECONDS]
+    if len(others := table["id"].filter(differs)):
+        raise InputError(
+            f"--values has another speaker or length for {first_few(others, len(others))}, so it "
+            "is of another corpus. Value this one."
+        )
+    return known
 
 
 def best_first(values: pl.DataFrame, seed: int) -> NDArray[np.intp]:
@@ -114,8 +126,10 @@ def choose(
         mixed = order[within_quotas(seconds[order], target[None, order], budget)]
         allowed = float(seconds[mixed] @ target[mixed])
         kept[ours] = within_quotas(seconds[ours], members[small][:, ours], allowed)
-        spent = seconds[kept].sum()
-        left = min(budget - spent, spent * seconds[others].sum() / seconds[ours].sum())
+        # In a cohort of a few rows, the quotas can leave much of its part unused.
+        if seconds @ kept < seconds[mixed].sum() * (seconds @ target) / seconds.sum():
+            kept[ours] = np.isin(ours, mixed)
+        left = seconds[mixed].sum() - seconds @ kept
     kept[others] = within_quotas(seconds[others], members[small][:, others], left)
     if not seconds[kept].sum():
         raise InputError(f"No utterance fits in {budget:.3g} seconds. Keep more.")

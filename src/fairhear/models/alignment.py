@@ -13,6 +13,8 @@ from fairhear.runtime.cache import Entry
 
 SILENCE = "SIL"
 NOT_ALIGNED = "the transcript cannot be aligned with the audio"
+NO_ALIGNMENT = "no alignment was given"
+OVERRUNS = "the alignment goes on after the last frame"
 NO_PRONUNCIATION = "a word has no pronunciation"
 NO_SPELLING = "a character is not in the model's vocabulary"
 # Alignment needs memory for every frame and sound together.

@@ -1,7 +1,7 @@
 """Alignments that another aligner made: CTM files and Praat TextGrids."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePath
@@ -15,9 +15,7 @@ from praatio.utilities.textgrid_io import parseTextgridStr
 from fairhear.corpus.formats import ctm
 from fairhear.corpus.text_file import read_text, suffix_of
 from fairhear.errors import InputError, first_few
-from fairhear.models.alignment import SILENCE, Alignment
-
-NO_ALIGNMENT = "no alignment was given"
+from fairhear.models.alignment import NO_ALIGNMENT, SILENCE, Alignment
 
 Interval = tuple[float, float, str]
 Row = dict[str, Any]
@@ -45,13 +43,14 @@ class AlignmentFiles:
     def align(self, table: pl.DataFrame) -> Iterator[Alignment]:
         wanted = "id", "speaker", "audio", "offset", "duration", "recording_id", "recording_side"
         tiers_of = lru_cache(16)(self._read_grid)
+        shared = _shared_stems(table)
         for row in table.select(n for n in wanted if n in table.columns).iter_rows(named=True):
             for name, shift in _names(row):
-                if name in self._tracks:
+                is_shared = name in shared and name not in (row["id"], row.get("recording_id"))
+                if name in self._tracks and not is_shared:
                     yield _cut(self._track(name, row), [], shift, row)
                     break
-                if name in self._grids:
-                    path = _closest(self._grids[name], row)
+                if path := _closest(self._grids.get(name, []), row, is_shared):
                     phones, words = (_tier(tiers_of(path), k, row, path) for k in ("phone", "word"))
                     yield _cut(phones, words, shift, row)
                     break
@@ -90,6 +89,8 @@ class AlignmentFiles:
 
 
 def _files_under(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"--alignments: there is no {path}.")
     if not path.is_dir():
         return [path]
     files = sorted(file for file in path.rglob("*") if suffix_of(file) in (".textgrid", ".ctm"))
@@ -107,16 +108,22 @@ def _names(row: Row) -> Iterator[tuple[str, float]]:
     yield from ((name, offset) for name in recordings if name)
 
 
-def _closest(paths: list[Path], row: Row) -> Path:
+def _shared_stems(table: pl.DataFrame) -> set[str]:
+    """The file names that several recordings have, each in a folder of its own."""
+    paths = table["audio"].drop_nulls().unique() if "audio" in table.columns else ()
+    return {stem for stem, count in Counter(PurePath(p).stem for p in paths).items() if count > 1}
+
+
+def _closest(paths: list[Path], row: Row, is_shared: bool) -> Path | None:
     """Aligners mirror the corpus's folders, and several may hold a file of one name."""
     folders = row["speaker"], PurePath(row.get("audio") or "").parent.name
-    near = paths if len(paths) == 1 else [path for path in paths if path.parent.name in folders]
-    if len(near) != 1:
+    near = [path for path in paths if path.parent.name in folders] or ([] if is_shared else paths)
+    if len(near) > 1:
         raise InputError(
             f"Any of {first_few(paths, len(paths))} may be the alignment of {row['id']}. "
             "Name the files by utterance id."
         )
-    return near[0]
+    return near[0] if near else None
 
 
 def _tier(tiers: dict[str, list[Interval]], kind: str, row: Row, path: Path) -> list[Interval]:

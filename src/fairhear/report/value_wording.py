@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from fairhear.corpus.table import has_speakers
 from fairhear.errors import counted
 from fairhear.report.wording import length, rate
 from fairhear.valuation.result import Values
@@ -23,9 +24,10 @@ def headline(result: Values) -> str:
 
 def findings(result: Values) -> Iterator[str]:
     kind = {"phones": "phone", "tokens": "token"}.get(result.settings["labels"], "label")
+    others = "speakers" if has_speakers(result.utterances) else "utterances"
     yield (
         f"The proxy gives the right {kind} to {rate(result.proxy_accuracy)} of "
-        f"{counted(result.checks.height, 'frame')} from speakers it has not heard "
+        f"{counted(result.checks.height, 'frame')} from {others} it has not heard "
         f"({rate(result.speech_accuracy)} without silence)."
     )
     tuned = "" if result.tuning is None else ", tuned on held-out speakers"

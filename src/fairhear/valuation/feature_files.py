@@ -32,7 +32,7 @@ class FeatureFiles:
         self._arrays: Mapping[str, Any]
         self.files: list[Path] = []
         if isinstance(features, Mapping):
-            self._arrays = features
+            self._arrays = {str(id_): array for id_, array in features.items()}
             return
         self.files = [path := Path(features).expanduser()]
         if path.is_dir():
@@ -41,7 +41,7 @@ class FeatureFiles:
             return
         try:
             self._arrays = np.load(path, allow_pickle=False)
-        except _UNREADABLE:
+        except (*_UNREADABLE, FileNotFoundError):
             self._arrays = {}
         if not isinstance(self._arrays, np.lib.npyio.NpzFile):
             raise InputError(f"--features {path}: give a folder of <id>.npy files, or an .npz.")

@@ -13,7 +13,7 @@ from fairhear.corpus.audio import AudioError, Clip, clips
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.table import column_or_null, has_values, marked_to_ignore
 from fairhear.errors import InputError
-from fairhear.models.alignment import LONGEST_SECONDS, SILENCE, TOO_LONG, Alignment
+from fairhear.models.alignment import LONGEST_SECONDS, OVERRUNS, SILENCE, TOO_LONG, Alignment
 from fairhear.models.alignment_files import AlignmentFiles
 from fairhear.models.lexicon import Lexicon
 from fairhear.models.listen import Model, frames_of_rows
@@ -25,10 +25,9 @@ from fairhear.scoring.normalize import normalize_texts
 from fairhear.valuation.feature_files import FeatureFiles
 from fairhear.valuation.frames import Frames, Numbering, Points, Regrets
 
-OVERRUNS = "the alignment goes on after the last frame"
-
 _UNSPELT = Spelling(np.nan, np.nan, Alignment.failed(TOO_LONG))
 _OVERRUN_SECONDS = 0.3
+_LEAST_REACH, _MOSTLY = 0.65, 0.8
 _WORDS = {"row": pl.Int32, "word": pl.String, "start": pl.Float64, "end": pl.Float64}
 
 
@@ -73,7 +72,22 @@ class Framing:
         unaligned = Ledger.from_entries(builder.failures)
         if 2 * len(unaligned) > usable.height:
             raise InputError(self._mostly_unaligned(unaligned, usable.height, name))
+        self._check_given(builder, has_values(table, "duration"))
         return builder.frames(ledger + unread + unaligned)
+
+    def _check_given(self, builder: "_Builder", has_durations: bool) -> None:
+        """For two mistakes that would otherwise give plausible numbers."""
+        reach, wordy = np.median(builder.extents, axis=0)
+        if self.alignments and wordy > _MOSTLY:
+            raise InputError(
+                "The labels of --alignments are the transcripts' words. Give phones, or other "
+                "units that many utterances share."
+            )
+        if self.alignments and self.features and not has_durations and reach < _LEAST_REACH:
+            raise InputError(
+                f"Most alignments end {reach:.0%} of the way through their frames. Check "
+                "--frame-step. If the rest is silence, confirm it with a duration column."
+            )
 
     def _entries(self, table: pl.DataFrame) -> tuple[Iterator[Entry], Ledger]:
         if self.features:
@@ -96,6 +110,7 @@ class Framing:
         id_, reason, detail = unaligned.rows.row(0)
         remedy = (
             "Name each alignment by its utterance's id or its recording, with times in seconds."
+            + " Check --frame-step too." * bool(self.features)
             if self.alignments
             else "Check --language. --lexicon adds words, and --labels tokens needs no dictionary."
         )
@@ -115,6 +130,8 @@ class _Builder:
         self._regrets = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
         self._words: list[tuple[int, str, float, float]] = []
         self._width, self._step = 0, 0.0
+        self.extents: list[tuple[float, float]] = []
+        """How far each alignment reaches, and the share of its labels that are its words."""
         self.failures: list[tuple[str, str, str | None]] = []
 
     def add(self, row: int, entry: Entry, alignment: Alignment, spelling: Spelling) -> bool:
@@ -136,6 +153,10 @@ class _Builder:
         if alignment.failure:
             self.failures.append((id_, alignment.failure, alignment.detail or None))
             return False
+        words = set((self._table["text"][row] or "").lower().split())
+        sounds = {label.lower() for label in set(alignment.labels.tolist()) - {SILENCE}}
+        reach = alignment.starts[-1] / (entry["seconds"] or 1)
+        self.extents.append((reach, len(sounds & words) / max(len(sounds), 1)))
         labels = self._framing.label_numbers(alignment.labels_at(times + self._step / 2))
         self._frames.append((labels, *_placed(row, times)))
         return True

@@ -17,7 +17,8 @@ def within_quotas(
     """
     shares = members @ seconds / (seconds.sum() or 1)
     queues = np.ascontiguousarray(np.vstack([members, np.ones(len(seconds), bool)]))
-    kept: NDArray[np.bool_] = _take(seconds, queues, np.r_[shares, 0], budget * (1 + 1e-9))
+    slack = float(np.median(seconds)) if len(seconds) else 0.0
+    kept: NDArray[np.bool_] = _take(seconds, queues, np.r_[shares, 0], budget * (1 + 1e-9), slack)
     return kept
 
 
@@ -27,14 +28,15 @@ def _take(
     queues: NDArray[np.bool_],
     shares: NDArray[np.float64],
     budget: float,
+    slack: float,
 ) -> NDArray[np.bool_]:
-    """The last queue is everyone."""
+    """The last queue is everyone. A row that does not fit is passed over, until `slack` is left."""
     size, everyone = len(seconds), len(queues) - 1
     kept, heads = np.zeros(size, np.bool_), np.zeros(len(queues), np.int64)
-    held = np.zeros(len(queues))
+    held, done = np.zeros(len(queues)), kept.copy()
     while True:
         for queue in range(len(queues)):
-            while heads[queue] < size and (kept[heads[queue]] or not queues[queue, heads[queue]]):
+            while heads[queue] < size and (done[heads[queue]] or not queues[queue, heads[queue]]):
                 heads[queue] += 1
         row = heads[everyone]
         if row == size:
@@ -43,11 +45,13 @@ def _take(
         behind = np.where((heads < size) & (owed > queues[:, row] * seconds[row]), owed, 0)
         if behind.max() > 1e-9:
             queue = int(behind.argmax())
-            row = _most_useful(queues, queue, heads[queue], kept, np.maximum(owed, 0))
-        if held[everyone] + seconds[row] > budget:
+            row = _most_useful(queues, queue, heads[queue], done, np.maximum(owed, 0))
+        done[row] = True
+        if held[everyone] + seconds[row] <= budget:
+            kept[row] = True
+            held += queues[:, row] * seconds[row]
+        elif budget - held[everyone] < slack:
             return kept
-        kept[row] = True
-        held += queues[:, row] * seconds[row]
 
 
 @njit(cache=True, nogil=True)
@@ -55,13 +59,13 @@ def _most_useful(
     queues: NDArray[np.bool_],
     queue: int,
     head: int,
-    kept: NDArray[np.bool_],
+    done: NDArray[np.bool_],
     owed: NDArray[np.float64],
 ) -> int:
     """The queue's first row among those that serve the most of what is owed."""
     best, most, seen = head, -1.0, 0
-    for row in range(head, len(kept)):
-        if queues[queue, row] and not kept[row]:
+    for row in range(head, len(done)):
+        if queues[queue, row] and not done[row]:
             served = 0.0
             for other in range(len(owed)):
                 served += owed[other] * queues[other, row]

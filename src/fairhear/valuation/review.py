@@ -49,9 +49,11 @@ class Example:
 
 
 def review_list(utterances: pl.DataFrame, corpus: pl.DataFrame, share: float) -> pl.DataFrame:
-    """The most suspect `share`, and every utterance that cannot be aligned."""
+    """Every utterance that cannot be aligned, and then the most suspect `share`."""
     ranked = utterances.drop_nulls("suspicion").sort("suspicion", "id", descending=[True, False])
-    length = max(round(share * ranked.height), int((ranked["suspicion"] == 1).sum()), SHORTEST_LIST)
+    length = int((ranked["suspicion"] == 1).sum()) + max(
+        round(share * ranked.height), SHORTEST_LIST
+    )
     listed = ranked.head(length).select("id", "speaker", *_SHOWN)
     context = [name for name in ("text", "audio", "offset", "channel") if name in corpus.columns]
     return listed.join(corpus.select("id", *context), on="id", how="left", maintain_order="left")

@@ -36,6 +36,6 @@ def read_values(folder: Path) -> StoredValues:
         raise InputError(f"--values: there is no {error.filename}. {remedy}") from None
     except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(f"--values {folder} cannot be read ({error}). {remedy}") from None
-    if absent := {"id", "priority", "seconds", "left_out"} - set(table.columns):
+    if absent := {"id", "speaker", "priority", "seconds", "left_out"} - set(table.columns):
         raise InputError(f"{folder / UTTERANCES} has no column {min(absent)}. {remedy}")
     return StoredValues(table, cohort, tuple(folder.iterdir()))

@@ -8,10 +8,12 @@ from numba import njit
 from numpy.typing import NDArray
 
 from fairhear.cohorts.rules import speaker_numbers
-from fairhear.models.alignment import NOT_ALIGNED
+from fairhear.models.alignment import NO_ALIGNMENT, NOT_ALIGNED, OVERRUNS
 from fairhear.valuation.frames import Frames
 from fairhear.valuation.second_opinion import Opinion
 
+# An aligner that fails on an utterance writes nothing for it.
+_UNALIGNED = NOT_ALIGNED, NO_ALIGNMENT, OVERRUNS
 _FITTED_ROWS = 1000
 _FEWEST_SPEAKERS = 10
 
@@ -51,7 +53,7 @@ def suspicions(
     start, end = spans[loudest, np.arange(size)].round(3).T
 
     rank = pl.col("score").rank() / (pl.col("score").count() + 1)
-    unaligned = frames.ledger.rows.filter(pl.col("reason") == NOT_ALIGNED)["id"]
+    unaligned = frames.ledger.rows.filter(pl.col("reason").is_in(_UNALIGNED))["id"]
     is_unaligned = frames.table["id"].is_in(unaligned.implode())
     rows = pl.DataFrame({"score": score, "start": start, "end": end}).fill_nan(None)
     rows = rows.with_columns(suspicion=pl.when(is_unaligned).then(1.0).otherwise(rank))
