@@ -76,3 +76,14 @@ def test_a_test_speaker_anywhere_else_is_refused(rows, tmp_path, other):
     tables["test"] = tables["test"].head(-1)
     with pytest.raises(InputError, match="share 1 speaker: s79"):
         load(tmp_path, Split(), **tables)
+
+
+def test_a_pool_with_a_folds_test_speaker_is_refused(rows, tmp_path):
+    pool = rows.with_columns(pl.col("offset") + 5, id="pool-" + pl.col("id"))
+    with pytest.raises(InputError, match="share 30 speakers"):
+        load(tmp_path, Split(folds=3), train=rows, pool=pool).fold(0)
+
+
+def test_a_corpus_without_speakers_is_refused(rows, tmp_path):
+    with pytest.raises(InputError, match="names no speakers"):
+        load(tmp_path, train=rows.drop("speaker"))

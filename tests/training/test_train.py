@@ -138,3 +138,9 @@ def test_shared_speakers_and_a_strangers_folder_are_refused(corpus, tmp_path):
     (tmp_path / "config.json").write_text("mine")
     with pytest.raises(InputError, match="not written by fairhear train"):
         fairhear.train(corpus, out=tmp_path)
+
+
+def test_bfloat16_is_refused_on_a_processor_without_it(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.ops.mkldnn._is_mkldnn_bf16_supported", lambda: False)
+    with pytest.raises(InputError, match="no bfloat16"):
+        fairhear.train(corpus[:12], out=tmp_path, precision="bfloat16", device="cpu")
