@@ -22,6 +22,9 @@ def prepare(folder):
     for name, table in splits.items():
         table = table.drop("text") if name == "pool" else table
         fairhear.convert(table, to="kaldi", out=folder / "data" / name)
+    # The walk-through audits its training speakers, so they must be the many.
+    for name, split in {"train": "test", "test": "train"}.items():
+        fairhear.convert(splits[split], to="kaldi", out=folder / "speechocean762" / name)
     test = splits["test"]
     base, new = (_heard(test, rate, seed) for seed, rate in enumerate((0.5, 0.2)))
     base.select("id", "hypothesis").write_ndjson(folder / "base.jsonl")
