@@ -48,8 +48,12 @@ def time_function(module, name, calls):
 
 def as_words(keywords):
     for place, (name, value) in enumerate(keywords.items()):
+        flag = name.replace("_", "-")
+        if value is False:
+            yield f"--no-{flag}"
+            continue
         for each in value if isinstance(value, list) else [value]:
-            yield from [f"--{name.replace('_', '-')}", each] if place else [each]
+            yield from [f"--{flag}", each] if place else [each]
 
 
 def growth(small, large):

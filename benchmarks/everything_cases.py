@@ -43,6 +43,7 @@ def _from_features(inputs):
         "frame_step": sizes.FRAME_STEP,
         "alignments": f"{inputs.frames}/phones.ctm",
         "validation_frames": 2000,
+        "figures": False,
     }
 
 
@@ -79,7 +80,7 @@ CASES = [
         lambda inputs: {"corpus": inputs.lhotse, "to": "kaldi"},
         peers=[Peer("lhotse")],
     ),
-    Case("value", "features, 2,000 validation frames", (sizes.FRAMES, "frames"), _from_features),
+    Case("value", "given features, no figures", (sizes.FRAMES, "frames"), _from_features),
     Case(
         *("select", "a fifth", _ROWS),
         lambda inputs: {"corpus": inputs.transcripts, "values": inputs.values, "keep": "20%"},
@@ -109,7 +110,7 @@ CASES = [
             "cohort": CHILDREN,
         },
     ),
-    Case("study", "2 arms, 2 seeds, 1 epoch", _TRAINING, lambda inputs: {"config": inputs.study}),
+    Case("study", "2 arms, 2 seeds", _TRAINING, lambda inputs: {"config": inputs.study}),
     Case(
         *("cache", "its size", (sizes.CACHE_ENTRIES, "entries"), lambda _: {}, None),
         cache=lambda inputs: inputs.cache,

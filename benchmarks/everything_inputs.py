@@ -19,8 +19,8 @@ SYNTHETIC = Path(__file__).parents[1] / "examples" / "synthetic" / "synthetic.cs
 
 # At scale 1.
 ROWS, VOICED_ROWS, TRANSCRIBED_THRICE = 20_000, 5000, 5000
-FRAMES, CACHE_ENTRIES = 20_000, 2000
-HEARD_SECONDS, TRAINING_SECONDS = 20, 40
+FRAMES, CACHE_ENTRIES = 5000, 2000
+HEARD_SECONDS, TRAINING_SECONDS = 10, 30
 
 FRAME_STEP = 0.02
 
@@ -32,7 +32,7 @@ cohort = "style = 'squeaky'"
 seeds = [0, 1]
 data.train = "{corpus}"
 split.folds = 2
-train.epochs = 1
+train = {{ updates = {updates}, batch_seconds = 10 }}
 arm = [{{ name = "baseline" }}, {{ name = "told", cohort_input = true }}]
 """
 
@@ -204,7 +204,8 @@ class Inputs:
 
     @written_to("study.toml")
     def study(self, path):
-        path.write_text(_STUDY.format(corpus=Path(self.training_speech).name))
+        corpus = Path(self.training_speech).name
+        path.write_text(_STUDY.format(corpus=corpus, updates=2 * self.scale))
 
     @written_to("cache")
     def cache(self, path):
