@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,8 +14,10 @@ from fairhear.cohorts.rules import speaker_numbers
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.table import has_values
 from fairhear.errors import InputError
-from fairhear.scoring.score import Score
 from fairhear.stats.ratio import Side
+
+if TYPE_CHECKING:
+    from fairhear.scoring.score import Score
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from fairhear.corpus.ledger import Ledger
 from fairhear.errors import first_few
+
+if TYPE_CHECKING:
+    from fairhear.corpus.ledger import Ledger
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -33,6 +36,6 @@ def print_lines(lines: Iterable[str]) -> None:
     plain_console().print("\n".join(map(printable, lines)), soft_wrap=True)
 
 
-def ledger_lines(ledger: Ledger) -> Iterator[str]:
+def ledger_lines(ledger: "Ledger") -> Iterator[str]:
     for (reason,), rows in ledger.rows.group_by("reason", maintain_order=True):
         yield f"Left out {rows.height:,} ({reason}): {first_few(rows['id'], rows.height)}."

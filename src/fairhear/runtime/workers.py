@@ -9,7 +9,6 @@ from itertools import islice
 from threading import Event, Lock
 from typing import Any, Protocol, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -40,6 +39,8 @@ def available_cores() -> int:
 @cache
 def _cores() -> int:
     """Counted as joblib does, which heeds a container's or a cluster job's limit."""
+    from joblib import cpu_count
+
     return int(cpu_count())
 
 
@@ -112,5 +113,7 @@ def share(
 
 def in_processes(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """For work that holds the GIL. Unlike multiprocessing, joblib needs no `__main__` guard."""
+    from joblib import Parallel, delayed
+
     jobs = max(1, min(available_cores(), len(items) // _ITEMS_PER_PROCESS))
     yield from Parallel(jobs, return_as="generator_unordered")(map(delayed(work), items))

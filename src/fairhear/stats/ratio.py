@@ -9,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from fairhear.stats.permutation import Permutations
-
 Floats = NDArray[np.float64]
 
 ALPHA = 0.05
@@ -130,6 +128,9 @@ def compare_rates(
     ):
         low, high, p_value = _jackknife(*sides)
     else:
+        # Here, because it loads Numba, which commands that test nothing do without.
+        from fairhear.stats.permutation import Permutations
+
         ours, theirs = (np.c_[s.events, s.exposure][s.present] for s in sides)
         test = Permutations(ours, theirs, seed)
         low, high = test.interval(ALPHA)
