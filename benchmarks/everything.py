@@ -17,6 +17,7 @@ import time
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import CalledProcessError
 
 from everything_cases import CASES
 from everything_inputs import Inputs
@@ -89,6 +90,14 @@ def time_peer(case, peer, sizes, ours):
     return name, *growth(small, large), f"{peak:.2f}", f"{large / ours:.1f}×"
 
 
+def print_tables(commands, functions, peers):
+    times = "Small, s", "Large, s", "Growth"
+    print_table(("Command", "Large input", *times, "Small, peak GB", "Large, peak GB"), commands)
+    print_table(("Function", *times, "Large, CPU s", "Peak GB"), functions)
+    if rows := [row for each in peers for row in each]:
+        print_table(("Job", "Peer", *times, "Peak GB", "Large ÷ fairhear's function"), rows)
+
+
 def main():
     commands = list(dict.fromkeys(case.command for case in CASES))
     parser = argparse.ArgumentParser(
@@ -112,18 +121,19 @@ def main():
             Inputs(Path(scratch, name), scale, len(scales) * options.seed + place)
             for place, (name, scale) in enumerate(scales.items())
         ]
-        command_rows, function_rows, peers = zip(*(measure(c, sizes) for c in cases), strict=True)
+        measured, failed = [], []
+        for case in cases:
+            try:
+                measured.append(measure(case, sizes))
+            except CalledProcessError:  # The other cases' minutes are not lost.
+                failed.append(f"{case.command} ({case.job})")
         if options.keep:
             shutil.copytree(scratch, options.keep, dirs_exist_ok=True)
-
-    times = "Small, s", "Large, s", "Growth"
-    print_table(
-        ("Command", "Large input", *times, "Small, peak GB", "Large, peak GB"), command_rows
-    )
-    print_table(("Function", *times, "Large, CPU s", "Peak GB"), function_rows)
-    if peer_rows := [row for rows in peers for row in rows]:
-        print_table(("Job", "Peer", *times, "Peak GB", "Large ÷ fairhear's function"), peer_rows)
+    if measured:
+        print_tables(*zip(*measured, strict=True))
     print(f"\nThe whole run took {time.perf_counter() - started:.0f} s.")
+    if failed:
+        sys.exit(f"These failed: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":
