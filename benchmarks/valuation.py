@@ -22,7 +22,7 @@ from fairhear.models.source import DEFAULT_ENCODER, find_model
 from fairhear.valuation.coverage import Coverage
 from fairhear.valuation.framing import Framing
 from fairhear.valuation.planting import plant_errors
-from fairhear.valuation.proxy import majority, nearest_of_others, neighbour_labels
+from fairhear.valuation.proxy import first_kept, majority, nearest_of_others, neighbour_labels
 from fairhear.valuation.reduction import Projection
 
 SEEDS = 0, 1, 2
@@ -38,7 +38,7 @@ class Judge:
         self._framing = Framing("phones", model=Model(find_model(DEFAULT_ENCODER)), layer=8)
         self._scratch, self.train = scratch, self._framing.frames(train, "", scratch / "train")
         self._test = self._framing.frames(test, "", scratch / "test").points
-        self._near = nearest_of_others(self.train.points, self._test, 512)[0]
+        self._near = nearest_of_others(self.train.points, self._test, 512)
         self.labels = self.train.points.labels
 
     def relabel(self, table):
@@ -50,13 +50,11 @@ class Judge:
 
     def of_frames(self, kept):
         kept = kept & (self.labels >= 0)
-        listed = kept[self._near]
-        first = np.argsort(~listed, axis=1, kind="stable")[:, :K]
-        labels = self.labels[np.take_along_axis(self._near, first, 1)]
-        if (short := listed.sum(axis=1) < K).any():
+        labels = first_kept(self._near, np.where(kept, self.labels, -1), K)
+        if (short := labels[:, -1] < 0).any():
             points = self.train.points[kept]
             points.labels[:] = self.labels[kept]
-            labels[short] = neighbour_labels(points, self._test[short], K)[0]
+            labels[short] = neighbour_labels(points, self._test[short], K)
         return 100 * np.mean(majority(labels) == self._test.labels)
 
     def of_rows(self, rows):

@@ -17,7 +17,7 @@ from fairhear.valuation import priority
 from fairhear.valuation.feature_files import NO_FEATURES
 from fairhear.valuation.figures import BEST_FIRST, BY_PRIORITY, RANDOM
 from fairhear.valuation.frames import Points
-from fairhear.valuation.proxy import growing_accuracy, tune_k
+from fairhear.valuation.proxy import majority, subset_accuracies, tune_k
 
 WRONG = (3, 17, 30, 44, 58, 70)
 FAR = "accent = 'far'"
@@ -146,17 +146,22 @@ def points(random, size, noise, first_speaker=0):
     return Points(states, labels.astype(np.int32), first_speaker + numbers % 20, numbers)
 
 
-def test_growing_accuracy_is_that_of_each_subset():
+def test_the_accuracy_of_subsets_is_scikit_learns():
     random = np.random.default_rng(0)
     train, probes = points(random, 400, 0.3), points(random, 300, 0, first_speaker=20)
-    additions = np.split(random.permutation(400), [50, 50, 200])
+    subsets = random.random(400) < np.array([[0.1], [0.5], [1]])
     expected = [
         KNeighborsClassifier(1)
         .fit(train.states[rows], train.labels[rows])
         .score(probes.states, probes.labels)
-        for rows in (np.concatenate(additions[: end + 1]) for end in range(4))
+        for rows in subsets
     ]
-    assert growing_accuracy(train, additions, probes, 1) == pytest.approx(expected)
+    assert subset_accuracies(train, subsets, probes, 1) == pytest.approx(expected)
+
+
+def test_a_tied_vote_goes_to_the_nearest_and_absent_neighbours_have_none():
+    labels = np.int32([[2, 0, 0, 2], [1, 0, 0, 2], [3, -1, -1, -1], [-1] * 4])
+    assert majority(labels).tolist() == [2, 0, 3, -1]
 
 
 def test_noisy_labels_get_a_larger_k():

@@ -12,13 +12,13 @@ from fairhear.errors import InputError
 from fairhear.mitigation.hours import with_seconds
 from fairhear.mitigation.pool import Teacher
 from fairhear.models.alignment_files import AlignmentFiles
-from fairhear.models.lexicon import read_lexicon
 from fairhear.models.listen import Model
 from fairhear.models.source import DEFAULT_ENCODER, ModelSource, find_model
 from fairhear.runtime.extras import require_extra
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.valuation.feature_files import FeatureFiles, Features
 from fairhear.valuation.framing import Framing
+from fairhear.valuation.lexicon import read_lexicon
 
 
 def framing_for(

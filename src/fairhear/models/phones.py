@@ -13,10 +13,11 @@ from fairhear.corpus.audio import Clip
 from fairhear.corpus.ledger import Ledger
 from fairhear.errors import InputError
 from fairhear.models.alignment import NO_PRONUNCIATION, NOT_ALIGNED, SILENCE, Alignment
-from fairhear.models.lexicon import Lexicon
 from fairhear.models.passes import Pass, Products, run_pass
 from fairhear.models.signal import Samples
 from fairhear.runtime.workers import in_processes
+
+Lexicon = dict[str, list[list[str]]]
 
 _RATE = 16_000
 _STEP = 0.01

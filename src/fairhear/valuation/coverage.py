@@ -12,6 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+import fairhear
 from fairhear.runtime.cache import Entry, cache_key, remembered
 from fairhear.valuation.arrays import digest
 from fairhear.valuation.frames import Points
@@ -42,11 +43,12 @@ class Coverage:
 
     def __init__(self, frames: Points, probes: Points, device: str = "cpu") -> None:
         def search() -> Entry:
-            return {"rows": nearest_of_others(frames, probes, _NEIGHBOURS, device)[0].astype("i4")}
+            return {"rows": nearest_of_others(frames, probes, _NEIGHBOURS, device).astype("i4")}
 
         # Labels play no part, so mending a transcript repeats no search.
         contents = digest(frames.states, frames.speakers, probes.states, probes.speakers)
-        self._rows = rows = remembered(cache_key("near", _NEIGHBOURS, contents), search)["rows"]
+        key = cache_key("near", fairhear.__version__, _NEIGHBOURS, contents)
+        self._rows = rows = remembered(key, search)["rows"]
         ranks = np.arange(_NEIGHBOURS, dtype=np.float32)
         self._cast = (rows >= 0) / (1 + ranks / _HALFWAY_RANK) ** 2
         self._right = self._cast * (frames.labels[rows] == probes.labels[:, None])

@@ -14,7 +14,7 @@ from fairhear.runtime.cache import Entry, cache_key, remembered
 from fairhear.valuation.coverage import Coverage
 from fairhear.valuation.engine import shapley_values
 from fairhear.valuation.frames import Frames, Numbering, Points
-from fairhear.valuation.proxy import growing_accuracy
+from fairhear.valuation.proxy import subset_accuracies
 from fairhear.valuation.reduction import Projection
 
 WORST_FIRST, BEST_FIRST, BY_PRIORITY, RANDOM = "worst first", "best first", "by priority", "random"
@@ -104,12 +104,18 @@ def _measure(
         "utterances": np.unique(learnt.row, return_inverse=True)[1],
     }
     lines = [
-        (unit, order, repeat, growing_accuracy(learnt, _additions(worth, items), scored, k))
+        (unit, order, repeat, _subsets(worth, items))
         for unit, items in units.items()
         for order, repeat, worth in _orders(items, values, coverage, random)
     ]
-    columns = map(np.array, zip(*lines, strict=True))
-    return dict(zip(("unit", "order", "repeat", "accuracy"), columns, strict=True))
+    unit, order, repeat, subsets = map(np.array, zip(*lines, strict=True))
+    accuracy = subset_accuracies(learnt, subsets.reshape(-1, len(learnt)), scored, k)
+    return {
+        "unit": unit,
+        "order": order,
+        "repeat": repeat,
+        "accuracy": accuracy.reshape(len(unit), -1),
+    }
 
 
 def _orders(
@@ -126,9 +132,9 @@ def _orders(
     yield from ((RANDOM, repeat, random.random(len(sizes))) for repeat in range(_RANDOM_ORDERS))
 
 
-def _additions(worth: NDArray[np.float64], items: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-    """The frames that each step back from the most dropped restores, in whole items."""
-    order = np.argsort(-worth[items], kind="stable")
-    ends = np.r_[np.flatnonzero(np.diff(items[order])) + 1, len(order)]
-    cuts = ends[np.searchsorted(ends, (1 - _DROPPED) * len(order))]
-    return np.split(order, cuts[:-1])
+def _subsets(worth: NDArray[np.float64], items: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """The frames that are left, in whole items, for each share dropped."""
+    order, sizes = np.argsort(-worth, kind="stable"), np.bincount(items)
+    before = np.empty(len(sizes))
+    before[order] = np.cumsum(sizes[order]) - sizes[order]
+    return before[items] < (1 - _DROPPED[:, None]) * len(items)

@@ -15,9 +15,8 @@ from fairhear.corpus.table import column_or_null, has_values, marked_to_ignore
 from fairhear.errors import InputError
 from fairhear.models.alignment import LONGEST_SECONDS, OVERRUNS, SILENCE, TOO_LONG, Alignment
 from fairhear.models.alignment_files import AlignmentFiles
-from fairhear.models.lexicon import Lexicon
 from fairhear.models.listen import Model, frames_of_rows
-from fairhear.models.phones import align_rows
+from fairhear.models.phones import Lexicon, align_rows
 from fairhear.models.speller import Speller, Spelling
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.progress import progress

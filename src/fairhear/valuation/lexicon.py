@@ -7,9 +7,8 @@ import polars as pl
 
 from fairhear.corpus.text_file import read_text
 from fairhear.errors import InputError
+from fairhear.models.phones import Lexicon
 from fairhear.scoring.normalize import normalize_texts
-
-Lexicon = dict[str, list[list[str]]]
 
 _PROBABILITY = re.compile(r"\d*\.\d+|[01]")
 
@@ -21,7 +20,8 @@ def read_lexicon(path: Path, language: str, encoding: str | None) -> Lexicon:
     fields = [line.partition(" #")[0].split() for line in lines["line"]]
     sounds = [[each for each in rest if not _PROBABILITY.fullmatch(each)] for _, *rest in fields]
     file.reject(
-        lines.filter(pl.Series([not each for each in sounds], dtype=pl.Boolean)), "a word and its phones"
+        lines.filter(pl.Series([not each for each in sounds], dtype=pl.Boolean)),
+        "a word and its phones",
     )
     if not fields:
         raise InputError(f"The lexicon {path} has no words.")
