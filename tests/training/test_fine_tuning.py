@@ -146,3 +146,11 @@ def test_wav2vec2_learns_what_it_got_wrong(tmp_path):
         for model in (WAV2VEC2, tmp_path)
     )
     assert after < before / 2
+
+
+def test_validation_scores_the_base_model_too(tuned, corpus, tmp_path):
+    base, held_out = tuned[0], corpus[8:]
+    result = fairhear.train(corpus[:8], model=base, validation=held_out, updates=2, out=tmp_path)
+    before = fairhear.score(fairhear.transcribe(held_out, model=base).table).wer
+    assert result.to_dict()["base_validation_wer"] == {"all": before}
+    assert "Before fine-tuning" in result._repr_html_()

@@ -105,6 +105,7 @@ def train(
         losses=[float(stretch.mean()) for stretch in stretches],
         cohort_weight=trained.fit.cohort_weight,
         validation=None,
+        base_validation=None,
         resumed_at=trained.fit.resumed_at,
         processes=trained.processes,
         ledger=ledger,
@@ -173,8 +174,16 @@ def _saved(trained: "Trained", work: Path) -> Iterator[dict[str, Content]]:
 def _validated(
     result: Training, table: pl.DataFrame, members: pl.Series, recipe: Recipe, device: str
 ) -> Training:
-    model = Model(source.find_model(result.out), recipe.language, device)
-    heard, ledger = transcribe_rows(table, model, members)
+    """A brief fine-tuning can lower the loss and still raise the WER, so the base is scored too."""
+    rates, ledger = _rates(source.find_model(result.out), table, members, recipe, device)
+    before = _rates(recipe.base, table, members, recipe, device)[0] if recipe.base else None
+    return replace(result, validation=rates, base_validation=before, validation_ledger=ledger)
+
+
+def _rates(
+    model: source.ModelSource, table: pl.DataFrame, members: pl.Series, recipe: Recipe, device: str
+) -> tuple[dict[str, float | None], Ledger]:
+    heard, ledger = transcribe_rows(table, Model(model, recipe.language, device), members)
     heard = heard.with_columns(in_cohort=members).drop_nulls("hypothesis")
     score = score_table(heard, normalize=recipe.normalize, language=recipe.language)
     parts = {"all": score.table}
@@ -184,4 +193,4 @@ def _validated(
         name: int(rows["errors"].sum()) / words if (words := int(rows["words"].sum())) else None
         for name, rows in parts.items()
     }
-    return replace(result, validation=rates, validation_ledger=ledger + score.ledger)
+    return rates, ledger + score.ledger

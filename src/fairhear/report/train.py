@@ -32,9 +32,14 @@ def _lines(result: Training) -> Iterator[str]:
         )
     if result.cohort_weight is not None:
         yield f"Its weight ended at {result.cohort_weight:.0%} of the loss."
-    if result.validation:
-        rates = (f"{side} {percent(rate)}" for side, rate in result.validation.items())
-        yield f"Validation WER: {', '.join(rates)}."
+    for name, found in (
+        ("Validation WER", result.validation),
+        ("Before fine-tuning", result.base_validation),
+    ):
+        if found:
+            yield f"{name}: {', '.join(f'{side} {percent(rate)}' for side, rate in found.items())}."
+    if settings["model"] and not result.validation:
+        yield "A lower loss need not be a lower WER. Check with --validation, or with compare."
     yield from ledger_lines(result.ledger)
     yield from (f"Validation: {line}" for line in ledger_lines(result.validation_ledger))
     yield from result.notes

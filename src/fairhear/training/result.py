@@ -23,6 +23,8 @@ class Training:
     cohort_weight: float | None
     """With `dro`, the bottom cohort's share of the loss at the end."""
     validation: dict[str, float | None] | None
+    base_validation: dict[str, float | None] | None
+    """The same for the model that was fine-tuned."""
     resumed_at: int | None
     processes: int
     ledger: Ledger = field(repr=False)
@@ -45,6 +47,7 @@ class Training:
             "losses": self.losses,
             "cohort_weight": self.cohort_weight,
             "validation_wer": self.validation,
+            "base_validation_wer": self.base_validation,
             "resumed_at": self.resumed_at,
             "processes": self.processes,
             "left_out": self.ledger.counts(),
