@@ -10,17 +10,21 @@ import polars as pl
 
 from fairhear.api.arguments import check_choice, fraction, listed, whole_number
 from fairhear.api.shared_columns import with_validation
+from fairhear.api.value_corpora import (
+    NAMES,
+    cohort_members,
+    refuse_twins,
+    shared_speakers,
+    speaker_notes,
+)
 from fairhear.api.value_frames import framing_for, with_teacher_labels
 from fairhear.cohorts.labels import named_cohorts
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.load import Corpus
 from fairhear.corpus.options import FilePath, ReadOptions, Source
-from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.corpus.write import write_corpus
-from fairhear.errors import InputError, counted, first_few
-from fairhear.mitigation.overlap import shares_clip, shares_speaker
+from fairhear.errors import counted
 from fairhear.models.listen import Model
 from fairhear.models.source import find_recogniser
 from fairhear.runtime.cache import working_folder
@@ -36,7 +40,6 @@ from fairhear.valuation.stored import UTTERANCES
 from fairhear.valuation.valuing import Labelled, Settings, value_frames
 
 _FILES = (RESULT, "report.html", UTTERANCES, "frames.parquet", "review.csv")
-_NAMES = "the corpus", "the validation corpus"
 
 
 def value(
@@ -75,13 +78,11 @@ def value(
     """
     drawn = figures and out is not None
     game = _game(k, utility, players, mode, validation_frames, drawn, seed, device)
-    review, rule = (
-        fraction("--review", review),
-        None if for_cohort is None else parse_cohort(for_cohort),
-    )
+    review = fraction("--review", review)
+    rule = None if for_cohort is None else parse_cohort(for_cohort)
     corpora = with_validation(corpus, validation, reading)
     if validation is not None:
-        _refuse_twins(*corpora, by_id=features is not None or bool(listed(alignments)))
+        refuse_twins(corpora[0], corpora[1], by_id=features is not None or bool(listed(alignments)))
     if features is None or not listed(alignments):
         for each in corpora:
             require_audio(each.table)
@@ -101,9 +102,9 @@ def value(
     folder = None if out is None else ResultsFolder.claim(out, "value", _FILES, inputs)
     labeller = None if teacher is None else Model(find_recogniser(str(teacher)), language, device)
 
-    tables, notes, unfit = [each.table for each in corpora], _notes(corpora), Ledger()
+    tables, notes, unfit = [each.table for each in corpora], speaker_notes(corpora), Ledger()
     with on_cluster(scheduler), working_folder() as scratch:
-        members = _members(rule, tables, device)
+        members = cohort_members(rule, tables, device)
         cohorts = named_cohorts(tables[0], listed(by), [], device)
         if rule and members[0] is not None and members[0].any():
             cohorts = {rule: members[0].fill_null(False)} | cohorts
@@ -114,7 +115,7 @@ def value(
             )
         train, *valid = (
             _labelled(framing, table, member, name, scratch)
-            for table, member, name in zip(tables, members, _NAMES, strict=False)
+            for table, member, name in zip(tables, members, NAMES, strict=False)
         )
         train = replace(train, frames=train.frames.explained_by(unfit))
         found = value_frames(train, valid[0] if valid else None, framing.label_numbers, game)
@@ -140,10 +141,10 @@ def value(
         "lexicon": None if lexicon is None else str(lexicon),
         "teacher": labeller and labeller.source.to_dict(),
         "k": game.k or "auto",
-        **{
-            name: getattr(game, name)
-            for name in ("utility", "players", "mode", "validation_frames")
-        },
+        "utility": utility,
+        "players": players,
+        "mode": mode,
+        "validation_frames": game.validation_frames,
         "review": review,
         "normalize": "default",
         "language": language,
@@ -154,7 +155,7 @@ def value(
         review=to_check,
         burdens=burdens(utterances, to_check, cohorts),
         cohort=rule,
-        shared_speakers=_shared_speakers(corpora),
+        shared_speakers=shared_speakers(corpora),
         validation_ledger=valid[0].frames.ledger if valid else Ledger(),
         notes=tuple(dict.fromkeys(notes)),
         settings=settings,
@@ -187,66 +188,11 @@ def _game(
     return Settings(fixed, utility, players, mode, validation_frames, figures, seed, device)
 
 
-def _members(rule: Rule | None, tables: list[pl.DataFrame], device: str) -> list[pl.Series | None]:
-    """The cohort must be known where values are measured. A pool need not say who is in it."""
-    if rule is None:
-        return [None] * len(tables)
-    measured = rule.label(tables[-1], device)
-    if not measured.any():
-        raise InputError(
-            f"Nobody in {_NAMES[len(tables) - 1]} is in the cohort {rule.name}, so nothing can be "
-            "valued for it. Give --validation a corpus with its speech."
-        )
-    if len(tables) == 1:
-        return [measured]
-    if not set(rule.columns) <= set(tables[0].columns):
-        return [pl.repeat(None, tables[0].height, dtype=pl.Boolean, eager=True), measured]
-    return [rule.label(tables[0], device), measured]
-
-
 def _labelled(
     framing: Framing, table: pl.DataFrame, member: pl.Series | None, name: str, scratch: Path
 ) -> Labelled:
     by_id = None if member is None else member.gather(table["id"].arg_sort())
     return Labelled(framing.frames(table, name, scratch / name), by_id)
-
-
-def _shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
-    ours, *theirs = (each.table for each in corpora)
-    shared = ours["speaker"].filter(shares_speaker(ours, theirs[0])) if theirs else ()
-    return tuple(sorted(set(shared)))
-
-
-def _refuse_twins(corpus: Corpus, validation: Corpus, by_id: bool) -> None:
-    """The same frames under another speaker would be their own nearest neighbours."""
-    ours, theirs = corpus.table, validation.table
-    others = ours.join(theirs, on=["id", "speaker"], how="anti")
-    if by_id and len(twins := others["id"].filter(others["id"].is_in(theirs["id"].implode()))):
-        raise InputError(
-            f"The corpus and the validation corpus use the same ids for different speakers: "
-            f"{first_few(twins, len(twins))}. Features and alignments go by id, so rename one side."
-        )
-    others = others.filter(~shares_speaker(others, theirs))
-    if len(twins := others["id"].filter(shares_clip(others, theirs))):
-        raise InputError(
-            f"The validation corpus has the audio of {first_few(twins, len(twins))} under other "
-            "speakers. Take it out of one, or give both the same speakers."
-        )
-
-
-def _notes(corpora: list[Corpus]) -> list[str]:
-    notes = [note for each in corpora for note in each.notes if note != INDEPENDENT]
-    if not all(each.has_speakers for each in corpora):
-        notes.append(
-            "Without speakers, a frame's neighbours may come from the same person, "
-            "which flatters the proxy's accuracy."
-        )
-    if shared := _shared_speakers(corpora):
-        notes.append(
-            f"The corpus and the validation corpus share {counted(len(shared), 'speaker')}. "
-            "No frame was valued against its own speaker."
-        )
-    return notes
 
 
 def _contents(result: Values, examples: tuple[Example, ...] | None) -> dict[str, Content]:

@@ -137,4 +137,4 @@ def _subsets(worth: NDArray[np.float64], items: NDArray[np.intp]) -> NDArray[np.
     order, sizes = np.argsort(-worth, kind="stable"), np.bincount(items)
     before = np.empty(len(sizes))
     before[order] = np.cumsum(sizes[order]) - sizes[order]
-    return before[items] < (1 - _DROPPED[:, None]) * len(items)
+    return np.asarray(before[items] < (1 - _DROPPED[:, None]) * len(items))

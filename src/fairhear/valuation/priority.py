@@ -1,6 +1,5 @@
 """Each utterance's priority: its place in the order of coverage, for everyone or for a cohort."""
 
-
 import numpy as np
 from numpy.typing import NDArray
 

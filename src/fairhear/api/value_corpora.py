@@ -1,0 +1,68 @@
+"""What `fairhear.value` checks and notes of a corpus beside its validation corpus."""
+
+import polars as pl
+
+from fairhear.cohorts.rules import Rule
+from fairhear.corpus.load import Corpus
+from fairhear.corpus.speakers import INDEPENDENT
+from fairhear.errors import InputError, counted, first_few
+from fairhear.mitigation.overlap import shares_clip, shares_speaker
+
+NAMES = "the corpus", "the validation corpus"
+
+
+def refuse_twins(corpus: Corpus, validation: Corpus, by_id: bool) -> None:
+    """The same frames under another speaker would be their own nearest neighbours."""
+    ours, theirs = corpus.table, validation.table
+    others = ours.join(theirs, on=["id", "speaker"], how="anti")
+    if by_id and len(twins := others["id"].filter(others["id"].is_in(theirs["id"].implode()))):
+        raise InputError(
+            f"The corpus and the validation corpus use the same ids for different speakers: "
+            f"{first_few(twins, len(twins))}. Features and alignments go by id, so rename one side."
+        )
+    others = others.filter(~shares_speaker(others, theirs))
+    if len(twins := others["id"].filter(shares_clip(others, theirs))):
+        raise InputError(
+            f"The validation corpus has the audio of {first_few(twins, len(twins))} under other "
+            "speakers. Take it out of one, or give both the same speakers."
+        )
+
+
+def cohort_members(
+    rule: Rule | None, tables: list[pl.DataFrame], device: str
+) -> list[pl.Series | None]:
+    """The cohort must be known where values are measured. A pool need not say who is in it."""
+    if rule is None:
+        return [None] * len(tables)
+    measured = rule.label(tables[-1], device)
+    if not measured.any():
+        raise InputError(
+            f"Nobody in {NAMES[len(tables) - 1]} is in the cohort {rule.name}, so nothing can be "
+            "valued for it. Give --validation a corpus with its speech."
+        )
+    if len(tables) == 1:
+        return [measured]
+    if not set(rule.columns) <= set(tables[0].columns):
+        return [pl.repeat(None, tables[0].height, dtype=pl.Boolean, eager=True), measured]
+    return [rule.label(tables[0], device), measured]
+
+
+def shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
+    ours, *theirs = (each.table for each in corpora)
+    shared = ours["speaker"].filter(shares_speaker(ours, theirs[0])) if theirs else ()
+    return tuple(sorted(set(shared)))
+
+
+def speaker_notes(corpora: list[Corpus]) -> list[str]:
+    notes = [note for each in corpora for note in each.notes if note != INDEPENDENT]
+    if not all(each.has_speakers for each in corpora):
+        notes.append(
+            "Without speakers, a frame's neighbours may come from the same person, "
+            "which flatters the proxy's accuracy."
+        )
+    if shared := shared_speakers(corpora):
+        notes.append(
+            f"The corpus and the validation corpus share {counted(len(shared), 'speaker')}. "
+            "No frame was valued against its own speaker."
+        )
+    return notes
