@@ -22,7 +22,7 @@ demo: $(INSTALLED)
 	@echo; echo "== The reports are out/demo-value/report.html and out/demo-audit/report.html"
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -23,8 +23,10 @@ def file(tmp_path):
 @pytest.mark.parametrize("command", [each.callback for each in app.registered_commands])
 def test_each_option_is_a_keyword_of_the_function(command):
     flags = set(inspect.signature(command).parameters) - {"json"}
-    keywords = set(inspect.signature(getattr(fairhear, command.__name__)).parameters) - {"reading"}
-    assert flags == keywords | {"column", "where", "speakers", "encoding", "allow_commands"}
+    keywords = set(inspect.signature(getattr(fairhear, command.__name__)).parameters)
+    if "reading" in keywords:
+        keywords ^= {"reading", "column", "where", "speakers", "encoding", "allow_commands"}
+    assert flags == keywords
 
 
 def test_the_summary_leads_with_the_finding(file, tmp_path):
@@ -74,7 +76,7 @@ print(result.cohorts[0].verdict, result.notes[0])
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert done.stdout.startswith("worse Voices were not searched.")
-    assert 'pip install ".[models]"' in done.stdout
+    assert 'pip install "fairhear[models]"' in done.stdout
 
 
 def test_the_demo_finds_what_was_planted(tmp_path, monkeypatch):

@@ -39,7 +39,9 @@ def test_a_killed_run_resumes_to_the_very_same_weights(corpus, tmp_path):
     options = {"updates": 80, "batch_seconds": 3, "cohort": "age <= 8", "dro": True, "dropout": 0.1}
     out = tmp_path / "killed"
     command = [sys.executable, "-m", "fairhear", "train", corpus, "--out", out, *flags(options)]
-    with subprocess.Popen([*command, "--checkpoint-seconds", "0.3"]) as process:
+    # Another number of threads would round differently.
+    threads = os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    with subprocess.Popen([*command, "--checkpoint-seconds", "0.3"], env=threads) as process:
         while not (out / ".unfinished" / "checkpoint.safetensors").exists():
             assert process.poll() is None
             time.sleep(0.02)

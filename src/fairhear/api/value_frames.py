@@ -7,7 +7,7 @@ import polars as pl
 from fairhear.api.arguments import check_choice, listed, whole_number
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.options import FilePath
-from fairhear.corpus.table import column_or_null
+from fairhear.corpus.table import column_or_null, has_values
 from fairhear.errors import InputError
 from fairhear.mitigation.hours import with_seconds
 from fairhear.mitigation.pool import Teacher
@@ -95,5 +95,8 @@ def with_teacher_labels(table: pl.DataFrame, teacher: Model) -> tuple[pl.DataFra
     pool, unread = with_seconds(table.filter(pl.col("text").is_null()), "the pool")
     # Unsure labels stay: their values say whether they help.
     draw = Teacher(teacher, 0.0, teacher.language).judge(pool)
+    if draw.kept.is_empty() and not has_values(table, "text"):
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in draw.ledger.counts().items())
+        raise InputError(f"None of the teacher's transcripts is fit to use: {reasons}.")
     texts = draw.kept.select("id", text="hypothesis")
     return table.update(texts, on="id"), unread + draw.ledger, texts.height
