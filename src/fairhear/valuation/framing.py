@@ -1,6 +1,6 @@
 """From audio and transcripts to labelled frames: encoder states beside a forced alignment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -60,7 +60,9 @@ class Framing:
         spell = Speller(self.model) if self.model and self.model.source.kind == "ctc" else None
 
         builder = _Builder(table, self, file)
-        with file.open("wb") as states, progress("Labelling frames", usable.height) as advance:
+        # A model's pass shows a bar of its own as its frames are read back.
+        shown = usable.height if self.features else 0
+        with file.open("wb") as states, progress("Reading features", shown) as advance:
             for row, entry, text, alignment in zip(rows, entries, texts, given, strict=True):
                 spelling = _UNSPELT
                 if spell and text is not None and entry["seconds"] <= LONGEST_SECONDS:
@@ -94,16 +96,15 @@ class Framing:
         assert self.model
         return frames_of_rows(table, self.model, self.layer)
 
-    def _alignments(self, table: pl.DataFrame, texts: list[str]) -> Iterator[Alignment | None]:
+    def _alignments(self, table: pl.DataFrame, texts: list[str]) -> Iterable[Alignment | None]:
         """None where the CTC model's own is to be used."""
         if self.alignments:
-            yield from self.alignments.align(table)
-        elif self.labels == "tokens":
-            yield from [None] * table.height
-        else:
-            phones, lost = align_rows(table, texts, self.lexicon)
-            reasons = iter(lost.rows.select("reason", "detail").iter_rows())
-            yield from (row or Alignment.failed(*next(reasons)) for row in phones)
+            return self.alignments.align(table)
+        if self.labels == "tokens":
+            return [None] * table.height
+        phones, lost = align_rows(table, texts, self.lexicon)
+        reasons = iter(lost.rows.select("reason", "detail").iter_rows())
+        return [row or Alignment.failed(*next(reasons)) for row in phones]
 
     def _mostly_unaligned(self, unaligned: Ledger, total: int, name: str) -> str:
         id_, reason, detail = unaligned.rows.row(0)
