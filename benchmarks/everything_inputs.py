@@ -157,7 +157,7 @@ class Inputs:
         path.mkdir()
         priority = pl.Series(self._random("values").random(self._rows.height))
         values = self._rows.select(
-            "id", priority=priority, seconds="duration", left_out=pl.lit(None, pl.String)
+            "id", "speaker", priority=priority, seconds="duration", left_out=pl.lit(None, pl.String)
         )
         values.write_parquet(path / UTTERANCES)
         result = {"format_version": FORMAT_VERSION, "settings": {"for": None}}
