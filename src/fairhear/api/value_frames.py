@@ -96,7 +96,9 @@ def with_teacher_labels(table: pl.DataFrame, teacher: Model) -> tuple[pl.DataFra
     # Unsure labels stay: their values say whether they help.
     draw = Teacher(teacher, 0.0, teacher.language).judge(pool)
     if draw.kept.is_empty() and not has_values(table, "text"):
-        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in draw.ledger.counts().items())
+        reasons = ", ".join(
+            f"{reason} ({count:,})" for reason, count in draw.ledger.counts().items()
+        )
         raise InputError(f"None of the teacher's transcripts is fit to use: {reasons}.")
     texts = draw.kept.select("id", text="hypothesis")
     return table.update(texts, on="id"), unread + draw.ledger, texts.height
