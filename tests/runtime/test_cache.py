@@ -8,7 +8,7 @@ import pytest
 from support import file_size_limit, run_cli
 
 import fairhear
-from fairhear.runtime.cache import cache_key, recall, remember
+from fairhear.runtime.cache import cache_key, recall, remember, working_folder
 
 KEY = cache_key("a")
 ENTRY = {"first": np.arange(3000, dtype=np.int16), "text": np.array("é"), "last": np.zeros(0)}
@@ -100,6 +100,15 @@ def test_clearing_removes_entries_and_nothing_else(root, tmp_path):
     assert (shown["folder"], shown["entries"], shown["bytes"]) == (str(root), 1, size)
     assert run_cli("cache", "--clear").stdout.startswith("Removed 1 entry (")
     assert files_in(tmp_path) == before
+
+
+def test_clearing_removes_a_killed_runs_frames_and_spares_a_live_ones(root):
+    with working_folder() as live:
+        dead = live.with_name(live.name[:-32] + "0" * 32)
+        dead.mkdir()
+        dead.with_suffix(".lock").touch()
+        fairhear.cache(clear=True)
+        assert (live.exists(), dead.exists()) == (True, False)
 
 
 def test_only_old_entries_can_be_cleared(root):

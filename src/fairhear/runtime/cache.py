@@ -22,8 +22,8 @@ from fairhear.runtime.scratch import STALE_SECONDS, scratch_folder
 
 Entry = dict[str, NDArray[Any]]
 
-_UNFINISHED = "unfinished"
-_SHELF = re.compile(rf"[0-9a-f]{{2}}|{_UNFINISHED}")
+UNFINISHED = "unfinished"
+_SHELF = re.compile(rf"[0-9a-f]{{2}}|{UNFINISHED}")
 _FILE = re.compile(r"[0-9a-f]{62}\.npz|[0-9a-f]{32}\.partial-npz")
 
 
@@ -62,7 +62,7 @@ def recall(key: str) -> Entry | None:
 def remember(key: str, entry: Entry) -> None:
     path = _path(key)
     root = path.parents[1]
-    partial = root / _UNFINISHED / f"{uuid4().hex}.partial-npz"
+    partial = root / UNFINISHED / f"{uuid4().hex}.partial-npz"
     try:
         # Entries hold voices and sentences, so other accounts stay out.
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -92,7 +92,7 @@ def remembered(key: str, work_out: Callable[[], Entry]) -> Entry:
 @contextmanager
 def working_folder() -> Iterator[Path]:
     """For what is too large for memory. The system's temporary folder often is memory."""
-    parent = cache_folder() / _UNFINISHED
+    parent = cache_folder() / UNFINISHED
     cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     parent.mkdir(exist_ok=True)
     with scratch_folder(parent, "set FAIRHEAR_CACHE to another folder") as folder:

@@ -6,8 +6,8 @@ from typing import Any
 
 import fairhear
 from fairhear.display import notebook_view
-from fairhear.runtime.cache import cache_folder, stored_files
-from fairhear.runtime.scratch import STALE_SECONDS
+from fairhear.runtime.cache import UNFINISHED, cache_folder, stored_files
+from fairhear.runtime.scratch import STALE_SECONDS, remove_abandoned
 
 FORMAT_VERSION = 1
 _DAY = 24 * 3600
@@ -32,6 +32,8 @@ class CacheState:
 
 def take_stock(clear_beyond_days: float | None) -> CacheState:
     """Safe beside a running command, which computes again what it misses."""
+    if clear_beyond_days is not None:
+        remove_abandoned(cache_folder() / UNFINISHED)
     now = time.time()
     entries = size = removed = freed = 0
     oldest = None

@@ -30,16 +30,24 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
                 path.unlink()
 
 
-@contextmanager
-def scratch_folder(parent: Path, remedy: str = "change --out") -> Iterator[Path]:
-    ours = f".fairhear-{zlib.crc32(platform.node().encode()):08x}-"
+def _our_prefix() -> str:
+    return f".fairhear-{zlib.crc32(platform.node().encode()):08x}-"
+
+
+def remove_abandoned(parent: Path) -> None:
+    ours = _our_prefix()
     for lock in parent.glob(f".fairhear-{_HEX * 8}-{_HEX * 32}.lock"):
         with suppress(OSError):
             # Some network file systems show a lock only to the machine that took it.
             if lock.name.startswith(ours) or time.time() - lock.stat().st_mtime > STALE_SECONDS:
                 with locked(lock, wait=False):
                     shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
-    folder = parent / f"{ours}{uuid4().hex}"
+
+
+@contextmanager
+def scratch_folder(parent: Path, remedy: str = "change --out") -> Iterator[Path]:
+    remove_abandoned(parent)
+    folder = parent / f"{_our_prefix()}{uuid4().hex}"
     with locked(folder.with_suffix(".lock")):
         folder.mkdir(mode=0o700)
         try:
