@@ -38,10 +38,17 @@ def flags(options):
 def test_a_killed_run_resumes_to_the_very_same_weights(corpus, tmp_path):
     options = {"updates": 80, "batch_seconds": 3, "cohort": "age <= 8", "dro": True, "dropout": 0.1}
     out = tmp_path / "killed"
-    command = [sys.executable, "-m", "fairhear", "train", corpus, "--out", out, *flags(options)]
-    # Another number of threads would round differently.
-    threads = os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-    with subprocess.Popen([*command, "--checkpoint-seconds", "0.3"], env=threads) as process:
+    command = [
+        sys.executable,
+        "-m",
+        "fairhear",
+        "train",
+        corpus,
+        *flags(options),
+        "--json",
+        "--out",
+    ]
+    with subprocess.Popen([*command, out, "--checkpoint-seconds", "0.3"]) as process:
         while not (out / ".unfinished" / "checkpoint.safetensors").exists():
             assert process.poll() is None
             time.sleep(0.02)
@@ -50,10 +57,13 @@ def test_a_killed_run_resumes_to_the_very_same_weights(corpus, tmp_path):
 
     with pytest.raises(InputError, match="unfinished run with other data"):
         fairhear.train(corpus, out=out, seed=1, **options)
-    resumed = fairhear.train(corpus, out=out, **options)
-    unbroken = fairhear.train(corpus, out=tmp_path / "unbroken", **options)
-    assert 0 < resumed.resumed_at < 80
-    assert (resumed.losses, resumed.cohort_weight) == (unbroken.losses, unbroken.cohort_weight)
+    # In fresh processes too: after other tests, this one rounds differently.
+    resumed, unbroken = (
+        json.loads(subprocess.check_output([*command, each]))
+        for each in (out, tmp_path / "unbroken")
+    )
+    assert 0 < resumed["resumed_at"] < 80
+    assert all(resumed[key] == unbroken[key] for key in ("losses", "cohort_weight"))
     weights = [(each / "model.safetensors").read_bytes() for each in (out, tmp_path / "unbroken")]
     assert weights[0] == weights[1]
     assert not (out / ".unfinished").exists()
