@@ -11,7 +11,7 @@ from fairhear.valuation.result import Values
 
 _NAMED_COHORTS = 3
 _FEWEST_LISTED = 5
-_HEAVIER = 1.5
+_HEAVIER = 2
 
 
 def headline(result: Values) -> str:
