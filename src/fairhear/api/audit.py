@@ -12,8 +12,9 @@ from fairhear.api.arguments import check_choice, fraction, listed, whole_number
 from fairhear.api.audit_files import FIXED_FILES, audit_files
 from fairhear.cohorts.audit import Search, run_audit
 from fairhear.cohorts.census import zip_column
+from fairhear.cohorts.confidence import confidences
 from fairhear.cohorts.embeddings import COLUMN
-from fairhear.cohorts.evidence import Evidence, confidences, gather_evidence
+from fairhear.cohorts.evidence import Evidence, gather_evidence
 from fairhear.cohorts.filters import Filters, apply_filters
 from fairhear.cohorts.labels import suitable_columns
 from fairhear.cohorts.listening import VoiceOptions, search_voices

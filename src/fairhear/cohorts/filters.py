@@ -6,7 +6,7 @@ from datetime import date
 
 import polars as pl
 
-from fairhear.cohorts.evidence import confidences
+from fairhear.cohorts.confidence import confidences
 from fairhear.cohorts.rules import column_of
 from fairhear.corpus.ledger import Ledger
 from fairhear.errors import InputError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fairhear.cohorts.evidence import confidences
+from fairhear.cohorts.confidence import confidences
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
