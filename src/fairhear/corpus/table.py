@@ -43,6 +43,14 @@ def has_speakers(table: pl.DataFrame) -> bool:
     return "speaker" in table.columns and bool((table["speaker"] != table["id"]).any())
 
 
+def speaker_is_known(table: pl.DataFrame) -> pl.Series:
+    """For each row. One without a speaker has its own id there, which no other row shares."""
+    differs = table["speaker"] != table["id"]
+    if differs.all() or not differs.any():
+        return differs
+    return differs | table["speaker"].is_in(table["speaker"].filter(differs).implode())
+
+
 def column_or_null(table: pl.DataFrame, name: str, dtype: type[pl.DataType]) -> pl.Expr:
     return pl.col(name) if name in table.columns else pl.lit(None, dtype).alias(name)
 
