@@ -60,7 +60,7 @@ def agreement(
     check_missing(missing)
     normalizer = get_normalizer(normalize, language)
     rules = [parse_cohort(one) for one in listed(cohort)]
-    passes = load_passes(table, corpus=corpus, hyp=hyp, **reading)
+    passes = load_passes(table, corpus=corpus, hyp=hyp, language=language, **reading)
     decisions = read_decisions(listed(adjudicated), passes.reader)
     transcripts = with_versions(passes.transcripts, normalize, language)
     rows, notes = _settle(passes, transcripts, decisions)
@@ -75,7 +75,9 @@ def agreement(
     ledger = passes.ledger + Ledger.of(rows["id"].filter(~compared), "fewer than two transcripts")
     if "hypothesis" in about.columns and (hyp is not None or has_values(about, "hypothesis")):
         scored = _to_score(about, rows).filter(compared)
-        part, skipped = settle_missing(passes.utterances.with_table(scored.drop("text")), missing)
+        part, skipped = settle_missing(
+            passes.utterances.with_table(scored.drop("text")), missing, passes.blank_hypotheses
+        )
         scored = part.table.join(scored["id", "text"], on="id", maintain_order="left")
         errors, score = machine_errors(scored, transcripts, normalize, language)
         rows = rows.join(errors, on="id", how="left", maintain_order="left")

@@ -62,7 +62,7 @@ def classify(
     check_choice("--per", per, ("auto", "speaker", "utterance"))
     least, seed = fraction("--threshold", threshold, most=0.99), whole_number("--seed", seed, 0)
     rule = parse_cohort(cohort)
-    loaded = load_corpus(corpus, missing=None, **reading)
+    loaded = load_corpus(corpus, missing=None, language=language, **reading)
     table, inputs = loaded.table, [*loaded.files, *cohort_files([cohort])]
     file = None if out is None else Path(out).expanduser()
     if file:

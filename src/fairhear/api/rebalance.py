@@ -69,7 +69,7 @@ def rebalance(
     least = fraction("--min-confidence", min_confidence) if min_confidence else 0.0
     normalizer, rule = get_normalizer(normalize, language), parse_cohort(cohort)
     pool_rules = [parse_cohort(each) for each in listed(pool_cohort)] or [rule]
-    inputs = Inputs.load(corpus, pool, test, check, baseline, reading)
+    inputs = Inputs.load(corpus, pool, test, check, baseline, reading, language)
     files = [file for each in inputs.all for file in each.files]
     files += cohort_files([cohort, *listed(pool_cohort)])
     ranking = None

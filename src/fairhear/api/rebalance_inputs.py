@@ -32,20 +32,25 @@ class Inputs:
         check: Source | None,
         baseline: FilePath | None,
         reading: ReadOptions,
+        language: str,
     ) -> "Inputs":
         """`where` selects rows of the corpus alone; the other reading options serve them all."""
         hyp = baseline if baseline and Path(baseline).expanduser().is_file() else None
         given = [(corpus, None), (pool, None), (test, None), (check, hyp)]
-        choices = iter(options_for_each([each for each in given if each[0] is not None], reading))
+        choices = iter(
+            options_for_each([each for each in given if each[0] is not None], reading, language)
+        )
 
         def read(
             source: Source | None, changes: ReadOptions, hyp: FilePath | None = None
         ) -> Corpus | None:
             if source is None:
                 return None
-            return load_corpus(source, hyp=hyp, missing=None, **(next(choices) | changes))
+            return load_corpus(
+                source, hyp=hyp, missing=None, language=language, **(next(choices) | changes)
+            )
 
-        first = load_corpus(corpus, missing=None, **next(choices))
+        first = load_corpus(corpus, missing=None, language=language, **next(choices))
         inputs = cls(
             first,
             read(pool, {"where": None}),

@@ -55,7 +55,7 @@ def score(
 
     Hypotheses are joined by id. Two lists of transcripts have no ids, and pair by position.
     """
-    loaded = _load(corpus, hyp, missing, reading)
+    loaded = _load(corpus, hyp, missing, language, reading)
     write = None if out is None else _writer(Path(out).expanduser(), loaded)
     result = score_table(
         loaded.table,
@@ -74,7 +74,7 @@ def score(
     return result
 
 
-def _load(corpus: Any, hyp: Any, missing: str, reading: ReadOptions) -> _Input:
+def _load(corpus: Any, hyp: Any, missing: str, language: str, reading: ReadOptions) -> _Input:
     table = _pair_lists(corpus, hyp)
     if table is not None and not reading and missing == "error":
         # Two lists have no ids to check and no speakers to warn about.
@@ -82,7 +82,7 @@ def _load(corpus: Any, hyp: Any, missing: str, reading: ReadOptions) -> _Input:
         return _Input(numbered.collect(), Ledger())
     if table is not None:
         corpus, hyp = table, None
-    loaded = load_corpus(corpus, hyp=hyp, missing=missing, **reading)
+    loaded = load_corpus(corpus, hyp=hyp, missing=missing, language=language, **reading)
     return _Input(loaded.table, loaded.ledger, loaded.notes, loaded.files)
 
 

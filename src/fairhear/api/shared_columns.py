@@ -8,7 +8,9 @@ from fairhear.corpus.options import ReadOptions, Source
 from fairhear.corpus.sources import Reader
 
 
-def options_for_each(loads: Sequence[Sequence[object]], reading: ReadOptions) -> list[ReadOptions]:
+def options_for_each(
+    loads: Sequence[Sequence[object]], reading: ReadOptions, language: str = "en"
+) -> list[ReadOptions]:
     """A load is the sources read together. It gets the choices that name one of their columns.
 
     A choice that fits no load goes to all of them, and is refused there.
@@ -16,7 +18,7 @@ def options_for_each(loads: Sequence[Sequence[object]], reading: ReadOptions) ->
     choices = ColumnChoices.parse(reading.get("column"))
     if not choices.pairs or len(loads) < 2:
         return [reading] * len(loads)
-    reader = Reader(choices, reading.get("encoding"))
+    reader = Reader.of(choices, reading, language)
     loads = [[s for s in (*load, reading.get("speakers")) if s is not None] for load in loads]
     sources = {id(source): source for load in loads for source in load}
     headers = {key: [p.table.columns for p in reader.read_all(s)] for key, s in sources.items()}
@@ -33,13 +35,13 @@ def options_for_each(loads: Sequence[Sequence[object]], reading: ReadOptions) ->
 
 
 def with_validation(
-    corpus: Source, validation: Source | None, reading: ReadOptions
+    corpus: Source, validation: Source | None, reading: ReadOptions, language: str = "en"
 ) -> list[Corpus]:
     """The corpus, and the validation corpus if there is one. `where` is for the first alone."""
     if validation is None:
-        return [load_corpus(corpus, missing=None, **reading)]
-    ours, theirs = options_for_each([[corpus], [validation]], reading)
+        return [load_corpus(corpus, missing=None, language=language, **reading)]
+    ours, theirs = options_for_each([[corpus], [validation]], reading, language)
     return [
-        load_corpus(corpus, missing=None, **ours),
-        load_corpus(validation, missing=None, **(theirs | {"where": None})),
+        load_corpus(corpus, missing=None, language=language, **ours),
+        load_corpus(validation, missing=None, language=language, **(theirs | {"where": None})),
     ]

@@ -1,6 +1,7 @@
 """A study's corpora: read, labelled with the cohort, and divided for each seed."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -67,7 +68,9 @@ class StudyData:
         tables, ledger = {}, Ledger()
         for role in ROLES:
             if sources := plan.data.sources(role):
-                tables[role], unread = with_seconds(_read(sources, folder, role), f"data.{role}")
+                tables[role], unread = with_seconds(
+                    _read(sources, folder, role, plan.language), f"data.{role}"
+                )
                 ledger += unread
         for held_out in {"test", "validation"} & set(tables):
             for role in set(tables) - {held_out}:
@@ -109,12 +112,13 @@ class StudyData:
         )
 
 
-def _read(sources: list[Source], folder: Path, role: str) -> pl.DataFrame:
+def _read(sources: list[Source], folder: Path, role: str, language: str) -> pl.DataFrame:
+    load = partial(load_corpus, missing=None, language=language)
     tables = []
     for source in sources:
-        table = load_corpus(_within(folder, source.path), missing=None, where=source.where).table
+        table = load(_within(folder, source.path), where=source.where).table
         if source.only:
-            others = load_corpus(_within(folder, source.only), missing=None).table
+            others = load(_within(folder, source.only)).table
             table = table.join(others, on="id", how="semi", maintain_order="left")
         require_audio(table)
         if role != "pool" and not has_speakers(table):

@@ -80,7 +80,7 @@ def value(
     game = _game(k, utility, players, mode, validation_frames, drawn, seed, device)
     review = fraction("--review", review)
     rule = None if for_cohort is None else parse_cohort(for_cohort)
-    corpora = with_validation(corpus, validation, reading)
+    corpora = with_validation(corpus, validation, reading, language)
     if validation is not None:
         refuse_twins(corpora[0], corpora[1], by_id=features is not None or bool(listed(alignments)))
     if features is None or not listed(alignments):

@@ -45,6 +45,7 @@ def agreement(
     where: options.Where = None,
     speakers: options.Speakers = None,
     encoding: options.Encoding = None,
+    blank: options.Blank = None,
     allow_commands: options.AllowCommands = False,
     json: options.Json = False,
 ) -> None:

@@ -39,6 +39,14 @@ Encoding = Annotated[
     str | None,
     Option(help="For text not in UTF-8, UTF-16 or Windows-1252.", rich_help_panel=READING),
 ]
+Blank = Annotated[
+    str | None,
+    Option(
+        metavar="silence|missing",
+        help="What a blank transcript in a spreadsheet means.",
+        rich_help_panel=READING,
+    ),
+]
 AllowCommands = Annotated[
     bool,
     Option("--allow-commands", help="Run the commands in a wav.scp.", rich_help_panel=READING),

@@ -96,8 +96,13 @@ def check_missing(missing: str) -> None:
         raise InputError(f"--missing {missing}: choose error, empty or skip.")
 
 
-def settle_missing(part: Part, missing: str) -> tuple[Part, pl.DataFrame]:
-    """Apply `--missing` to null hypotheses. Returns the rows kept and those skipped."""
+def settle_missing(
+    part: Part, missing: str, excused: pl.Series | None = None
+) -> tuple[Part, pl.DataFrame]:
+    """Apply `--missing` to null hypotheses. Returns the rows kept and those skipped.
+
+    The ids `excused` are those that the user has already called missing: they are no error.
+    """
     table = part.table
     if "hypothesis" not in table.columns:
         return part, table.clear()
@@ -105,6 +110,9 @@ def settle_missing(part: Part, missing: str) -> tuple[Part, pl.DataFrame]:
     if "text" in table.columns and lacking.any():
         # A row that is not to be scored needs no hypothesis.
         lacking &= table["text"].is_not_null() & ~marked_to_ignore(table["text"])
+    if missing == "error" and excused is not None and len(excused):
+        unexplained = lacking & ~table["id"].is_in(excused.implode())
+        missing, lacking = ("error", unexplained) if unexplained.any() else ("skip", lacking)
     count = int(lacking.sum())
     if not count:
         return part, table.clear()

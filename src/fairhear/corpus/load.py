@@ -1,14 +1,14 @@
 """Reading a corpus, whatever its format, with its hypotheses and speaker metadata."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
 import polars as pl
 
-from fairhear.corpus import limits
+from fairhear.corpus import blanks, limits
 from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.formats.ctm import is_timed_words, words_by_utterance
 from fairhear.corpus.hypotheses import (
@@ -19,7 +19,7 @@ from fairhear.corpus.hypotheses import (
     settle_missing,
 )
 from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.options import Hypotheses, ReadOptions, Source, check_keywords
+from fairhear.corpus.options import Hypotheses, ReadOptions, Source
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import ids_from_audio
 from fairhear.corpus.sources import Reader
@@ -48,6 +48,8 @@ class Corpus:
     """The files and folders read, which no output may replace."""
     names: Sequence[str] = ()
     """Of the paths given as the corpus, without their folders."""
+    blanks: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=blanks.SCHEMA))
+    """The `id` of each row whose `text` or `hypothesis` was taken for silence without `--blank`."""
 
 
 def load_corpus(
@@ -55,16 +57,17 @@ def load_corpus(
     *,
     hyp: Hypotheses | None = None,
     missing: str | None = "error",
+    language: str = "en",
     **reading: Unpack[ReadOptions],
 ) -> Corpus:
     """`missing=None` leaves a missing hypothesis null, for work that scores nothing."""
-    check_keywords(reading)
     if missing is not None:
         check_missing(missing)
     choices = ColumnChoices.parse(reading.get("column"))
-    reader = Reader(choices, reading.get("encoding"))
+    reader = Reader.of(choices, reading, language)
 
-    corpus = _combine([as_corpus(_as_rows(part), choices) for part in reader.read_all(source)])
+    parts = [as_corpus(_as_rows(part), choices) for part in reader.read_all(source)]
+    corpus, blank = blanks.take_marks(_combine(parts))
     if (speakers := reading.get("speakers")) is not None:
         corpus = join_speaker_table(corpus, reader.read(speakers), choices)
     ledger = Ledger()
@@ -73,6 +76,10 @@ def load_corpus(
         corpus, ledger = join_hypotheses(
             corpus, _combine([as_hypotheses(part, choices) for part in parts])
         )
+        corpus, theirs = blanks.take_marks(corpus)
+        blank = blanks.with_hypotheses_of(blank, theirs)
+    elif missing is None:
+        blank = blanks.with_hypotheses_of(blank, blank.clear())
     elif missing in ("error", "skip") and not has_values(corpus.table, "hypothesis"):
         corpus = corpus.with_table(corpus.table.drop("hypothesis", strict=False))
     choices.check_all_used()
@@ -85,9 +92,11 @@ def load_corpus(
     corpus = corpus.with_table(table)
     if where := reading.get("where"):
         corpus = keep_matching(corpus, where)
+    blank = blanks.among(blank, corpus.table)
+    corpus = corpus.with_table(corpus.table, *blanks.blank_notes(blank, reader.blank))
     left_out = table.clear()
     if missing is not None:
-        corpus, left_out = settle_missing(corpus, missing)
+        corpus, left_out = settle_missing(corpus, missing, blank.filter("hypothesis")["id"])
     given = source if isinstance(source, list | tuple) else [source]
     notes = list(corpus.notes)
     if len(ledger):
@@ -100,6 +109,7 @@ def load_corpus(
         has_speakers=known_speakers,
         files=tuple(reader.files),
         names=[Path(path).resolve().name for path in given if isinstance(path, str | PathLike)],
+        blanks=blank.clear() if reader.blank else blanks.among(blank, corpus.table),
     )
 
 
@@ -114,6 +124,7 @@ def _as_rows(part: Part) -> Part:
 
 
 def _combine(parts: Sequence[Part]) -> Part:
+    parts = [blanks.with_marks(part) for part in parts]
     if len(parts) == 1:
         return parts[0]
     name = " + ".join(part.name for part in parts)

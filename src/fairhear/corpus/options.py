@@ -23,6 +23,7 @@ class ReadOptions(TypedDict, total=False):
     where: str | None
     speakers: FilePath | Table | None
     encoding: str | None
+    blank: str | None
     allow_commands: bool | None
 
 

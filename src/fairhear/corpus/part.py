@@ -24,6 +24,8 @@ class Part:
     """The format, not the user, named the columns."""
     unclear_blanks: bool = False
     """The format cannot tell an empty transcript from none."""
+    blank: str | None = None
+    """What the user says that such a blank means: `silence` or `missing`."""
     separator: str | None = None
     """Between a spreadsheet's cells ("" in a workbook). It tells what `1,234` can mean."""
     key: str = "id"

@@ -6,11 +6,12 @@ from typing import Unpack
 
 import polars as pl
 
+from fairhear.corpus import blanks
 from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.formats.ctm import words_by_utterance
 from fairhear.corpus.hypotheses import as_hypotheses, join_hypotheses
 from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.options import FilePath, ReadOptions, Table, check_keywords
+from fairhear.corpus.options import FilePath, ReadOptions, Table
 from fairhear.corpus.part import Part
 from fairhear.corpus.sources import Reader
 from fairhear.corpus.speakers import join_speaker_table, with_speakers
@@ -31,6 +32,8 @@ class Passes:
     """`id`, `transcriber` and `text`, in the order of the file."""
     utterances: Part
     """A corpus with a row per id. Its `text`, if any, is a reference from elsewhere."""
+    blank_hypotheses: pl.Series
+    """Ids whose hypothesis is a blank cell."""
     excluded: pl.Series
     """Ids that `--where` removed."""
     varying: tuple[str, ...]
@@ -45,22 +48,32 @@ def load_passes(
     *,
     corpus: FilePath | Table | None = None,
     hyp: FilePath | Table | Mapping[str, str] | None = None,
+    language: str = "en",
     **reading: Unpack[ReadOptions],
 ) -> Passes:
-    check_keywords(reading)
     choices = _choices(reading.get("column"))
-    reader = Reader(choices, reading.get("encoding"))
+    reader = Reader.of(choices, reading, language)
     rows, utterances = _split(with_embedded_audio(reader.read(source)), choices)
     varying = tuple(rows.drop("id", "transcriber", "text").columns)
 
+    utterances, blank = blanks.take_marks(blanks.with_marks(utterances))
     ledger = Ledger()
     if corpus is not None:
-        utterances = _join_corpus(utterances, as_corpus(reader.read(corpus), choices))
+        described = as_corpus(reader.read(corpus), choices)
+        utterances = _join_corpus(utterances, blanks.with_marks(described))
+        utterances, theirs = blanks.take_marks(utterances)
+        blank = (
+            theirs
+            if has_values(described.table, "hypothesis")
+            else (blanks.with_hypotheses_of(theirs, blank))
+        )
     if (speakers := reading.get("speakers")) is not None:
         utterances = join_speaker_table(utterances, reader.read(speakers), choices)
     if hyp is not None:
         given = as_hypotheses(words_by_utterance(reader.read(hyp), utterances.table), choices)
-        utterances, ledger = join_hypotheses(utterances, given)
+        utterances, ledger = join_hypotheses(utterances, blanks.with_marks(given))
+        utterances, theirs = blanks.take_marks(utterances)
+        blank = blanks.with_hypotheses_of(blank, theirs)
     choices.check_all_used()
     utterances = with_speakers(utterances)
 
@@ -74,9 +87,13 @@ def load_passes(
         rows = utterances.table
     kept = table["id"].is_in(rows["id"].implode())
     transcripts, unused = _one_each(rows["id", "transcriber", "text"], utterances.name)
+    blank = blanks.among(blank, rows)
     return Passes(
         transcripts=transcripts,
-        utterances=utterances.with_table(table.filter(kept)),
+        utterances=utterances.with_table(
+            table.filter(kept), *blanks.blank_notes(blank, reader.blank)
+        ),
+        blank_hypotheses=blank.filter("hypothesis")["id"],
         excluded=table["id"].filter(~kept),
         varying=varying,
         ledger=unused + ledger,
@@ -134,10 +151,10 @@ def _split(part: Part, choices: ColumnChoices) -> tuple[pl.DataFrame, Part]:
     own |= {"id": utterances.table["id"].gather(number), "text": table[text]}
     people = as_name(table[person], part) if person else (names["#"] + 1).cast(pl.String)
     rows = typed(part.with_table(pl.DataFrame(own))).with_columns(transcriber=people)
-    if silent := int((rows["text"].str.strip_chars() == "").sum()):
+    if not part.blank and (silent := int((rows["text"].str.strip_chars() == "").sum())):
         note = (
             f"{counted(silent, 'blank transcript')} read as silence, and blanks agree with each "
-            "other. Delete the rows of skipped tasks."
+            "other. If they are skipped tasks, add --blank missing."
         )
         utterances = utterances.with_table(utterances.table, note)
     return rows, utterances

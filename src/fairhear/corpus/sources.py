@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from fairhear.corpus.blanks import check_blank
 from fairhear.corpus.columns import ColumnChoices
 from fairhear.corpus.formats import (
     audio_folder,
@@ -21,9 +22,10 @@ from fairhear.corpus.formats import (
     parquet,
     sclite,
 )
+from fairhear.corpus.options import ReadOptions, check_keywords
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import is_audio
-from fairhear.corpus.text_file import TextFile, read_text, suffix_of
+from fairhear.corpus.text_file import TextFile, read_text, suffix_of, usual_encodings
 from fairhear.errors import InputError, first_few
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z")
@@ -34,8 +36,16 @@ _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".trn", ".stm")
 class Reader:
     choices: ColumnChoices
     encoding: str | None
+    blank: str | None = None
     files: list[Path] = field(default_factory=list)
     """Every file and folder read so far."""
+
+    @classmethod
+    def of(cls, choices: ColumnChoices, reading: ReadOptions, language: str) -> "Reader":
+        check_keywords(reading)
+        check_blank(reading.get("blank"))
+        encoding = reading.get("encoding") or usual_encodings(language)
+        return cls(choices, encoding, reading.get("blank"))
 
     def read_all(self, source: object) -> list[Part]:
         if isinstance(source, str | bytes) or not isinstance(source, Sequence):
@@ -48,7 +58,7 @@ class Reader:
         part = self._read(source)
         if part.table.is_empty():
             raise InputError(f"{part.name} has no rows.")
-        return part
+        return replace(part, blank=self.blank)
 
     def _read(self, source: object) -> Part:
         if isinstance(source, Mapping):

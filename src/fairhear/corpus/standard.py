@@ -58,19 +58,12 @@ def standardise(part: Part, sources: Mapping[str, str | None]) -> Part:
     key = "id" if "id" in table.columns else "audio" if "audio" in table.columns else "position"
     part = replace(part, key=key)
     part = part.with_table(part.table.with_columns(id=_names_of_rows(part)))
-    blank = part.unclear_blanks and "text" in table.columns
     table = typed(part)
     if key == "audio":
         table = table.with_columns(ids_from_audio(table))
     _check_unique(table["id"], part)
     if "audio" in table.columns and AUDIO_BYTES not in table.columns:
         table = table.with_columns(absolute(table["audio"], part.folders))
-    if blank and (silent := int((table["text"].str.strip_chars() == "").sum())):
-        note = (
-            f"{counted(silent, 'blank reference')} read as silence. "
-            "To leave out blanks that are untranscribed, add --where \"text <> ''\"."
-        )
-        return part.with_table(table, note)
     return part.with_table(table)
 
 

@@ -48,6 +48,10 @@ class TextFile:
             raise InputError(f"{self.path}, line {number}: expected {expected}: {line[:80]!r}")
 
 
+def usual_encodings(language: str) -> str | None:
+    return None
+
+
 def read_text(path: Path, encoding: str | None) -> TextFile:
     data = _read_bytes(path)
     notes: tuple[str, ...] = ()

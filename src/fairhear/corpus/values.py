@@ -120,7 +120,12 @@ def _transcript(values: pl.Series, part: Part) -> pl.Series:
     if not part.unclear_blanks:
         return text
     text = text.fill_null("")
-    return text if text.str.contains(r"\S").any() else text.clear(len(text))
+    filled = text.str.contains(r"\S")
+    if part.blank == "missing":
+        return text.set(~filled, None)
+    # A recogniser can be silent throughout. References that are all blank are yet to be written.
+    silent = part.blank == "silence" and values.name == "hypothesis"
+    return text if silent or filled.any() else text.clear(len(text))
 
 
 def _finite(values: pl.Series, part: Part) -> pl.Series:

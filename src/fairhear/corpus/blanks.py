@@ -1,0 +1,64 @@
+"""Blank cells of a spreadsheet, which can mean silence or that nobody filled them in."""
+
+import polars as pl
+
+from fairhear.corpus.part import Part
+from fairhear.corpus.table import has_values
+from fairhear.errors import InputError, counted
+
+SCHEMA = {"id": pl.String, "text": pl.Boolean, "hypothesis": pl.Boolean}
+# These carry the blanks through stacking and joining, which change the ids.
+_MARKS = {"text": "_blank_text", "hypothesis": "_blank_hypothesis"}
+
+
+def check_blank(blank: str | None) -> None:
+    if blank not in (None, "silence", "missing"):
+        raise InputError(f"--blank {blank}: choose silence or missing.")
+
+
+def with_marks(part: Part) -> Part:
+    """A column that is all blank has no marks: it was never filled in."""
+    if not part.unclear_blanks:
+        return part
+    marks = [
+        ~pl.col(role).str.contains(r"\S").fill_null(False).alias(mark)
+        for role, mark in _MARKS.items()
+        if has_values(part.table, role)
+    ]
+    return part.with_table(part.table.with_columns(marks))
+
+
+def take_marks(part: Part) -> tuple[Part, pl.DataFrame]:
+    """The part without its marks, and `id`, `text` and `hypothesis` of the rows that had one."""
+    table = part.table
+    marked = table.select(
+        "id",
+        **{
+            role: pl.col(mark).fill_null(False) if mark in table else pl.lit(False)
+            for role, mark in _MARKS.items()
+        },
+    )
+    unmarked = part.with_table(table.drop(_MARKS.values(), strict=False))
+    return unmarked, marked.filter(pl.any_horizontal(*_MARKS))
+
+
+def among(blanks: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+    if blanks.is_empty():
+        return blanks
+    return blanks.join(table.select("id"), on="id", how="semi", maintain_order="left")
+
+
+def with_hypotheses_of(blanks: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    """The blank references of `blanks`, and the blank hypotheses of `other`."""
+    references = blanks.filter("text").with_columns(hypothesis=False)
+    both = pl.concat([references, other.filter("hypothesis")])
+    return both.group_by("id", maintain_order=True).agg(pl.all().any())
+
+
+def blank_notes(blanks: pl.DataFrame, blank: str | None) -> list[str]:
+    references, hypotheses = (int(blanks[role].sum()) for role in _MARKS)
+    found = [counted(references, "blank reference")] if references else []
+    if hypotheses:
+        found.append(f"{hypotheses:,} blank {'hypothesis' if hypotheses == 1 else 'hypotheses'}")
+    advice = "" if blank else " If those cells were never filled in, add --blank missing."
+    return [f"{' and '.join(found)} read as {blank or 'silence'}.{advice}"] if found else []
