@@ -1,17 +1,24 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 import soundfile
+import torch
 from support import run_cli
 from tone_speech import tone_corpus
 
 import fairhear
 from fairhear import InputError
 from fairhear.models.listen import Model, embed_rows, frames_of_rows
+from fairhear.models.listener import BOTTOM, UNKNOWN
+from fairhear.models.mel import log_mel, stacked
+from fairhear.models.rnnt import Transducer
+from fairhear.models.rnnt_listener import WORD_START
 from fairhear.models.source import find_model
+from fairhear.training.transducer_loss import transducer_loss
 
 YOUNG = "age <= 8"
 QUICK = {"batch_seconds": 6, "warp": 0, "mask": 0, "dropout": 0, "learning_rate": 0.005}
@@ -52,7 +59,30 @@ def test_a_speaker_without_a_label_is_served_with_less_confidence(trained, unsee
     blank = unseen.with_columns(age=pl.when(pl.col("speaker") == "s12").then("age"))
     partly = fairhear.transcribe(blank, model=trained.out, cohort=YOUNG).table
     assert partly["confidence"][6:].equals(unknown["confidence"][6:])
-    assert partly["confidence"][:6].mean() > unknown["confidence"][:6].mean()
+    assert not partly["confidence"][:6].equals(unknown["confidence"][:6])
+    # Red and blue depend on the dialect. Told it, the model is sure of the words. Untold, it is
+    # split, which shows in the probability of the whole text however it times its pieces.
+    network = Transducer.load(Path(trained.out))
+    rows = unseen.filter(pl.col("age") <= 8, pl.col("text") != "green").select("audio", "text")
+    told, untold = (
+        np.mean([probability(network, *row, cohort) for row in rows.rows()])
+        for cohort in (BOTTOM, UNKNOWN)
+    )
+    assert told > 1.5 * untold
+
+
+@torch.no_grad()
+def probability(network, audio, text, cohort):
+    features = torch.from_numpy(stacked(log_mel(soundfile.read(audio, dtype="float32")[0])))
+    units = torch.tensor([[network.units.index(WORD_START + word) + 1 for word in text.split()]])
+    frames = torch.tensor([len(features)])
+    encoded = network.from_encoder(
+        network.encode(features[None], frames, torch.tensor([cohort]))[-1]
+    )
+    predicted, _ = network.predict(torch.nn.functional.pad(units, (1, 0)))
+    logits = network.joint(encoded[:, :, None], predicted[:, None])
+    lengths = network.encoded_lengths(frames), torch.tensor([units.numel()])
+    return transducer_loss(logits, units, *lengths).neg().exp().item()
 
 
 def test_the_model_is_an_encoder_and_a_teacher(trained, corpus, unseen):
