@@ -86,3 +86,16 @@ def test_an_ambiguous_date_is_refused(table):
 def test_nothing_to_measure_is_an_error(table):
     with pytest.raises(InputError, match="references and hypotheses, or confidences"):
         fairhear.audit(table.drop("text", "confidence"))
+
+
+@pytest.mark.parametrize("scaled", [pl.col("accent") == "US", pl.col("speaker") > "who0000"])
+def test_probabilities_among_percentages_are_refused(table, scaled):
+    mixed = table.with_columns(pl.col("confidence") * pl.when(scaled).then(100).otherwise(1))
+    with pytest.raises(InputError, match="some were on one scale"):
+        fairhear.audit(mixed.drop("text"))
+
+
+def test_a_placeholder_among_confidences_is_no_confidence(table):
+    stray = table.drop("embedding").with_columns(table["confidence"].clone().scatter(0, -1.0))
+    assert named(fairhear.audit(stray), "accent=Irish").verdict == "worse"
+    assert fairhear.audit(stray.drop("text")).ledger.counts() == {"no confidence": 1}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fairhear.cohorts.confidence import confidences
+from fairhear.cohorts.confidence import confidences, refuse_costs
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
@@ -46,6 +46,8 @@ class Pool:
             )
         member = _members(table, rules, anyone, device)
         confidence = None if teacher.model else confidences(table)
+        if confidence is not None:
+            refuse_costs(confidence, table["confidence"])
         replaced = ["text", "alternatives", "confidence", *["hypothesis"] * bool(teacher.model)]
         table = table.drop(replaced, strict=False).with_columns(member.alias(MEMBER))
         if confidence is not None:
