@@ -181,11 +181,10 @@ def test_a_bad_condition_is_refused(where, message):
         fairhear.read(CORPUS, where=where)
 
 
-def test_where_ignores_stray_spaces_and_warns_of_another_case():
+def test_where_ignores_stray_spaces_and_case():
     table = CORPUS.with_columns(gender=pl.Series(["female", " female ", "Female"]))
     corpus = load_corpus(table, where="gender = 'female'")
-    assert corpus.table["id"].to_list() == ["a", "b"]
-    assert noted(corpus, "LOWER(gender)")
+    assert corpus.table["id"].to_list() == ["a", "b", "c"]
 
 
 def test_several_corpora_share_their_columns(write):

@@ -42,7 +42,7 @@ def cohort_members(
         )
     if len(tables) == 1:
         return [measured]
-    if not set(rule.columns) <= set(tables[0].columns):
+    if not set(rule.columns) & set(tables[1].columns) <= set(tables[0].columns):
         return [pl.repeat(None, tables[0].height, dtype=pl.Boolean, eager=True), measured]
     return [rule.label(tables[0], device), measured]
 

@@ -25,15 +25,16 @@ from fairhear.cohorts.rules import (
 from fairhear.corpus.table import column_or_null
 from fairhear.errors import InputError
 
-FORMAT, FORMAT_VERSION = "fairhear cohort", 2
-# Each kind is written in the first version that had it, so that older programs can read it.
+FORMAT, FORMAT_VERSION = "fairhear cohort", 3
+# Each kind is written in the first version with its present meaning.
 _KINDS = {
-    SqlRule: ("sql", 1),
+    SqlRule: ("sql", 3),
     LabelRule: ("label", 1),
     ZipRule: ("zip", 1),
     VoiceRule: ("voices", 1),
     ClassifierRule: ("classifier", 2),
 }
+_LISTS_VERSION = 3
 
 
 def hash_speakers(table: pl.DataFrame) -> pl.DataFrame:
@@ -73,8 +74,13 @@ def file_names(names: Iterable[str]) -> list[str]:
 
 def dump_rule(rule: Rule, found_on: list[str]) -> str:
     kind, version = _KINDS[type(rule)]
+    body: dict[str, Any] = asdict(rule) | {"found_on": found_on}
+    for condition in body.get("conditions", ()):
+        if condition["listed"]:
+            version = _LISTS_VERSION
+        else:
+            del condition["listed"]
     head = {"format": FORMAT, "format_version": version, "kind": kind}
-    body = asdict(rule) | {"found_on": found_on}
     return json.dumps(head | body, default=np.ndarray.tolist, allow_nan=False) + "\n"
 
 

@@ -8,8 +8,11 @@ import numpy as np
 import polars as pl
 
 from fairhear.cohorts.evidence import Measure
-from fairhear.cohorts.rules import Condition, LabelRule, Rule, column_of, group_keys
+from fairhear.cohorts.identifiers import why_ids
+from fairhear.cohorts.rules import Condition, LabelRule, Rule, column_of
 from fairhear.corpus.columns import folded
+from fairhear.corpus.comparisons import label_name
+from fairhear.corpus.labels import Labels, is_label_list
 from fairhear.corpus.table import metadata_columns
 from fairhear.errors import InputError
 from fairhear.stats.ratio import FEWEST_SPEAKERS
@@ -39,19 +42,24 @@ def suitable_columns(
 
 def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> str | None:
     dtype = table.schema[name]
-    if dtype.is_nested() or dtype.is_temporal() or dtype in (pl.Binary, pl.Object):
+    is_other = dtype.is_nested() or dtype.is_temporal() or dtype in (pl.Binary, pl.Object)
+    if is_other and not is_label_list(dtype):
         return "holds neither labels nor numbers"
     if _OUTCOME.search(folded(name)):
         return "looks like a recogniser's output or score"
-    pairs = table.select("speaker", value=pl.col(name)).unique()
-    if not dtype.is_numeric():
-        pairs = pairs.with_columns(group_keys(pairs["value"])).unique()
-    pairs = pairs.drop_nulls()
+    if dtype.is_numeric():
+        pairs = table.select("speaker", value=pl.col(name)).unique().drop_nulls()
+        statements, has_lists = pairs.height, False
+    else:
+        labels = Labels(table[name])
+        pairs, statements = labels.of(table["speaker"]), labels.statements(table["speaker"])
+        has_lists = labels.has_lists
     sizes = pairs["value"].value_counts()
     if sizes.height < 2:
         return "has fewer than two values"
-    speakers = pairs["speaker"].n_unique()
-    describes_speakers = pairs.height <= 1.2 * speakers
+    if reason := why_ids(table, name, pairs):
+        return reason
+    describes_speakers = statements <= 1.2 * pairs["speaker"].n_unique()
     if errors and not describes_speakers and _marks_right_rows(table[name], errors):
         return "seems to be computed from the errors"
     if dtype.is_numeric():
@@ -64,7 +72,10 @@ def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> s
     if not describes_speakers and words >= _SENTENCE_WORDS:
         return "looks like sentences"
     most = _MOST_GROUPS_UNASKED if describes_speakers else _MOST_CONDITIONS_UNASKED
-    if sizes.height > most or 4 * sizes["count"].filter(sizes["count"] > 1).sum() < pairs.height:
+    # Speakers add accents in their own words, and those must not hide the common ones.
+    is_counted = sizes["count"] > 1 if has_lists and describes_speakers else sizes["count"] > 0
+    shared = sizes["count"].filter(sizes["count"] > 1).sum()
+    if is_counted.sum() > most or 4 * shared < statements:
         return "has too many different values"
     if not (sizes["count"] >= FEWEST_SPEAKERS).any():
         return f"has no group of {FEWEST_SPEAKERS} speakers"
@@ -96,18 +107,22 @@ def groups_of(table: pl.DataFrame, column: str) -> dict[LabelRule, pl.Series]:
     if values.dtype.is_numeric():
         return {rule: rule.label(table) for rule in _numeric_groups(table, values)}
 
-    keys = group_keys(values)
-    spellings = pl.DataFrame({"key": keys, "spelling": values}).group_by("key", "spelling").len()
-    commonest = spellings.drop_nulls().sort("len", "spelling", descending=[True, False])
-    groups = commonest.unique("key", keep="first").sort("key")
-    if groups.height > MOST_GROUPS:
+    labels = Labels(values)
+    groups = labels.spellings()
+    if len(groups) > MOST_GROUPS and labels.has_lists:
+        keys = labels.of(table["speaker"])["value"]
+        shared = set(keys.filter(keys.is_duplicated()))
+        groups = {key: spelling for key, spelling in groups.items() if key in shared} or groups
+    if len(groups) > MOST_GROUPS:
         raise InputError(
-            f"The column {column} has {groups.height:,} groups, and the limit is {MOST_GROUPS:,}. "
+            f"The column {column} has {len(groups):,} groups, and the limit is {MOST_GROUPS:,}. "
             "Merge them into fewer."
         )
     return {
-        LabelRule(f"{column}={' '.join(spelling.split())}", (Condition(column, key),)): keys == key
-        for key, spelling, _ in groups.iter_rows()
+        LabelRule(
+            label_name(column, spelling), (Condition(column, key, listed=labels.has_lists),)
+        ): labels.has(key)
+        for key, spelling in groups.items()
     }
 
 
@@ -147,4 +162,5 @@ def range_rule(column: str, above: float | None, at_most: float | None) -> Label
 
 
 def _short(number: float) -> str:
-    return f"{number:.12g}"
+    """With every digit that it takes to read back as the same number."""
+    return repr(float(number)).removesuffix(".0")

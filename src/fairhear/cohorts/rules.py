@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import reduce
 from os import PathLike
+from os.path import expanduser, isfile
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +13,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
-from fairhear.corpus.where import matches
+from fairhear.corpus.comparisons import all_of
+from fairhear.corpus.labels import Labels, is_label_list
+from fairhear.corpus.labels import group_keys as group_keys
+from fairhear.corpus.where import columns_in, matches
 from fairhear.errors import InputError
-
-_UNKNOWN = ["", "na", "n/a", "#n/a", "nan", "null", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -40,31 +40,28 @@ class Rule:
 @dataclass(frozen=True)
 class SqlRule(Rule):
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
-        # A flag such as in_cohort comes back from a CSV or Kaldi file as text.
-        if table.schema.get(self.name) == pl.String:
-            keys = group_keys(table[self.name])
-            if keys.is_in(["true", "false"]).all():
-                return keys == "true"
         return matches(table, self.name)
 
     @property
     def columns(self) -> list[str]:
-        return pl.sql_expr(self.name).meta.root_names()
+        return columns_in(self.name)
 
 
 @dataclass(frozen=True)
 class Condition:
-    """A column equal to a group's key, or a number in the range from `above` to `at_most`."""
+    """A column that has the label with this key, or a number from `above` to `at_most`."""
 
     column: str
     equals: str | float | None = None
     above: float | None = None
     at_most: float | None = None
+    listed: bool = field(default=False, compare=False)
+    """It was found on cells that list several labels, which older programs would misread."""
 
     def holds(self, table: pl.DataFrame) -> pl.Series:
         values = column_of(table, self.column)
         if isinstance(self.equals, str):
-            return group_keys(values) == self.equals
+            return Labels(values).has(self.equals)
         if not values.dtype.is_numeric():
             raise InputError(f"The cohort needs numbers in the column {self.column}, not text.")
         values = values.cast(pl.Float64).fill_nan(None)
@@ -81,8 +78,7 @@ class LabelRule(Rule):
     conditions: tuple[Condition, ...]
 
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
-        answers = [condition.holds(table).cast(pl.Int8) for condition in self.conditions]
-        return reduce(operator.mul, answers).cast(pl.Boolean)
+        return all_of([condition.holds(table) for condition in self.conditions])
 
     @property
     def columns(self) -> list[str]:
@@ -162,28 +158,19 @@ def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series
     return pl.select(pl.when(pl.Series(known)).then(pl.Series(inside))).to_series()
 
 
-def group_keys(values: pl.Series) -> pl.Series:
-    """One key for `Female`, `female ` and `female.`; null for a blank or `NA`."""
-    text = values.cast(pl.String)
-    spellings = text.unique()
-    tidy = pl.lit(spellings).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    keys = pl.select(
-        tidy.str.strip_chars().str.strip_suffix(".").replace(_UNKNOWN, None)
-    ).to_series()
-    return text.replace_strict(spellings, keys, return_dtype=pl.String)
-
-
 def column_of(table: pl.DataFrame, name: str) -> pl.Series:
     if name not in table.columns:
         raise InputError(f"There is no column {name!r}. There are: {', '.join(table.columns)}.")
     values = table[name]
+    if is_label_list(values.dtype):
+        return values
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
         raise InputError(f"The column {name} must hold one label or number in each row.")
     return values if values.dtype.is_numeric() else values.cast(pl.String)
 
 
 def parse_cohort(cohort: str | PathLike[str] | Rule) -> Rule:
-    """A rule from a SQL condition, or from a file that `audit` or `classify` saved."""
+    """A rule from a condition, or from a file that `audit` or `classify` saved."""
     from fairhear.cohorts.files import load_rule
 
     if isinstance(cohort, Rule):
@@ -197,6 +184,10 @@ def cohort_files(cohorts: Iterable[object]) -> list[Path]:
     return [
         Path(cohort).expanduser()
         for cohort in cohorts
-        if isinstance(cohort, PathLike)
-        or (isinstance(cohort, str) and cohort.lower().endswith(".json"))
+        if isinstance(cohort, PathLike) or (isinstance(cohort, str) and _is_file_name(cohort))
     ]
+
+
+def _is_file_name(cohort: str) -> bool:
+    """`source=train.json` is the name of a group, unless there is such a file."""
+    return cohort.lower().endswith(".json") and ("=" not in cohort or isfile(expanduser(cohort)))  # noqa: PTH111, PTH113
