@@ -59,7 +59,10 @@ def _are_percentages(positive: Floats) -> bool:
 def refuse_costs(confidence: pl.Series, given: pl.Series) -> None:
     """Costs such as -log p can lie in the range of confidences, and would reverse every verdict."""
     values = confidence.filter(confidence > 0).to_numpy()
-    if len(values) and not _are_logarithms(given) and (median := np.median(values)) < _LEAST_MEDIAN:
+    if not len(values) or _are_logarithms(given):
+        return
+    median, upper = np.quantile(values, [0.5, 0.8])
+    if median < _LEAST_MEDIAN and upper < 2 * _LEAST_MEDIAN:
         raise InputError(
             f"Half of the confidences are under {median:.0%} of their scale, so they look like "
             "costs such as -log p, where less is surer. If they are, change their sign. If they "
