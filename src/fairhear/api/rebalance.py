@@ -10,11 +10,11 @@ from fairhear.api.convert import save_corpus
 from fairhear.api.rebalance_inputs import Inputs
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.options import FilePath, ReadOptions, Source
+from fairhear.corpus.overlap import refuse_test_speakers
 from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.corpus.write import check_replaceable, format_for
 from fairhear.errors import InputError
 from fairhear.mitigation.mixture import Mixture, Target
-from fairhear.mitigation.overlap import refuse_test_speakers
 from fairhear.mitigation.pool import Teacher
 from fairhear.mitigation.pool_rows import Pool
 from fairhear.mitigation.rebalancing import Rebalancing

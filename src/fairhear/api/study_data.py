@@ -12,10 +12,10 @@ from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import load_corpus
+from fairhear.corpus.overlap import refuse_test_speakers
 from fairhear.corpus.table import column_or_null, has_speakers, repeated
 from fairhear.errors import InputError, first_few
 from fairhear.mitigation.hours import SECONDS, with_seconds
-from fairhear.mitigation.overlap import refuse_test_speakers
 from fairhear.mitigation.study_plan import Plan, Source
 from fairhear.mitigation.study_split import SIDE, Shares, assign_roles, thinned
 

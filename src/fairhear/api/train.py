@@ -18,10 +18,10 @@ from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import Corpus
 from fairhear.corpus.options import FilePath, ReadOptions, Source
+from fairhear.corpus.overlap import refuse_test_speakers
 from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.corpus.table import has_values
 from fairhear.errors import InputError
-from fairhear.mitigation.overlap import refuse_test_speakers
 from fairhear.models import source
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.runtime.extras import require_extra

@@ -4,9 +4,9 @@ import polars as pl
 
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.load import Corpus
+from fairhear.corpus.overlap import shares_clip, shares_speaker
 from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.errors import InputError, counted, first_few
-from fairhear.mitigation.overlap import shares_clip, shares_speaker
 
 NAMES = "the corpus", "the validation corpus"
 

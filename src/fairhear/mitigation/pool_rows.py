@@ -9,10 +9,10 @@ from fairhear.cohorts.confidence import confidences, refuse_costs
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
+from fairhear.corpus.overlap import TEST_SPEAKER, in_test_set, shares_clip
 from fairhear.corpus.table import column_or_null, has_values
 from fairhear.errors import InputError, counted, first_few
 from fairhear.mitigation.hours import MEMBER, with_seconds
-from fairhear.mitigation.overlap import TEST_SPEAKER, in_test_set, shares_clip
 from fairhear.mitigation.pairing import losses_by_side, side_names
 from fairhear.mitigation.pool import Teacher, in_order_of_use
 from fairhear.mitigation.rebalancing import PoolUse
