@@ -26,15 +26,16 @@ from fairhear.corpus.table import column_or_null
 from fairhear.errors import InputError
 
 FORMAT, FORMAT_VERSION = "fairhear cohort", 3
-# Each kind is written in the first version with its present meaning.
+# A rule is written in the first version that reads it rightly, so that older programs can too.
 _KINDS = {
-    SqlRule: ("sql", 3),
+    SqlRule: ("sql", 1),
     LabelRule: ("label", 1),
     ZipRule: ("zip", 1),
     VoiceRule: ("voices", 1),
     ClassifierRule: ("classifier", 2),
 }
-_LISTS_VERSION = 3
+# Version 3 added cells that list several labels, and `&`, `|` and ranges in conditions.
+_BEYOND_SQL = re.compile(r"[&|]|\d\s*[<>]")
 
 
 def hash_speakers(table: pl.DataFrame) -> pl.DataFrame:
@@ -77,9 +78,11 @@ def dump_rule(rule: Rule, found_on: list[str]) -> str:
     body: dict[str, Any] = asdict(rule) | {"found_on": found_on}
     for condition in body.get("conditions", ()):
         if condition["listed"]:
-            version = _LISTS_VERSION
+            version = 3
         else:
             del condition["listed"]
+    if isinstance(rule, SqlRule) and _BEYOND_SQL.search(rule.name):
+        version = 3
     head = {"format": FORMAT, "format_version": version, "kind": kind}
     return json.dumps(head | body, default=np.ndarray.tolist, allow_nan=False) + "\n"
 
