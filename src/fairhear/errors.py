@@ -1,16 +1,32 @@
 """The one error that users can fix, and the wording that its messages share."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
+# With the two marks that make a terminal show text backwards.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202d\u202e]")
+
 
 class InputError(ValueError):
-    """Bad input or usage. The message names the cause and the remedy."""
+    """Bad input or usage. The message names the cause and the remedy, and is safe to print."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(printable_lines(arg) if isinstance(arg, str) else arg for arg in args))
+
+
+def printable(line: str) -> str:
+    """An id or a transcript must not be able to move the cursor."""
+    return _CONTROL.sub("\ufffd", line)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.expandtabs().split("\n")))
 
 
 def first_few(items: Iterable[object], total: int) -> str:
     """Up to five of `total` items, for a message: `a, b, c, d, e and 7 more`."""
-    shown = [str(item) for item in islice(items, 5)]
+    shown = [printable(str(item)) for item in islice(items, 5)]
     more = f" and {total - len(shown):,} more" if total > len(shown) else ""
     return ", ".join(shown) + more
 

@@ -15,6 +15,7 @@ from fairhear.cli.cache import cache
 from fairhear.cli.classify import classify
 from fairhear.cli.compare import compare
 from fairhear.cli.convert import convert
+from fairhear.cli.exit_status import exit_status
 from fairhear.cli.label import label
 from fairhear.cli.rebalance import rebalance
 from fairhear.cli.score import score
@@ -57,4 +58,4 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         # A label that the terminal cannot encode must not cost the whole result.
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="fairhear")
+    sys.exit(exit_status(lambda: app(prog_name="fairhear")))

@@ -1,7 +1,7 @@
 """Why a clip cannot be used. The reasons are fixed phrases for the ledger."""
 
 from fairhear.corpus.ledger import Ledger
-from fairhear.errors import InputError
+from fairhear.errors import InputError, printable
 
 MISSING = "audio file is missing"
 EMPTY = "audio is empty"
@@ -23,7 +23,7 @@ class AudioError(InputError):
         self.detail = detail
 
     def __str__(self) -> str:
-        return self.detail
+        return printable(self.detail)
 
 
 class Failures:

@@ -1,35 +1,35 @@
 """What the terminal summaries share."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
+from rich.text import Text
 
-from fairhear.errors import first_few
+from fairhear.errors import first_few, printable_lines
+from fairhear.errors import printable as printable
 
 if TYPE_CHECKING:
     from fairhear.corpus.ledger import Ledger
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 # Set while a summary is gathered for a notebook.
 other_console: ContextVar[Console | None] = ContextVar("other_console", default=None)
 
 
+class _SafeConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        """Every string comes through here: lines, titles, headers and cells."""
+        return super().render_str(printable_lines(text), **options)
+
+
 def plain_console() -> Console:
-    """Standard output, where users' text is never read as markup."""
-    return other_console.get() or Console(markup=False, emoji=False, highlight=False)
+    """Standard output, where users' text is never read as markup or as a terminal's commands."""
+    return other_console.get() or _SafeConsole(markup=False, emoji=False, highlight=False)
 
 
 def percent(rate: float | None) -> str:
     return "undefined" if rate is None else f"{rate:.2%}"
-
-
-def printable(line: str) -> str:
-    """A transcript must not be able to move the cursor."""
-    return _CONTROL.sub("\ufffd", line)
 
 
 def print_lines(lines: Iterable[str]) -> None:
