@@ -158,7 +158,7 @@ def test_an_overlong_clip_is_refused_but_its_segments_are_not(tone, monkeypatch)
 
 
 def test_a_fingerprint_follows_the_sound_and_not_the_name(tone):
-    one, copy = str(tone("a.wav")), str(tone("b.wav"))
+    one, copy = (str(tone(name, pitches=(440, 550))) for name in ("a.wav", "b.wav"))
     first = Clip(one, id="x").fingerprint()
     assert first == Clip(copy, id="y").fingerprint()
     hashed = audio._hash_of_file.cache_info().misses
@@ -206,3 +206,21 @@ def test_a_table_cannot_bring_a_command(write, command, tmp_path):
 def test_clips_need_an_audio_column():
     with pytest.raises(InputError, match="no audio"):
         clips(fairhear.read(pl.DataFrame({"text": ["x"]})))
+
+
+@pytest.mark.parametrize("riff", [0, 36, 0xFFFFFFFF])
+@pytest.mark.parametrize("data", [0, 0x7FFFF000, 0xFFFFFFFF])
+def test_a_wav_file_written_to_a_pipe_is_read_to_its_end(write, tone, riff, data):
+    path = tone("a.wav", 3, pitches=(333,))
+    content = bytearray(path.read_bytes())
+    content[4:8], content[40:44] = (size.to_bytes(4, "little") for size in (riff, data))
+    streamed = str(write("b.wav", bytes(content)))
+    assert Clip(streamed).seconds() == 3
+    for times in ((), (2.0, 0.5)):
+        assert np.array_equal(Clip(streamed, *times).load(), Clip(str(path), *times).load())
+
+
+@pytest.mark.parametrize("subtype", ["ULAW", "FLOAT", "PCM_24"])
+def test_a_cut_off_wav_file_of_any_encoding_is_refused(write, tone, subtype):
+    content = tone("a.wav", 2, subtype=subtype).read_bytes()
+    assert reason_of(Clip(str(write("b.wav", content[:9000]))).load) == audio_errors.CORRUPT

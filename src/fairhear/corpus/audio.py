@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ from fairhear.corpus import audio_errors as reasons
 from fairhear.corpus import limits
 from fairhear.corpus.audio_errors import AudioError
 from fairhear.corpus.decode import Samples, Sound, open_sound
+from fairhear.corpus.downmix import Downmix
 from fairhear.corpus.table import AUDIO_BYTES, COMMAND, column_or_null, has_values
 from fairhear.errors import InputError, counted, first_few
 
@@ -28,6 +29,8 @@ __all__ = ["AudioError", "Clip", "Header", "clips"]
 
 # Above what rounding to whole seconds and the padding of lossy codecs can explain.
 _TOLERANCE_SECONDS = 1.0
+# In a fingerprint, in place of the channel. A new way of mixing needs a new name.
+_MIXED = "mixed in phase"
 
 Stamp = tuple[int, ...]
 
@@ -61,8 +64,13 @@ class Clip:
 
     def load(self, rate: int = 16000) -> Samples:
         """Mono float32 samples at this rate."""
+        samples = self._load(rate, average := Downmix())
+        weights = average.better_weights()
+        return samples if weights is None else self._load(rate, Downmix(weights))
+
+    def _load(self, rate: int, downmix: Downmix) -> Samples:
         with self._sound() as sound:
-            blocks = self._mono_blocks(sound)
+            blocks = self._mono_blocks(sound, downmix)
             if sound.rate == rate:
                 return np.concatenate(list(blocks))
             stream = soxr.ResampleStream(sound.rate, rate, 1, dtype="float32")
@@ -101,7 +109,22 @@ class Clip:
         if is_claim and abs(self.header().seconds - self.seconds()) <= _TOLERANCE_SECONDS:
             duration = None
         times = (None if time is None else float(time) for time in (self.offset, duration))
-        return hashlib.sha256(repr((content, *times, self.channel)).encode()).hexdigest()
+        channel: int | str | None = self.channel
+        # Whatever cannot be decoded fails when it is loaded.
+        with suppress(AudioError):
+            if not channel and self.channels() == 1:
+                channel = None
+            elif channel is None:
+                channel = _MIXED
+        return hashlib.sha256(repr((content, *times, channel)).encode()).hexdigest()
+
+    def channels(self) -> int:
+        """Of the whole recording, which is opened once for all its segments."""
+        if self.embedded is not None:
+            with self._sound() as sound:
+                return sound.channels
+        stamp = self._command()[1] if self.is_command else _stamp(self._status())
+        return _channels_of(self.audio, self.is_command, stamp)
 
     def check_against(self, header: Header) -> None:
         """Raise what `load` would, as far as the header can tell."""
@@ -153,7 +176,7 @@ class Clip:
         with self.open() as file, open_sound(file, str(self.audio)) as sound:
             yield sound
 
-    def _mono_blocks(self, sound: Sound) -> Iterator[Samples]:
+    def _mono_blocks(self, sound: Sound, downmix: Downmix) -> Iterator[Samples]:
         self._check_channel(sound.channels)
         start = round((self.offset or 0.0) * sound.rate)
         wanted = None
@@ -167,13 +190,11 @@ class Clip:
             block = whole if wanted is None else whole[: wanted - done]
             done += len(block)
             self._check_limit(done / sound.rate)
-            if self.channel is not None or block.shape[1] == 1:
-                mono = np.ascontiguousarray(block[:, self.channel or 0])
-            else:
-                mono = block.mean(axis=1)
-            if not np.isfinite(mono).all():
+            if self.channel is not None:
+                block = block[:, self.channel, None]
+            if not np.isfinite(block).all():
                 raise AudioError(reasons.NOT_FINITE, f"{self.audio} holds NaN or infinite samples")
-            yield mono
+            yield np.ascontiguousarray(block[:, 0]) if block.shape[1] == 1 else downmix(block)
             if done == wanted:
                 break
         self._check_length(done / sound.rate)
@@ -283,8 +304,11 @@ def _hash_of_file(path: str, stamp: Stamp) -> str:
         return _hash_of(file)
 
 
-def _hash_of(file: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    while block := file.read(2**20):
-        digest.update(block)
-    return digest.hexdigest()
+@lru_cache(maxsize=2**16)
+def _channels_of(audio: str | None, is_command: bool, stamp: Stamp) -> int:
+    with Clip(audio, is_command=is_command).open() as file, open_sound(file, str(audio)) as sound:
+        return sound.channels
+
+
+def _hash_of(file: Any) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,17 +1,15 @@
 """Audio files as blocks of samples: libsndfile where it can, FFmpeg for the rest."""
 
-import re
+import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, Protocol
 
 import numpy as np
 import soundfile
-from numpy.typing import NDArray
 
 from fairhear.corpus.audio_errors import CORRUPT, AudioError
-
-Samples = NDArray[np.float32]
+from fairhear.corpus.downmix import Samples as Samples
 
 _BLOCK_FRAMES = 2**18
 # Lossy decoders need some sound before the first sample wanted.
@@ -19,7 +17,7 @@ _RUN_UP_SECONDS = 0.5
 _BAD_MP3_PACKETS = 3
 # Containers only: a playlist would make FFmpeg open other files and addresses.
 _CONTAINERS = "mp3,mov,aac,ogg,matroska,wav,w64,flac,nistsphere,aiff,au,caf,asf,amr,ac3,wv,shn"
-# A program that writes WAV to a pipe cannot know the length, and states a huge one.
+# A program that writes WAV to a pipe cannot know the length, and states 0 or a huge one.
 _UNKNOWN_LENGTH = 0x7FFF0000
 
 
@@ -39,17 +37,22 @@ class Sound(Protocol):
 @contextmanager
 def open_sound(file: IO[bytes], name: str) -> Iterator[Sound]:
     with ExitStack() as stack:
-        magic = file.read(3)
+        magic, size = file.read(8), file.seek(0, io.SEEK_END)
         file.seek(0)
         # libsndfile guesses the length of some MP3 files, and stops reading there.
-        is_mp3 = magic == b"ID3" or magic.startswith(b"\xff")
+        is_mp3 = magic.startswith((b"ID3", b"\xff"))
         try:
             opened = None if is_mp3 else stack.enter_context(soundfile.SoundFile(file))
         except soundfile.SoundFileError:
             opened = None
-        if opened is not None and opened.frames < 2**62:
+        is_wav = magic.startswith(b"RIFF")
+        # libsndfile believes a stated length of 0, and reads a cut-off file without complaint.
+        if opened is not None and opened.frames < 2**62 and (opened.frames or not is_wav):
+            stated = int.from_bytes(magic[4:], "little")
+            if is_wav and size + 0.1 * opened.samplerate < stated < _UNKNOWN_LENGTH:
+                raise AudioError(CORRUPT, f"{name} is cut off: {size} of {stated} bytes")
             try:
-                yield _Libsndfile(opened, name)
+                yield _Libsndfile(opened)
             except soundfile.SoundFileError as error:
                 raise AudioError(CORRUPT, f"{name} is damaged: {error}") from None
             return
@@ -67,14 +70,11 @@ def open_sound(file: IO[bytes], name: str) -> Iterator[Sound]:
 
 
 class _Libsndfile:
-    def __init__(self, file: Any, name: str) -> None:
+    def __init__(self, file: Any) -> None:
         self._file = file
         self.rate: int = file.samplerate
         self.channels: int = file.channels
         self.frames: int | None = file.frames
-        sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", file.extra_info, re.MULTILINE)
-        if sizes and int(sizes[2]) + 0.1 * self.rate < int(sizes[1]) < _UNKNOWN_LENGTH:
-            raise AudioError(CORRUPT, f"{name} is cut off: {sizes[2]} of {sizes[1]} bytes")
 
     def count_frames(self) -> int:
         return int(self._file.frames)
