@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,8 @@ _PLACE = ("id", "recording_id", "start", "duration")
 _SUPERVISION_FIELDS = {*_PLACE, *_OWN_FIELDS, "channel", "custom", "alignment"}
 _CUSTOM_ROLES = ("hypothesis", "confidence", "embedding", "alternatives", "original_id")
 _NOT_CUSTOM = {*RESERVED} - {*_CUSTOM_ROLES}
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ROUNDING_SECONDS = 0.001
 
 
 def manifests_in(folder: Path) -> list[Path]:
@@ -57,7 +60,7 @@ def read(file: TextFile, encoding: str | None) -> Part:
     partner = None
     try:
         if kind == "cuts":
-            rows = list(_rows_of_cuts(records(file), name))
+            rows = _rows_of_cuts(records(file), name)
         else:
             other = "supervisions" if kind == "recordings" else "recordings"
             partner = _partner(file.path, str(kind), other)
@@ -89,22 +92,55 @@ def _partner(path: Path, kind: str, other: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def _rows_of_cuts(cuts: Iterator[Record], source: str) -> Iterator[Record]:
-    seen = set()
+def _rows_of_cuts(cuts: Iterator[Record], source: str) -> list[Record]:
+    """A supervision is listed in every cut that it overlaps. It counts in the one that fits best.
+
+    It counts again only in a copy of that cut, which is how a corpus is oversampled.
+    """
+    rows: dict[object, tuple[float, Record]] = {}
+    seen: Counter[object] = Counter()
+    known: set[object] = set()
     for cut in cuts:
         if cut.get("type", "MonoCut") not in ("MonoCut", "MultiCut", "Cut"):
             raise _refusal(source, f"{cut['id']} is a {cut['type']}")
         whole = {"id": cut["id"], "start": 0, "duration": cut["duration"]}
-        for given in cut.get("supervisions") or [whole]:
-            # Cutting into windows lists a supervision again in each cut that it reaches into.
-            if given["start"] < 0 and given["id"] in seen:
-                continue
-            seen.add(given["id"])
-            supervision = {"channel": cut.get("channel"), **given}
-            supervision["start"] = max(0, round(cut["start"] + given["start"], 9))
-            supervision["custom"] = (cut.get("custom") or {}) | (given.get("custom") or {})
-            row = _row(supervision, cut.get("recording"), source)
-            yield row | {"cut_id": cut["id"] if cut["id"] != row["id"] else None}
+        listed = [{"channel": cut.get("channel"), **s} for s in cut.get("supervisions") or [whole]]
+        names = [_identity(supervision, cut, known) for supervision in listed]
+        misfits = [abs(s["start"]) + abs(s["duration"] - cut["duration"]) for s in listed]
+        span = (cut["start"], cut["duration"], frozenset(names))
+        copy = seen[span] // _cuts_per_copy(cut, misfits)
+        seen[span] += 1
+        for name, misfit, supervision in zip(names, misfits, listed, strict=True):
+            if (name, copy) not in rows or misfit < rows[name, copy][0]:
+                rows[name, copy] = misfit, _row_in_cut(supervision, cut, source)
+    return [row for _, row in rows.values()]
+
+
+def _identity(supervision: Record, cut: Record, known: set[object]) -> object:
+    """Its id and its place in the recording, which each cut rounds to its own samples."""
+    recording = supervision.get("recording_id") or (cut.get("recording") or {}).get("id")
+    tick = round((cut["start"] + supervision["start"]) / _ROUNDING_SECONDS)
+    name = (supervision["id"], recording, str(supervision["channel"]))
+    identity = next(filter(known.__contains__, ((name, tick - 1), (name, tick + 1))), (name, tick))
+    known.add(identity)
+    return identity
+
+
+def _cuts_per_copy(cut: Record, misfits: list[float]) -> int:
+    """Trimming makes a cut for each supervision, and those of simultaneous ones are alike.
+
+    So are those that it widens to the same context. It gives them random ids, unlike copies.
+    """
+    if _RANDOM_ID.fullmatch(str(cut["id"])):
+        return len(misfits)
+    return max(1, sum(misfit < _ROUNDING_SECONDS for misfit in misfits))
+
+
+def _row_in_cut(supervision: Record, cut: Record, source: str) -> Record:
+    start = max(0, round(cut["start"] + supervision["start"], 9))
+    custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
+    row = _row(supervision | {"start": start, "custom": custom}, cut.get("recording"), source)
+    return row | {"cut_id": cut["id"] if cut["id"] != row["id"] else None}
 
 
 def _rows_of_pair(
