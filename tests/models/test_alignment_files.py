@@ -75,3 +75,46 @@ def test_a_file_name_that_speakers_share_never_gives_one_anothers_labels(tmp_pat
     (tmp_path / "x" / "u1.TextGrid").write_text(textgrid({"phones": "AB"}, 1.0))
     own, other = aligned([tmp_path], id=["a", "b"], audio=["x/u1.wav", "y/u1.wav"])
     assert (own.labels[0], other.failure) == ("A", NO_ALIGNMENT)
+
+
+LONG_TEXTGRID = """File type = "ooTextFile"
+Object class = "TextGrid"
+
+xmin = -0
+xmax = 1.5E+0
+tiers? <exists>
+size = 2
+item []:
+    item [1]:
+        class = "TextTier"
+        name = "clicks"
+        xmin = 0
+        xmax = 1.5
+        points: size = 1
+        points [1]:
+            number = 1e-3 ! 2 were heard
+            mark = "say ""3""!"
+    item [2]:
+        class = "IntervalTier"
+        name = "phones"
+        xmin = 0
+        xmax = 1.5
+        intervals: size = 2
+        intervals [1]:
+            xmin = 0
+            xmax = 5e-05
+            text = ""
+        intervals [2]:
+            xmin = 5e-05
+            xmax = 1.5
+            text = "AH0"
+"""
+
+
+def test_a_textgrids_times_may_have_exponents(tmp_path):
+    (tmp_path / "a.TextGrid").write_text(LONG_TEXTGRID)
+    (found,) = aligned([tmp_path], id=["a"])
+    assert found.labels_at(np.array([0.01, 1.4, 1.6])).tolist() == ["AH0", "AH0", "SIL"]
+    (tmp_path / "a.TextGrid").write_text(LONG_TEXTGRID.partition("intervals [2]")[0])
+    with pytest.raises(InputError, match="cut off"):
+        aligned([tmp_path], id=["a"])

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from praatio.utilities import errors as praatio_errors
-from praatio.utilities.textgrid_io import parseTextgridStr
 
 from fairhear.corpus.formats import ctm
 from fairhear.corpus.text_file import read_text, suffix_of
 from fairhear.errors import InputError, first_few
 from fairhear.models.alignment import NO_ALIGNMENT, SILENCE, Alignment
+from fairhear.models.textgrid import Interval, interval_tiers
 
-Interval = tuple[float, float, str]
 Row = dict[str, Any]
 
+_RECORDING = ("kaldi_recording_id", "recording_id")
+_PLACE = ("id", "speaker", "audio", "offset", "duration", "recording_side", *_RECORDING)
 _SILENCES = frozenset({"", "sil", "sp", "spn", "nsn", "pau", "h#", "<eps>", "<sil>", "!sil"})
 _WORD_POSITION = re.compile(r"(?<=.)_[BIES]$")
 # Gaps shorter than this come from rounding, not from a pause.
@@ -41,12 +41,11 @@ class AlignmentFiles:
                 self._add_ctm(file)
 
     def align(self, table: pl.DataFrame) -> Iterator[Alignment]:
-        wanted = "id", "speaker", "audio", "offset", "duration", "recording_id", "recording_side"
         tiers_of = lru_cache(16)(self._read_grid)
         shared = _shared_stems(table)
-        for row in table.select(n for n in wanted if n in table.columns).iter_rows(named=True):
+        for row in table.select(n for n in _PLACE if n in table.columns).iter_rows(named=True):
             for name, shift in _names(row):
-                is_shared = name in shared and name not in (row["id"], row.get("recording_id"))
+                is_shared = name in shared and name not in map(row.get, ("id", *_RECORDING))
                 if name in self._tracks and not is_shared:
                     yield _cut(self._track(name, row), [], shift, row)
                     break
@@ -78,14 +77,12 @@ class AlignmentFiles:
     def _read_grid(self, path: Path) -> dict[str, list[Interval]]:
         text = read_text(path, self._encoding).data.decode()
         try:
-            tiers = parseTextgridStr(text, includeEmptyIntervals=False)["tiers"]
-            return {
-                tier["name"].lower(): [(float(a), float(b), c) for a, b, c in tier["entries"]]
-                for tier in tiers
-                if tier["class"] == "IntervalTier"
-            }
-        except (praatio_errors.PraatioException, ValueError, LookupError, TypeError):
-            raise InputError(f"{path} is not a TextGrid in Praat's text format.") from None
+            return {name.lower(): tier for name, tier in interval_tiers(text).items()}
+        except ValueError as error:
+            raise InputError(
+                f"{path} is not a TextGrid in Praat's text format: {error}. "
+                "Save it from Praat as a text file."
+            ) from None
 
 
 def _files_under(path: Path) -> list[Path]:
@@ -102,7 +99,7 @@ def _files_under(path: Path) -> list[Path]:
 def _names(row: Row) -> Iterator[tuple[str, float]]:
     """What the row may be called, and where it starts on that name's clock."""
     offset = row.get("offset") or 0.0
-    recordings = [row.get("recording_id"), PurePath(row.get("audio") or "").stem]
+    recordings = [*map(row.get, _RECORDING), PurePath(row.get("audio") or "").stem]
     if row["id"] not in recordings:
         yield row["id"], 0.0
     yield from ((name, offset) for name in recordings if name)
