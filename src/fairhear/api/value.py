@@ -21,9 +21,9 @@ from fairhear.api.value_frames import framing_for, with_teacher_labels
 from fairhear.cohorts.labels import named_cohorts
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
+from fairhear.corpus.formats.review_list import write as write_review
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.options import FilePath, ReadOptions, Source
-from fairhear.corpus.write import write_corpus
 from fairhear.errors import counted
 from fairhear.models.listen import Model
 from fairhear.models.source import find_recogniser
@@ -200,4 +200,4 @@ def _contents(result: Values, examples: tuple[Example, ...] | None) -> dict[str,
 
     pages = as_json(result.to_dict()), render(result, examples)
     tables = result.utterances.write_parquet, result.frames.write_parquet
-    return dict(zip(_FILES, (*pages, *tables, partial(write_corpus, result.review)), strict=True))
+    return dict(zip(_FILES, (*pages, *tables, partial(write_review, result.review)), strict=True))

@@ -7,12 +7,13 @@ import polars as pl
 
 from fairhear.cohorts.examples import as_mp3, samples_of
 from fairhear.cohorts.rules import Rule
+from fairhear.corpus.formats.review_list import COLUMNS
 from fairhear.models.signal import Samples
 
 SHORTEST_LIST = 10
 
 _EXAMPLES = 3
-_SHOWN = "suspicion", "start", "end", "word", "left_out"
+_CONTEXT = "text", "audio", "offset", "duration", "channel"
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ def review_list(utterances: pl.DataFrame, corpus: pl.DataFrame, share: float) ->
     length = int((ranked["suspicion"] == 1).sum()) + max(
         round(share * ranked.height), SHORTEST_LIST
     )
-    listed = ranked.head(length).select("id", "speaker", *_SHOWN)
-    context = [name for name in ("text", "audio", "offset", "channel") if name in corpus.columns]
+    listed = ranked.head(length).select(COLUMNS)
+    context = [name for name in _CONTEXT if name in corpus.columns]
     return listed.join(corpus.select("id", *context), on="id", how="left", maintain_order="left")
 
 
