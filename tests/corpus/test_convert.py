@@ -315,3 +315,22 @@ def test_the_command(write, tmp_path):
     done = run_cli("convert", source, "--out", source)
     assert (done.returncode, done.stdout) == (2, "")
     assert "would overwrite the input" in done.stderr
+
+
+def test_an_earlier_output_that_someone_edited_is_kept(corpus, write, tmp_path):
+    fairhear.convert(corpus, out=tmp_path / "d")
+    write("d/text", "b mended\n")
+    with pytest.raises(InputError, match="changed since, such as text"):
+        fairhear.convert(corpus, out=tmp_path / "d")
+
+
+def test_a_receipt_of_names_alone_is_still_honoured(corpus, write, tmp_path):
+    write("d/text", "a x\n")
+    write("d/.fairhear", "text")
+    assert fairhear.convert(corpus, out=tmp_path / "d").utterances == 4
+
+
+def test_a_workbook_keeps_formulas_and_markup_as_text(tmp_path):
+    texts = ["=1+1", "{=1+1}", "@a", "http://a.invalid", "<r><t>a</t> & b</r>"]
+    fairhear.convert(pl.DataFrame({"text": texts}), out=tmp_path / "t.xlsx")
+    assert fairhear.read(tmp_path / "t.xlsx")["text"].to_list() == texts

@@ -28,8 +28,8 @@ def test_kaldi_directory(write, tmp_path):
     write("d/utt2accent.bak", "007 old\n")
     table = fairhear.read(tmp_path / "d")
     assert table.select("id", "speaker", "text", "offset", "duration", "channel").rows() == [
-        ("007", "01", "open  the door", 1.1, 2.2, None),
-        ("7", "01", "", 3.5, None, None),
+        ("007", "01", "open  the door", 1.1, 2.2, 0),
+        ("7", "01", "", 3.5, None, 0),
         ("x", "02", None, 0, 1, 1),
     ]
     assert set(table["audio"]) == {"/audio/my talk.wav"}
@@ -294,3 +294,16 @@ def test_lhotses_own_import_of_a_kaldi_directory_reads_the_same():
 def test_ctm_alternatives_stay_together():
     table = load_corpus(CORPORA / "sclite/lvc_ref.stm", hyp=CORPORA / "sclite/lvc_hyp.ctm").table
     assert table["hypothesis"].str.contains("{ IT / AT } HOME", literal=True).sum() == 1
+
+
+def test_common_voice_spontaneous_speech(write, tone):
+    audio = tone("sps/audios/a.mp3")
+    header = "client_id\taudio_id\taudio_file\tduration_ms\tprompt\ttranscription\n"
+    rows = 'c1\t1\ta.mp3\t1044\tWhy?\t"Hi" I said\nc2\t2\tb.mp3\t900\tHow?\t\n'
+    path = write("sps/ss-corpus-en.tsv", header + rows)
+    write("sps/ss-reported-audios-en.tsv", "client_id\taudio_id\taudio_file\treason\n")
+    for source in (path, path.parent):
+        assert fairhear.read(source).select("speaker", "audio", "duration", "text").rows() == [
+            ("c1", str(audio), 1.044, '"Hi" I said'),
+            ("c2", str(audio.with_name("b.mp3")), 0.9, None),
+        ]

@@ -12,7 +12,7 @@ from fairhear.corpus.formats import (
     delimited,
     excel,
     json_records,
-    kaldi,
+    kaldi_writer,
     keyed_text,
     lhotse,
     nemo,
@@ -22,16 +22,16 @@ from fairhear.corpus.table import AUDIO_BYTES, COMMAND, has_speakers, has_values
 from fairhear.corpus.text_file import is_compressed, suffix_of
 from fairhear.corpus.writing import Written
 from fairhear.errors import InputError
+from fairhear.receipts import Receipt
 
 _MANIFESTS = {
-    "kaldi": kaldi.write,
+    "kaldi": kaldi_writer.write,
     "nemo": nemo.write,
     "lhotse": lhotse.write,
     "audiofolder": audio_folder.write,
 }
 _TABLES = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
 FORMATS = (*_MANIFESTS, *_TABLES, "text")
-# Lists what was written in a folder, which tells a later run that it may replace the folder.
 _RECEIPT = ".fairhear"
 
 
@@ -51,7 +51,7 @@ def write_corpus(table: pl.DataFrame, out: str | Path, to: str | None = None) ->
         table, notes = _without_role_names(table)
     written = _write_table(table, out, to) if to in _TABLES else _MANIFESTS[to](table, out)
     if out.is_dir():
-        (out / _RECEIPT).write_text("\n".join(_files_in(out)), encoding="utf-8")
+        Receipt.of(out, _files_in(out)).write(out / _RECEIPT)
     if to in _MANIFESTS and has_values(table, "alternatives") and table["alternatives"].any():
         notes.append("The text keeps sclite's markup, such as { a / the }. Trainers see words.")
     return replace(written, notes=(*written.notes, *notes))
@@ -107,13 +107,14 @@ def check_replaceable(out: Path, inputs: Iterable[Path], table: pl.DataFrame) ->
         if ((audio == str(target)) | audio.str.starts_with(f"{target}/")).any():
             raise InputError(f"Writing {out} would overwrite the audio. Choose another name.")
     if out.is_dir():
-        receipt = out / _RECEIPT
-        ours = receipt.read_text(encoding="utf-8").split("\n") if receipt.is_file() else []
-        if others := sorted(set(_files_in(out)) - set(ours)):
-            raise InputError(
-                f"{out} holds files that fairhear did not write, such as {others[0]}. "
-                "Choose a new or empty folder."
-            )
+        receipt = Receipt.read(out / _RECEIPT)
+        ours = receipt.names
+        for name in _files_in(out):
+            if name not in ours or not receipt.covers(out, name):
+                raise InputError(
+                    f"{out} holds files that fairhear did not write, or that were changed since, "
+                    f"such as {name}. Choose a new or empty folder."
+                )
 
 
 def _files_in(folder: Path) -> list[str]:

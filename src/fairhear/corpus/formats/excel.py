@@ -1,6 +1,9 @@
 """Excel workbooks."""
 
+import io
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -70,19 +73,31 @@ def _cells(book: Any, name: str) -> pl.DataFrame:
     return cells.select(times.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
 
 
-def write(table: pl.DataFrame, path: Path) -> None:
+@contextmanager
+def new_workbook(path: Path) -> Iterator[Any]:
+    """Made in memory, because XlsxWriter leaves its files open when the disk fills."""
     from xlsxwriter import Workbook
 
+    # What a transcript starts with must never make it a formula or a link.
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with Workbook(content := io.BytesIO(), options) as book:
+        yield book
+    path.write_bytes(content.getbuffer())
+
+
+def write(table: pl.DataFrame, path: Path) -> None:
     table = as_cells(table)
     _check_fits(table)
-    # What a transcript starts with must never make it a formula or a link.
-    with Workbook(path, {"constant_memory": True, "tmpdir": path.parent}) as book:
+    with new_workbook(path) as book:
         sheet = book.add_worksheet("corpus")
         sheet.freeze_panes(1, 0)
         for number, row in enumerate((table.columns, *table.iter_rows())):
             for column, cell in enumerate(row):
+                if isinstance(cell, str) and cell.startswith("<r>") and cell.endswith("</r>"):
+                    # Whole, XlsxWriter would take it for its own XML, and not escape it.
+                    sheet.write_rich_string(number, column, cell[0], cell[1], cell[2:])
                 # A number cell keeps 15 digits.
-                if isinstance(cell, str) or (cell is not None and not abs(cell) < 1e15):
+                elif isinstance(cell, str) or (cell is not None and not abs(cell) < 1e15):
                     sheet.write_string(number, column, str(cell))
                 elif cell is not None:
                     sheet.write(number, column, cell)
