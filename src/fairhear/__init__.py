@@ -1,9 +1,11 @@
 """Find the speakers a speech recogniser fails, and the training data that helps or hurts them."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairhear.errors import InputError
+from fairhear.runtime.writable import redirect_library_caches
 
 if TYPE_CHECKING:
     from fairhear.api.agreement import agreement
@@ -43,6 +45,8 @@ __all__ = [
     "transcribe",
     "value",
 ]
+
+redirect_library_caches(Path(__file__).parent)
 
 
 def __getattr__(name: str) -> Any:

@@ -18,11 +18,13 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from fairhear.runtime.scratch import STALE_SECONDS, scratch_folder
+from fairhear.runtime.scratch import STALE_SECONDS, WriteError, require_writable, scratch_folder
+from fairhear.runtime.writable import is_writable, temporary_caches
 
 Entry = dict[str, NDArray[Any]]
 
 UNFINISHED = "unfinished"
+_COUNT = "_arrays"
 _SHELF = re.compile(rf"[0-9a-f]{{2}}|{UNFINISHED}")
 _FILE = re.compile(r"[0-9a-f]{62}\.npz|[0-9a-f]{32}\.partial-npz")
 
@@ -33,7 +35,16 @@ def cache_key(*inputs: object) -> str:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("FAIRHEAR_CACHE") or user_cache_path("fairhear")).expanduser()
+    chosen = os.environ.get("FAIRHEAR_CACHE")
+    return Path(chosen).expanduser() if chosen else _default_folder(user_cache_path("fairhear"))
+
+
+@cache
+def _default_folder(in_home: Path) -> Path:
+    if not is_writable(in_home):
+        with suppress(OSError):
+            return temporary_caches() / "cache"
+    return in_home
 
 
 def is_cached(key: str) -> bool:
@@ -44,9 +55,8 @@ def is_cached(key: str) -> bool:
 def recall(key: str) -> Entry | None:
     """The stored arrays. A damaged entry fails its checksum and counts as absent."""
     try:
-        stored = _path(key).read_bytes()
         # Not np.load: it skips the checksum when a damaged header makes an array seem shorter.
-        with ZipFile(io.BytesIO(stored)) as archive:
+        with ZipFile(_path(key)) as archive:
             entry = {
                 name.removesuffix(".npy"): np.lib.format.read_array(
                     io.BytesIO(archive.read(name)), allow_pickle=False
@@ -55,8 +65,8 @@ def recall(key: str) -> Entry | None:
             }
     except Exception:  # Each field of an archive raises its own type when it is damaged.
         return None
-    # A damaged index can hide arrays. The archive's last record counts them.
-    return entry if len(entry) == int.from_bytes(stored[-12:-10], "little") else None
+    # A damaged index can hide the later arrays, so the first one counts them.
+    return entry if entry and entry.pop(_COUNT, len(entry)) == len(entry) else None
 
 
 def remember(key: str, entry: Entry) -> None:
@@ -70,10 +80,10 @@ def remember(key: str, entry: Entry) -> None:
             folder.mkdir(exist_ok=True)
         _remove_leftovers(partial.parent)
         with partial.open("wb") as file:
-            np.savez(file, allow_pickle=False, **entry)
+            np.savez(file, allow_pickle=False, **{_COUNT: np.array(len(entry)), **entry})
         partial.replace(path)
     except OSError as error:
-        raise OSError(
+        raise WriteError(
             error.errno,
             f"The cache in {root} cannot be written: {error.strerror}. Make room, or set "
             "FAIRHEAR_CACHE to another folder. `fairhear cache` shows its size.",
@@ -92,10 +102,10 @@ def remembered(key: str, work_out: Callable[[], Entry]) -> Entry:
 @contextmanager
 def working_folder() -> Iterator[Path]:
     """For what is too large for memory. The system's temporary folder often is memory."""
-    parent = cache_folder() / UNFINISHED
-    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    parent.mkdir(exist_ok=True)
-    with scratch_folder(parent, "set FAIRHEAR_CACHE to another folder") as folder:
+    root, remedy = cache_folder(), "set FAIRHEAR_CACHE to another folder"
+    require_writable(root, remedy)
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with scratch_folder(root / UNFINISHED, remedy) as folder:
         yield folder
 
 

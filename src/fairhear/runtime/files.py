@@ -17,7 +17,6 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     target = Path(path).resolve()
     if Path(path).exists() and not (target.is_file() or target.is_dir()):
         raise InputError(f"{path} is a device or a pipe. Name a file to write.")
-    target.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(target.parent) as scratch:
         fresh = Path(scratch, Path(path).name or target.name)
         yield fresh

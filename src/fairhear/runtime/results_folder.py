@@ -1,6 +1,5 @@
 """A folder of results, in which nothing is replaced but an earlier run's untouched files."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from fairhear.errors import InputError
+from fairhear.receipts import Receipt
 from fairhear.runtime.files import atomic_path
-from fairhear.runtime.scratch import locked, scratch_folder
+from fairhear.runtime.scratch import locked, require_writable, scratch_folder
 
 RESULT = "result.json"
 
@@ -36,14 +36,14 @@ class ResultsFolder:
         """Called before the long work, so that a refusal comes at once."""
         folder = cls(Path(out).expanduser(), command, inputs)
         folder._check(list(names))
+        require_writable(folder.path)
         return folder
 
     def write(self, files: Mapping[str, Content]) -> None:
         """RESULT goes in last, so a folder that has it is whole. Our stale files are removed."""
         self._check_is_folder()
-        self.path.mkdir(parents=True, exist_ok=True)
         # Two runs that name one folder take turns, so that their files are never mixed.
-        with locked(self.path / ".fairhear.lock"), scratch_folder(self.path) as scratch:
+        with scratch_folder(self.path) as scratch, locked(self.path / ".fairhear.lock"):
             self._check(list(files))
             for name, content in files.items():
                 path = Path(scratch, name)
@@ -52,10 +52,10 @@ class ResultsFolder:
                     path.write_text(content, encoding="utf-8")
                 else:
                     content(path)
-            old, new = self._ours(), {(name, _hash(Path(scratch, name))) for name in files}
+            old, new = Receipt.read(self._receipt), Receipt.of(scratch, files)
             self._record(old | new)
-            for name, digest in sorted(old, key=lambda entry: entry[0] != RESULT):
-                if (self.path / name).is_file() and _hash(self.path / name) == digest:
+            for name in sorted(old.names, key=lambda name: name != RESULT):
+                if old.covers(self.path, name):
                     (self.path / name).unlink()
             for name in sorted(files, key=lambda name: name == RESULT):
                 (self.path / name).parent.mkdir(exist_ok=True)
@@ -68,15 +68,15 @@ class ResultsFolder:
 
     def _check(self, names: list[str]) -> None:
         self._check_is_folder()
-        out, ours = self.path, self._ours()
-        taken = {(out / name).resolve() for name in (*names, *(name for name, _ in ours))}
+        out, ours = self.path, Receipt.read(self._receipt)
+        taken = {(out / name).resolve() for name in (*names, *ours.names)}
         for path in self.inputs:
             if path.resolve() in taken:
                 raise InputError(
                     f"Writing to {out} would overwrite the input {path}. Change --out."
                 )
         for name in names:
-            if (out / name).exists() and (name, _hash(out / name)) not in ours:
+            if (out / name).exists() and not ours.covers(out, name):
                 raise InputError(
                     f"{out / name} was not written by fairhear {self.command}, or was changed "
                     "since. Move it away, or change --out."
@@ -86,18 +86,6 @@ class ResultsFolder:
     def _receipt(self) -> Path:
         return self.path / f".fairhear-{self.command}.sha256"
 
-    def _ours(self) -> set[tuple[str, str]]:
-        text = self._receipt.read_text(encoding="utf-8") if self._receipt.is_file() else ""
-        entries = ((line[66:], line[:64]) for line in text.splitlines())
-        inside = self.path.resolve()
-        return {each for each in entries if (inside / each[0]).resolve().is_relative_to(inside)}
-
-    def _record(self, entries: set[tuple[str, str]]) -> None:
+    def _record(self, receipt: Receipt) -> None:
         with atomic_path(self._receipt) as path:
-            lines = (f"{digest}  {name}\n" for name, digest in sorted(entries))
-            path.write_text("".join(lines), encoding="utf-8")
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+            receipt.write(path)

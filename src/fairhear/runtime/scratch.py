@@ -1,5 +1,6 @@
 """Hidden folders for unfinished output, and the removal of those that killed runs left."""
 
+import errno
 import os
 import platform
 import shutil
@@ -13,10 +14,19 @@ from uuid import uuid4
 from filelock import FileLock
 
 from fairhear.errors import InputError
+from fairhear.runtime.writable import is_writable
 
 STALE_SECONDS = 24 * 3600
-_PROBE_BYTES = 2**20
+# Parquet, xlsx and model writers each have an error type of their own, and quote the system's
+# words. Polars has only its own for a failure in a Parquet file's headers.
+_NO_ROOM = {os.strerror(code): code for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)} | {
+    "thrift: transport error": errno.EIO
+}
 _HEX = "[0-9a-f]"
+
+
+class WriteError(OSError):
+    """A folder is full or read-only. The message names it, and the remedy."""
 
 
 @contextmanager
@@ -45,29 +55,38 @@ def remove_abandoned(parent: Path) -> None:
 
 
 @contextmanager
-def scratch_folder(parent: Path, remedy: str = "change --out") -> Iterator[Path]:
-    remove_abandoned(parent)
-    folder = parent / f"{_our_prefix()}{uuid4().hex}"
-    with locked(folder.with_suffix(".lock")):
-        folder.mkdir(mode=0o700)
-        try:
-            yield folder
-        except InputError:
-            raise
-        except Exception:
-            _raise_if_full(folder, remedy)
-            raise
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-def _raise_if_full(folder: Path, remedy: str) -> None:
-    """Parquet, xlsx and model writers each report a full disk as an obscure error of their own."""
-    files = (path for path in folder.rglob("*") if path.is_file() and path.stat().st_nlink == 1)
-    own = (path for path in files if not path.is_symlink())
+def _reporting_full_disk(folder: Path, remedy: str) -> Iterator[None]:
     try:
-        with max(own, key=os.path.getsize, default=folder / "probe").open("ab") as file:
-            file.write(bytes(_PROBE_BYTES))
-    except OSError as error:
-        problem = f"Cannot write in {folder.parent}: {error.strerror}"
-        raise OSError(error.errno, f"{problem}. Make room, or {remedy}.") from None
+        yield
+    except (InputError, WriteError):
+        raise
+    except Exception as error:
+        code = next((code for words, code in _NO_ROOM.items() if words in str(error)), None)
+        if code is None:
+            raise
+        problem = f"Cannot write in {folder}: {os.strerror(code)}"
+        raise WriteError(code, f"{problem}. Make room, or {remedy}.") from None
+
+
+def require_writable(folder: Path, remedy: str = "change --out") -> None:
+    if not is_writable(folder.absolute()):
+        raise WriteError(
+            f"Cannot write in {folder}: it is read-only, full or not a folder. "
+            f"Mend that, or {remedy}."
+        )
+
+
+@contextmanager
+def scratch_folder(parent: Path, remedy: str = "change --out") -> Iterator[Path]:
+    """Inside `parent`, which is made if need be."""
+    require_writable(parent, remedy)
+    folder = parent / f"{_our_prefix()}{uuid4().hex}"
+    with _reporting_full_disk(parent, remedy):
+        parent.mkdir(parents=True, exist_ok=True)
+        remove_abandoned(parent)
+        with locked(folder.with_suffix(".lock")):
+            folder.mkdir(mode=0o700)
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
