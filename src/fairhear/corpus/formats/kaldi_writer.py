@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # Kaldi demands a line for every utterance or speaker in these.
 _CHECKED = ("utt2dur", "utt2lang", "utt2uniq", "utt2num_frames", "utt2warp", "spk2warp")
-_NOT_IN_TEXT = r"[\s\p{Cc}--[ \t\r\n]]|</?s>"
+_NOT_IN_TEXT = r"[\s--[ \t\r\n]]|</?s>"
 _FILES_PROBED = 40
 
 
@@ -42,7 +42,7 @@ def write(table: pl.DataFrame, folder: Path) -> Written:
         text = table["text"].str.replace_all(_NOT_IN_TEXT, " ").str.replace_all(r"#0\b", "# 0")
         if changed := int((text != table["text"]).sum()):
             notes.append(
-                "Kaldi allows no <s>, </s>, #0, control characters or unusual spaces. "
+                "Kaldi allows no <s>, </s>, #0 or unusual spaces. "
                 f"They were replaced in {counted(changed, 'transcript')}."
             )
         table = table.with_columns(text)
