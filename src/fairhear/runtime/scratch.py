@@ -55,7 +55,7 @@ def remove_abandoned(parent: Path) -> None:
 
 
 @contextmanager
-def _reporting_full_disk(folder: Path, remedy: str) -> Iterator[None]:
+def reporting_full_disk(folder: Path, remedy: str = "change --out") -> Iterator[None]:
     try:
         yield
     except (InputError, WriteError):
@@ -81,7 +81,7 @@ def scratch_folder(parent: Path, remedy: str = "change --out") -> Iterator[Path]
     """Inside `parent`, which is made if need be."""
     require_writable(parent, remedy)
     folder = parent / f"{_our_prefix()}{uuid4().hex}"
-    with _reporting_full_disk(parent, remedy):
+    with reporting_full_disk(parent, remedy):
         parent.mkdir(parents=True, exist_ok=True)
         remove_abandoned(parent)
         with locked(folder.with_suffix(".lock")):
