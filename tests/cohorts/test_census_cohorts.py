@@ -20,8 +20,9 @@ def table():
 
 def test_the_75_percent_rule_leaves_an_unmatched_zip_unknown(table, tmp_path):
     result = fairhear.audit(table, census=CENSUS, out=tmp_path)
-    red = result.cohorts[0]
-    assert (red.source, red.name, red.verdict) == ("census", "red>=75%", "worse")
+    red = named(result, "red>=75%")
+    assert (red.source, red.verdict) == ("census", "too few speakers")
+    assert (red.counted_in, red.units, red.rest_units) == ("area", 1, 2)
     assert (red.speakers, red.rest.speakers, red.unknown_share) == (40, 30, 0.125)
     assert [step.speakers for step in red.census.sweep] == [60, 40, 40, 40, 0, 0]
     assert red.census.relative_confidence == pytest.approx(
@@ -29,6 +30,14 @@ def test_the_75_percent_rule_leaves_an_unmatched_zip_unknown(table, tmp_path):
     )
     assert fairhear.label(table, cohort=tmp_path / red.file).speakers(None) == 10
     assert "Share-weighted gap" in (tmp_path / "report.html").read_text()
+
+
+def test_a_gap_over_many_areas_is_found():
+    zips = [str(10001 + number) for number in range(20)]
+    census = pl.DataFrame({"zip": zips, "red": [0.9, 0.1] * 10, "green": [0.1, 0.9] * 10})
+    people = harder(speakers(80, zip=zips * 4), pl.col("zip").is_in(zips[::2]), 2)
+    red = fairhear.audit(corpus(people), census=census).cohorts[0]
+    assert (red.name, red.verdict, red.counted_in, red.units) == ("red>=75%", "worse", "area", 10)
 
 
 def test_the_share_weighted_gap_counts_each_speaker_on_both_sides(table):

@@ -182,10 +182,6 @@ def test_any_name_serves_for_a_column(accents, name):
     assert fairhear.audit(table).cohorts[0].name.endswith("=Irish")
 
 
-def test_rows_are_called_independent_without_speakers(accents):
-    assert any("independent" in note for note in fairhear.audit(accents.drop("speaker")).notes)
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

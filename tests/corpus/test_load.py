@@ -134,12 +134,12 @@ def test_one_set_of_column_options_serves_the_corpus_and_the_hypotheses():
     assert hypotheses(CORPUS.rename({"id": "code"}), given, column=column) == ["1", "2", "3"]
 
 
-def test_without_speakers_rows_are_independent_and_a_note_says_so():
+def test_without_speakers_each_row_has_its_id_and_a_note_gives_the_remedy():
     for source in (with_ids("a", "b"), fairhear.read(with_ids("a", "b"))):
         corpus = load_corpus(source)
         assert corpus.table["speaker"].to_list() == ["a", "b"]
         assert not corpus.has_speakers
-        assert noted(corpus, "treated as independent")
+        assert noted(corpus, "--column speaker=id")
     assert load_corpus(CORPUS).has_speakers
     assert load_corpus(CORPUS).notes == ()
 

@@ -63,9 +63,10 @@ def test_each_candidate_gets_its_own_verdict():
 def test_a_better_average_does_not_excuse_a_cohort():
     hyp = [BASE, system(1.25, 0.3)]
     assert fairhear.compare(TEST, hyp=hyp, cohort=IRISH).candidates[0].verdict == "worse"
-    ungrouped = fairhear.compare(TEST, hyp=hyp)
+    assert fairhear.compare(TEST, hyp=hyp).candidates[0].verdict == "worse"
+    ungrouped = fairhear.compare(TEST.drop("accent"), hyp=hyp)
     assert (ungrouped.passed, ungrouped.to_dict()["candidates"][0]["gap"]) == (True, None)
-    assert "No cohort was given" in ungrouped.notes[-1]
+    assert "no cohort and no label" in ungrouped.notes[-1]
     assert not fairhear.compare(TEST, hyp=hyp, by="Accent").passed
 
 
@@ -99,8 +100,8 @@ def test_a_flawless_baseline_has_no_werr_but_can_be_fallen_short_of():
 @pytest.mark.parametrize(
     ("cohort", "bottom", "top", "warning"),
     [
-        (IRISH, 1.1, 1.6, "only because the top cohort got worse"),
-        (IRISH, 0.9, 1.5, "mostly because the top cohort got worse"),
+        (IRISH, 1.1, 1.6, "only because everyone else got worse"),
+        (IRISH, 0.9, 1.5, "mostly because everyone else got worse"),
         ("accent = 'US'", 1.1, 1.6, "only because the cohort itself"),
         (IRISH, 0.6, 1.1, None),
         (IRISH, 1.6, 1.1, None),
@@ -119,14 +120,15 @@ def test_every_cohort_is_gated_and_the_first_gives_the_keys():
     assert (found["passed"], found["gap"]) == (False, found["cohorts"][0]["gap"])
 
 
-def test_unknown_speakers_are_on_neither_side_but_their_loss_is_told():
+def test_unlabelled_speakers_are_on_neither_side_and_are_gated():
     unknown = pl.col("id") < "who0009"
     test = TEST.with_columns(accent=pl.when(~unknown).then("accent"))
     mute = BETTER.with_columns(hypothesis=pl.when(unknown).then(pl.lit("")).otherwise("hypothesis"))
     result = fairhear.compare(test, hyp=[BASE, BETTER, mute], cohort=IRISH)
     kind, muted = result.candidates
     assert (kind.cohorts, result.cohorts[0].unknown_speakers) == (muted.cohorts, 9)
-    assert (kind.warnings, "does not cover" in muted.warnings[0]) == ((), True)
+    assert (kind.verdict, muted.verdict) == ("passed", "worse")
+    assert f"unlabelled for {IRISH}" in muted.to_dict()["blocked_by"]
 
 
 def test_skipping_keeps_the_systems_paired_whatever_the_order_of_rows():
@@ -204,7 +206,7 @@ def test_the_report_keeps_labels_as_text_and_names_nobody(tmp_path):
     result = fairhear.compare(test, hyp=[BASE, BETTER, LEVELLED], **options)
     page = (tmp_path / "report.html").read_text()
     assert ("<script>" in page, "&lt;script&gt;" in page, "who0" in page) == (False, True, False)
-    assert "only because the top cohort got worse" in page
+    assert "only because everyone else got worse" in page
     assert json.loads((tmp_path / "result.json").read_text()) == result.to_dict()
     counts = pl.read_parquet(tmp_path / "utterances.parquet").filter(system="baseline")
     assert counts["errors"].sum() == result.baseline.overall.errors

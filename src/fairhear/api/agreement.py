@@ -14,6 +14,7 @@ from fairhear.cohorts.disagreement import Candidate, Comparison, Group, compare_
 from fairhear.cohorts.files import seen_speakers
 from fairhear.cohorts.labels import groups_of
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.cohorts.units import Units
 from fairhear.cohorts.verdicts import BETTER, WORSE
 from fairhear.corpus.columns import column_named, unused_name
 from fairhear.corpus.hypotheses import NO_HYPOTHESIS, check_missing, settle_missing
@@ -87,7 +88,7 @@ def agreement(
     measured, labelled = rows.filter(compared), about.filter(compared)
     candidates = list(_candidates(labelled, rules, listed(by), passes, device))
     overall = Group.of(measured)
-    comparisons = compare_cohorts(measured, candidates, seed)
+    comparisons = compare_cohorts(measured, Units.of(labelled), candidates, seed)
     notes += [*_cautions(overall, comparisons), *_overlaps(rules, labelled)]
     result = Agreement(
         overall=overall,

@@ -18,14 +18,14 @@ def whole_number(option: str, value: object, least: int) -> int:
     return int(value)
 
 
-def fraction(option: str, value: str | float, most: float = 1.0) -> float:
-    """A share above 0, written like `20%` or `0.2`."""
+def fraction(option: str, value: str | float, most: float = 1.0, *, zero: bool = False) -> float:
+    """A share above 0, or from 0 if `zero`, written like `20%` or `0.2`."""
     text = str(value).strip()
     try:
         share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
-        share = 0
-    if not 0 < share <= most:
+        share = -1
+    if not (0 < share <= most or (zero and share == 0)):
         raise InputError(
             f"{option} {value}: give a share up to {most:.0%}, written like 20% or 0.2."
         )

@@ -12,17 +12,18 @@ from fairhear.api.arguments import check_choice, fraction, listed, whole_number
 from fairhear.api.audit_files import FIXED_FILES, audit_files
 from fairhear.cohorts.audit import Search, run_audit
 from fairhear.cohorts.census import zip_column
-from fairhear.cohorts.confidence import confidences
+from fairhear.cohorts.confidence import check_direction, confidences
 from fairhear.cohorts.embeddings import COLUMN
 from fairhear.cohorts.evidence import Evidence, gather_evidence
 from fairhear.cohorts.filters import Filters, apply_filters
-from fairhear.cohorts.labels import suitable_columns
+from fairhear.cohorts.label_columns import label_columns
 from fairhear.cohorts.listening import VoiceOptions, search_voices
 from fairhear.cohorts.result import Audit
 from fairhear.cohorts.rules import Rule, cohort_files, column_of, parse_cohort
 from fairhear.cohorts.voice_methods import METHODS
 from fairhear.corpus.census import read_census
 from fairhear.corpus.columns import column_named
+from fairhear.corpus.copies import with_original_speakers
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source, Table
@@ -83,8 +84,11 @@ def audit(
     threshold = fraction("--census-threshold", census_threshold)
     share = fraction("--voice-share", voice_share, most=0.5)
     lowest = fraction("--drop-lowest", drop_lowest, most=0.5) if drop_lowest else 0.0
-    loaded = load_corpus(corpus, hyp=hyp, missing=None if model else missing, **reading)
-    table, ledger, notes = loaded.table, loaded.ledger, list(loaded.notes)
+    settled = None if model else missing
+    loaded = load_corpus(corpus, hyp=hyp, missing=settled, language=language, **reading)
+    ledger, notes = loaded.ledger, list(loaded.notes)
+    everyone = with_original_speakers(pl.concat([loaded.table, loaded.left_out]))
+    table = everyone.head(loaded.table.height)
     dated = column_named(table, date_column) or date_column
     filters = Filters(lowest, listed(wake_word), _day(since), _day(until), dated)
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), language)
@@ -96,7 +100,6 @@ def audit(
     inputs += [Path(census)] if isinstance(census, str | Path) else []
     folder = None if out is None else ResultsFolder.claim(out, "audit", FIXED_FILES, inputs)
 
-    everyone = pl.concat([table, loaded.left_out])
     with on_cluster(scheduler):
         given = [(rule, rule.label(everyone, device)) for rule in rules]
         source = None if model is None else find_recogniser(str(model))
@@ -105,6 +108,8 @@ def audit(
             table, ledger = everyone.drop_nulls("hypothesis"), ledger + unheard
         table, filtered = apply_filters(table, filters, language)
         score, evidence, ledger = _weigh(everyone, table, ledger + filtered, normalize, language)
+        if evidence.confidence and not source:
+            check_direction(evidence, everyone["confidence"])
 
         search = None
         if voices:
@@ -117,7 +122,7 @@ def audit(
 
     skipped: dict[str, str] = {}
     if not columns:
-        columns, skipped = suitable_columns(everyone.drop(zips or []), evidence.errors)
+        columns, skipped = label_columns(everyone.drop(zips or []), evidence.errors)
     settings: dict[str, Any] = {
         "corpus": list(loaded.names),
         "where": reading.get("where"),
@@ -136,6 +141,7 @@ def audit(
         Search(columns, given, shares, threshold, search, voice_method, acoustics, adjusting, seed),
         score=score,
         ledger=ledger,
+        blanks=loaded.blanks,
         skipped_columns=skipped,
         notes=[*notes, *(score.notes if score else ())],
         settings=settings,

@@ -1,6 +1,6 @@
 """`fairhear.compare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,15 +10,19 @@ import polars as pl
 
 from fairhear.api.arguments import fraction, listed, whole_number
 from fairhear.api.shared_columns import options_for_each
+from fairhear.cohorts.evidence import Measure
+from fairhear.cohorts.label_columns import label_columns
 from fairhear.cohorts.labels import groups_of
 from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.cohorts.verdicts import unclear_blanks
 from fairhear.corpus.columns import column_named
+from fairhear.corpus.copies import with_original_speakers
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
 from fairhear.errors import InputError
-from fairhear.mitigation.comparison import Comparison
-from fairhear.mitigation.gate import DEFAULT_MARGIN, Gate
+from fairhear.mitigation.comparison import Comparison, Role, SystemOutcome
+from fairhear.mitigation.gate import DEFAULT_MARGIN, Gate, Group, Limits
 from fairhear.mitigation.pairing import coverage_notes, coverage_of, score_paired
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 from fairhear.scoring.normalize import Normalize, get_normalizer
@@ -33,6 +37,8 @@ def compare(
     cohort: FilePath | Rule | Sequence[FilePath | Rule] | None = None,
     by: str | Sequence[str] | None = None,
     margin: str | float = DEFAULT_MARGIN,
+    max_gap_rise: str | float | None = None,
+    max_wer: str | float | None = None,
     missing: str = "error",
     normalize: Normalize = "default",
     language: str = "en",
@@ -46,27 +52,42 @@ def compare(
     `hyp` is a list with the baseline first, or a dictionary from systems' names to hypotheses.
     """
     systems, seed = _named(hyp), whole_number("--seed", seed, 0)
-    allowed = 0.0 if str(margin) in ("0", "0.0", "0%") else fraction("--margin", margin)
+    allowed = fraction("--margin", margin, zero=True)
+    limits = Limits(
+        None if max_gap_rise is None else fraction("--max-gap-rise", max_gap_rise, zero=True),
+        None if max_wer is None else fraction("--max-wer", max_wer),
+    )
     normalizer = get_normalizer(normalize, language)
     rules = [parse_cohort(each) for each in listed(cohort)]
-    loaded = _load(corpus, systems, missing, reading)
+    loaded = _load(corpus, systems, missing, language, reading)
     first = next(iter(loaded.values()))
     inputs = [*(f for each in loaded.values() for f in each.files), *cohort_files(listed(cohort))]
     folder = None if out is None else ResultsFolder.claim(out, "compare", _FILES, inputs)
 
-    everyone = pl.concat([first.table, first.left_out]).drop("hypothesis")
-    members = _members(everyone, rules, listed(by), device)
+    everyone = with_original_speakers(pl.concat([first.table, first.left_out]).drop("hypothesis"))
+    # A cohort chosen by one system's output would flatter every other.
+    everyone = everyone.drop("confidence", strict=False)
+    columns = [column_named(everyone, name) or name for name in listed(by)]
+    named = _named_groups(everyone, rules, columns, device)
     tables = {name: each.table for name, each in loaded.items()}
     paired = score_paired(everyone, tables, normalize, language)
-    ledger = _unpaired(loaded) + paired.ledger
-    errors = paired.errors
-    named = {rule.name: member for rule, member in members}
-    gate = Gate(next(iter(errors.values())), named, allowed, seed)
-    baseline, *candidates = (gate.outcome(name, measure) for name, measure in errors.items())
-    cohorts = tuple(coverage_of(rule, member, everyone, ledger) for rule, member in members)
+    ledger, errors = _unpaired(loaded) + paired.ledger, paired.errors
+    old = next(iter(errors.values()))
+    groups = [*(group for _, group in named), *_screened_groups(everyone, old, named)]
+    gate = Gate(old, groups, allowed, seed, limits=limits)
+    blanks = pl.concat(each.blanks for each in loaded.values()).group_by("id").agg(pl.all().any())
+    baseline, *candidates = (
+        _judged(gate, name, measure, everyone["id"], blanks) for name, measure in errors.items()
+    )
+    measured = {cohort.name for cohort in baseline.cohorts}
+    cohorts = tuple(
+        coverage_of(rule, group.member, everyone, ledger)
+        for rule, group in named
+        if group.name in measured
+    )
     notes = [*coverage_notes(cohorts), *_notes(loaded), *paired.notes]
-    if not members:
-        notes.append("No cohort was given, so only the WER of all speakers together was gated.")
+    if not groups:
+        notes.append("There is no cohort and no label, so only all speakers together were gated.")
     result = Comparison(
         baseline,
         tuple(candidates),
@@ -80,6 +101,8 @@ def compare(
             "systems": list(systems),
             "where": reading.get("where"),
             "margin": allowed,
+            "max_gap_rise": limits.gap_rise,
+            "max_wer": limits.wer,
             "missing": missing,
             "normalize": normalizer.name,
             "language": normalizer.language,
@@ -124,13 +147,19 @@ def _role(number: int) -> str:
 
 
 def _load(
-    corpus: Source, systems: Mapping[str, Hypotheses], missing: str, reading: ReadOptions
+    corpus: Source,
+    systems: Mapping[str, Hypotheses],
+    missing: str,
+    language: str,
+    reading: ReadOptions,
 ) -> dict[str, Corpus]:
     choices = options_for_each([(corpus, hyp) for hyp in systems.values()], reading)
     loaded = {}
     for (name, hyp), options in zip(systems.items(), choices, strict=True):
         try:
-            loaded[name] = load_corpus(corpus, hyp=hyp, missing=missing, **options)
+            loaded[name] = load_corpus(
+                corpus, hyp=hyp, missing=missing, language=language, **options
+            )
         except InputError as error:
             # Only this fault does not say which file has it.
             is_unnamed = str(error).startswith("No hypothesis")
@@ -144,23 +173,52 @@ def _load(
     return loaded
 
 
-def _members(
+def _named_groups(
     table: pl.DataFrame, rules: Sequence[Rule], columns: Sequence[str], device: str
-) -> list[tuple[Rule, pl.Series]]:
-    # A cohort chosen by one system's output would flatter every other.
-    table = table.drop("confidence", strict=False)
-    labelled = [(rule, rule.label(table, device)) for rule in rules]
+) -> list[tuple[Rule, Group]]:
+    labelled = [(rule, rule.label(table, device), Role.COHORT) for rule in rules]
     for column in columns:
-        labelled += groups_of(table, column_named(table, column) or column).items()
-    if columns and not labelled:
-        raise InputError(f"--by {columns[0]}: every value is unknown, so there is no cohort.")
-    members: dict[str, tuple[Rule, pl.Series]] = {}
-    for number, (rule, member) in enumerate(labelled, 1):
+        if not (groups := groups_of(table, column)):
+            raise InputError(f"--by {column}: every value is unknown, so there is no cohort.")
+        labelled += [(rule, member, Role.BY) for rule, member in groups.items()]
+    named: dict[str, tuple[Rule, Group]] = {}
+    for number, (rule, member, role) in enumerate(labelled, 1):
         # Two audits give their voice cohorts the same name.
-        if rule.name in members and not member.equals(members[rule.name][1]):
+        if rule.name in named and not member.equals(named[rule.name][1].member):
             rule = replace(rule, name=f"{rule.name} (cohort {number})")
-        members.setdefault(rule.name, (rule, member))
-    return list(members.values())
+        named.setdefault(rule.name, (rule, Group(rule.name, member, role, rule.columns)))
+    return list(named.values())
+
+
+def _screened_groups(
+    table: pl.DataFrame, baseline: Measure, named: Sequence[tuple[Rule, Group]]
+) -> Iterator[Group]:
+    """Those that an audit would form, and that nobody named."""
+    gated = [group.member for _, group in named]
+    gated += [~group.member for _, group in named if group.role == Role.COHORT]
+    for column in label_columns(table, baseline)[0]:
+        for rule, member in groups_of(table, column).items():
+            if not any(map(member.equals, gated)):
+                yield Group(rule.name, member, Role.SCREENED, rule.columns)
+
+
+def _judged(
+    gate: Gate, name: str, errors: Measure, ids: pl.Series, blanks: pl.DataFrame
+) -> SystemOutcome:
+    """The outcome, checked against other readings of blanks and of runaway outputs."""
+    outcome, baseline = gate.outcome(name, errors), gate.baseline
+    if errors is baseline:
+        return outcome
+    filled = ~ids.is_in(blanks["id"].implode()).to_numpy()
+    if not filled[baseline.known].all():
+        other = gate.verdict_with(baseline.only(filled), errors.only(filled))
+        if other != outcome.verdict:
+            raise unclear_blanks(blanks, name, outcome.verdict, other)
+    if baseline.runaways.any() or errors.runaways.any():
+        other = gate.verdict_with(baseline.with_runaways_capped(), errors.with_runaways_capped())
+        if other != outcome.verdict:
+            return replace(outcome, verdict_without_runaways=other)
+    return outcome
 
 
 def _unpaired(loaded: Mapping[str, Corpus]) -> Ledger:

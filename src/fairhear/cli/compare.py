@@ -17,14 +17,21 @@ def compare(
     ] = None,
     cohort: Annotated[
         list[str] | None,
-        Option(metavar="CONDITION|FILE", help="Gate this cohort and its rest. Repeatable."),
+        Option(metavar="CONDITION|FILE", help="A cohort that must pass. Repeatable."),
     ] = None,
     by: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Make each group in it a cohort.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Judge each group in it, if it is big enough."),
     ] = None,
     margin: Annotated[
         str, Option(metavar="SHARE", help="The relative rise in WER that must be ruled out.")
     ] = "0.05",
+    max_gap_rise: Annotated[
+        str | None, Option(metavar="POINTS", help="Fail if a cohort's gap grows by more: 10%.")
+    ] = None,
+    max_wer: Annotated[
+        str | None, Option(metavar="RATE", help="Fail if a cohort's WER is above this: 25%.")
+    ] = None,
     missing: options.Missing = "error",
     normalize: options.Normalize = "default",
     language: options.Language = "en",
@@ -37,6 +44,7 @@ def compare(
     where: options.Where = None,
     speakers: options.Speakers = None,
     encoding: options.Encoding = None,
+    blank: options.Blank = None,
     allow_commands: options.AllowCommands = False,
     json: options.Json = False,
 ) -> None:

@@ -12,13 +12,14 @@ from fairhear.cohorts.census import census_cohorts
 from fairhear.cohorts.conditions import Conditions
 from fairhear.cohorts.confirm import clips_to_transcribe
 from fairhear.cohorts.describe import Describer, rank_correlation
-from fairhear.cohorts.evidence import Evidence, Mask
+from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.files import file_names, seen_speakers
 from fairhear.cohorts.labels import groups_of
 from fairhear.cohorts.measure import Candidate, measure_cohorts, totals_of
 from fairhear.cohorts.result import Audit, Cohort, Method
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.slices import search_slices
+from fairhear.cohorts.units import Mask
 from fairhear.cohorts.verdicts import BETTER, WORSE
 from fairhear.cohorts.voice_methods import METHODS
 from fairhear.cohorts.voices import VoiceSearch
@@ -60,13 +61,15 @@ def run_audit(
     *,
     score: Score | None,
     ledger: Ledger,
+    blanks: pl.DataFrame,
     skipped_columns: dict[str, str],
     notes: Sequence[str],
     settings: dict[str, Any],
 ) -> Audit:
     conditions = Conditions(evidence, search.acoustics, search.adjust)
     with single_threaded():
-        cohorts = measure_cohorts(evidence, _candidates(evidence, search), conditions, search.seed)
+        candidates = _candidates(evidence, search)
+        cohorts = measure_cohorts(evidence, candidates, conditions, blanks, search.seed)
         cohorts = _explained(evidence, cohorts, conditions, search)
         methods = _methods(evidence, cohorts, search)
         voices = next((cohort for cohort in cohorts if cohort.source == "voices"), None)
@@ -195,11 +198,12 @@ def _methods(evidence: Evidence, cohorts: list[Cohort], search: Search) -> tuple
 
 
 def _speaker_table(evidence: Evidence) -> pl.DataFrame:
-    columns: dict[str, Any] = {"speaker": evidence.table["speaker"].unique().sort()}
+    names = evidence.table["speaker"].filter(evidence.outcome.units.has_speaker).unique().sort()
+    columns: dict[str, Any] = {}
     if evidence.errors:
         everyone = evidence.errors.side()
         columns |= {"words": everyone.exposure.astype(int), "errors": everyone.events.astype(int)}
         columns["wer"] = evidence.errors.speaker_rates
     if evidence.confidence:
         columns["confidence"] = evidence.confidence.speaker_rates
-    return pl.DataFrame(columns).fill_nan(None)
+    return pl.DataFrame(columns).head(len(names)).insert_column(0, names).fill_nan(None)

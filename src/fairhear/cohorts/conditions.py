@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -67,7 +68,8 @@ class Conditions:
             return None
         expected = replace(outcome, exposure=outcome.exposure * fit.difficulty[self._cell])
         counts = self._evidence.basis == "wer"
-        ratio = compare_rates(*expected.sides(member), seed=seed, counts=counts)
+        test = partial(compare_rates, seed=seed, counts=counts)
+        ratio = expected.compare(member, own_columns, test)
         if not ratio.estimate or not ratio.interval:
             return None
         with np.errstate(over="ignore"):

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.cohorts.evidence import Evidence
+from fairhear.cohorts.rules import speaker_numbers
 
 _SPEAKERS_EACH_SIDE = 30
 _CLIPS_EACH_SPEAKER = 5
@@ -20,8 +21,9 @@ def clips_to_transcribe(
     """
     outcome, random = evidence.outcome, np.random.default_rng([seed, 3])
     id_rank = evidence.table["id"].rank("ordinal").to_numpy() - 1
+    speakers = speaker_numbers(evidence.table)
     rows = evidence.table.select("id").with_columns(
-        speaker=pl.Series(random.permutation(outcome.speakers)[outcome.speaker]),
+        speaker=pl.Series(random.permutation(speakers.max() + 1)[speakers]),
         clip=pl.Series(random.permutation(len(id_rank))[id_rank]),
     )
     chosen = []

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.cohorts.evidence import Evidence, Mask, split
+from fairhear.cohorts.evidence import Evidence, split
 from fairhear.cohorts.failures import failures_of
+from fairhear.cohorts.units import Mask
 from fairhear.models.acoustics import TRAITS
 from fairhear.scoring.alignment import align
 from fairhear.stats.ratio import FEWEST_SPEAKERS, Side
@@ -109,9 +110,7 @@ class Describer:
         """Only errors that several speakers share, so that no one's name or address shows."""
         if (scored := self._evidence.scored) is None:
             return ()
-        wrong = scored.with_columns(self._evidence.table["speaker"]).filter(rows)
-        # Rows without a speaker may all be one person's.
-        wrong = wrong.with_columns(pl.when(pl.col("speaker") != pl.col("id")).then("speaker"))
+        wrong = scored.with_columns(speaker=self._evidence.outcome.speaker).filter(rows)
         wrong = wrong.filter(pl.col("errors") > 0).sort("id")
         wrong = wrong.gather_every(1 + wrong.height // _MOST_ROWS_ALIGNED)
         if wrong.is_empty():

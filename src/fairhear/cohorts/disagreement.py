@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from fairhear.cohorts.rules import speaker_numbers
+from fairhear.cohorts.evidence import Measure, split
+from fairhear.cohorts.units import Units
 from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
 from fairhear.scoring.agreement import Tally
 from fairhear.stats.ratio import ALPHA, Ratio, Side, as_gap, compare_rates
@@ -93,22 +95,22 @@ class Comparison:
 
 
 def compare_cohorts(
-    utterances: pl.DataFrame, candidates: Sequence[Candidate], seed: int
+    utterances: pl.DataFrame, units: Units, candidates: Sequence[Candidate], seed: int
 ) -> list[Comparison]:
     """One correction covers every cohort, and both PDR and WER."""
-    table = utterances.select(
-        pl.col("^(disagreement|pattern|length|errors|words)$"),
-        speaker=pl.Series(speaker_numbers(utterances)),
-    )
-    measures = {"pdr": _pdr_ratio} | ({"wer": _wer_ratio} if "words" in table.columns else {})
-    families = [f"{name} {candidate.family}" for candidate in candidates for name in measures]
+    table = utterances.select(pl.col("^(speaker|disagreement|pattern|length|errors|words)$"))
+    disagreement = Measure.of(units, table["disagreement"], table["disagreement"].is_not_null())
+    tests = {"pdr": (disagreement, _pdr_ratio)}
+    if "words" in table.columns:
+        tests["wer"] = Measure.of(units, table["errors"], table["words"]), _wer_ratio
+    families = [f"{name} {candidate.family}" for candidate in candidates for name in tests]
     levels = iter(finest_levels(families))
-    total = table["speaker"].n_unique()
     ratios, groups = [], []
     for candidate in candidates:
-        sides = [table.filter(candidate.inside), table.filter(~candidate.inside)]
-        groups.append([Group.of(rows) for rows in sides])
-        ratios += [measure(sides, total, seed, next(levels)) for measure in measures.values()]
+        groups.append([Group.of(table.filter(rows)) for rows in split(candidate.inside)])
+        for measure, test in tests.values():
+            at_level = partial(test, seed=seed, level=next(levels))
+            ratios.append(measure.compare(candidate.inside, (), at_level))
     increases = map(Increase, ratios, judge(ratios, families))
     return [
         Comparison(
@@ -117,44 +119,28 @@ def compare_cohorts(
             rest,
             unknown=candidate.inside.null_count(),
             pdr_increase=next(increases),
-            wer_gap=next(increases) if "wer" in measures else None,
+            wer_gap=next(increases) if "wer" in tests else None,
         )
         for candidate, (cohort, rest) in zip(candidates, groups, strict=True)
     ]
 
 
-def _totals(
-    sides: Sequence[pl.DataFrame], events: pl.Expr, exposure: pl.Expr, total: int
-) -> list[Side]:
-    columns = (
-        rows.with_columns(events=events, exposure=exposure)["speaker", "events", "exposure"]
-        for rows in sides
-    )
-    return [
-        Side.of(speaker.to_numpy(), top.to_numpy(), bottom.to_numpy(), total)
-        for speaker, top, bottom in map(pl.DataFrame.drop_nulls, columns)
-    ]
-
-
-def _wer_ratio(sides: Sequence[pl.DataFrame], total: int, seed: int, level: float) -> Ratio:
-    cohort, rest = _totals(sides, pl.col("errors"), pl.col("words"), total)
+def _wer_ratio(cohort: Side, rest: Side, seed: int, level: float) -> Ratio:
     return compare_rates(cohort, rest, seed=seed, finest_p=level)
 
 
-def _pdr_ratio(sides: Sequence[pl.DataFrame], total: int, seed: int, level: float) -> Ratio:
-    def compare(events: pl.Expr) -> Ratio:
-        cohort, rest = _totals(sides, events, pl.lit(1.0), total)
-        # A side where people (almost) never disagree shows no spread, which would pass for
-        # certainty. Treating the little it has as counts brings in an exact test.
-        rare = min(cohort.events.sum(), rest.events.sum()) < _FEW_UTTERANCES
-        return compare_rates(cohort, rest, seed=seed, finest_p=level, counts=rare)
+def _pdr_ratio(cohort: Side, rest: Side, seed: int, level: float) -> Ratio:
+    def is_rare(*sides: Side) -> bool:
+        return bool(min(side.events.sum() for side in sides) < _FEW_UTTERANCES)
 
-    ratio = compare(pl.col("disagreement"))
-    agreeing = (rows.height - rows["disagreement"].sum() for rows in sides)
-    if min(agreeing) >= _FEW_UTTERANCES or ratio.interval is None or ratio.p_value is None:
+    # A side where people (almost) never disagree shows no spread, which would pass for certainty.
+    # Treating the little it has as counts brings in an exact test.
+    ratio = compare_rates(cohort, rest, seed=seed, finest_p=level, counts=is_rare(cohort, rest))
+    agreeing = [replace(side, events=side.exposure - side.events) for side in (cohort, rest)]
+    if not is_rare(*agreeing) or ratio.interval is None or ratio.p_value is None:
         return ratio
     # The same holds where they (almost) never agree.
-    p_value = max(ratio.p_value, compare(1 - pl.col("disagreement")).p_value or 0)
+    p_value = max(ratio.p_value, compare_rates(*agreeing, seed=seed, finest_p=level).p_value or 0)
     low, high = ratio.interval
     interval = (min(low, 1), max(high, 1)) if p_value > ALPHA else (low, high)
     return replace(ratio, interval=interval, p_value=p_value)

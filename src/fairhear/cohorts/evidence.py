@@ -2,38 +2,114 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.cohorts.rules import speaker_numbers
+from fairhear.cohorts.units import Mask, Unit, Units
 from fairhear.corpus.ledger import Ledger
-from fairhear.stats.ratio import Side
+from fairhear.stats.ratio import Ratio, Side, point_ratio
 
 if TYPE_CHECKING:
     from fairhear.scoring.score import Score
 
 Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+Test = Callable[[Side, Side], Ratio]
+
+_RUNAWAY_ERRORS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
     """Events over exposure in each row where it is `known`: errors over words, say."""
 
-    speaker: NDArray[np.intp]
-    speakers: int
+    units: Units
     events: Floats
     exposure: Floats
     known: Mask
 
+    @classmethod
+    def of(cls, units: Units, events: pl.Series, exposure: pl.Series) -> Measure:
+        first, second = (s.fill_null(0).cast(pl.Float64).to_numpy() for s in (events, exposure))
+        return cls(units, first, second, events.is_not_null().to_numpy())
+
+    @property
+    def speaker(self) -> NDArray[np.intp]:
+        return self.units.speakers.numbers
+
+    @property
+    def speakers(self) -> int:
+        return self.units.speakers.count
+
     def side(self, rows: Mask | None = None) -> Side:
-        at = np.flatnonzero(self.known if rows is None else rows & self.known)
-        return Side.of(self.speaker[at], self.events[at], self.exposure[at], self.speakers)
+        """Rows without a speaker are in its totals, but add nobody to its speakers."""
+        side = self._totals(self.known if rows is None else rows, self.units.speakers)
+        side.present[-1] &= self.units.has_speaker.all()
+        return side
+
+    def without_copies(self, rows: Mask, unit: Unit) -> Side:
+        """Scaled to as many events as there would be with each utterance once."""
+        side, share = self._totals(rows, unit), self.units.originals_share(rows & self.known)
+        return Side(side.events * share, side.exposure * share, side.present)
+
+    def by_original(self, rows: Mask) -> Floats:
+        """The events of each utterance among these rows: the mean, where it has copies."""
+        rows = rows & self.known
+        if self.units.originals is None:
+            return self.events[rows]
+        _, original, copies = np.unique(
+            self.units.originals.numbers[rows], return_inverse=True, return_counts=True
+        )
+        return np.asarray(np.bincount(original, self.events[rows]) / copies)
+
+    def compare(
+        self, member: pl.Series, own: Collection[str], test: Test, by_speaker: Ratio | None = None
+    ) -> Ratio:
+        """A cohort against everyone else, by a test that must hold for each unit it counts in.
+
+        Rows without a speaker are in the estimate, and are no evidence for it. `by_speaker` takes
+        the place of the test over speakers.
+        """
+        sides = self._evidence(member)
+        units = self.units.between(*sides, own)[bool(by_speaker) :]
+        ratios = [test(*(self.without_copies(rows, unit) for rows in sides)) for unit in units]
+        return Ratio.widest(point_ratio(*self.sides(member)), filter(None, [by_speaker, *ratios]))
+
+    def counted_in(self, member: pl.Series, own: Collection[str]) -> tuple[str, int, int]:
+        """The kind of unit that is scarcest, and how many the cohort and everyone else have."""
+        sides = self._evidence(member)
+        counts = {
+            unit: [self._totals(rows, unit).speakers for rows in sides]
+            for unit in self.units.between(*sides, own)
+        }
+        scarcest = min(counts, key=lambda unit: min(counts[unit]))
+        return scarcest.kind, counts[scarcest][0], counts[scarcest][1]
+
+    def only(self, rows: Mask) -> Measure:
+        return replace(self, known=self.known & rows)
+
+    @property
+    def runaways(self) -> Mask:
+        """Rows with far more errors than words, as when a recogniser loops."""
+        excess = self.events - self.exposure
+        return self.known & (excess >= np.maximum(self.exposure, _RUNAWAY_ERRORS))
+
+    def with_runaways_capped(self) -> Measure:
+        return replace(self, events=np.where(self.runaways, self.exposure, self.events))
+
+    def _evidence(self, member: pl.Series) -> tuple[Mask, Mask]:
+        inside, outside = split(member)
+        usable = self.known & self.units.has_speaker
+        return inside & usable, outside & usable
+
+    def _totals(self, rows: Mask, unit: Unit) -> Side:
+        at = np.flatnonzero(rows & self.known)
+        return Side.of(unit.numbers[at], self.events[at], self.exposure[at], unit.count)
 
     def sides(self, member: pl.Series) -> tuple[Side, Side]:
         inside, outside = split(member)
@@ -46,7 +122,9 @@ class Measure:
     def speaker_rates(self) -> Floats:
         """NaN for a speaker with nothing measured."""
         everyone = self.side()
-        return everyone.events / np.where(everyone.exposure > 0, everyone.exposure, np.nan)
+        return everyone.events / np.where(
+            everyone.present & (everyone.exposure > 0), everyone.exposure, np.nan
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +144,9 @@ class Evidence:
         assert measure
         return measure
 
+    def with_errors(self, errors: Measure) -> Evidence:
+        return replace(self, errors=errors)
+
     @property
     def basis(self) -> str:
         return "wer" if self.errors else "confidence"
@@ -81,12 +162,7 @@ def gather_evidence(
     table: pl.DataFrame, confidence: pl.Series | None, score: Score | None, ledger: Ledger
 ) -> Evidence:
     """`confidence` is null for the rows that play no part."""
-    speaker = speaker_numbers(table)
-
-    def measure(events: pl.Series, exposure: pl.Series) -> Measure:
-        first, second = (s.fill_null(0).cast(pl.Float64).to_numpy() for s in (events, exposure))
-        known = events.is_not_null().to_numpy()
-        return Measure(speaker, int(speaker.max()) + 1, first, second, known)
+    measure = partial(Measure.of, Units.of(table))
 
     def by_row(rows: pl.DataFrame) -> pl.DataFrame:
         return table.select("id").join(rows, on="id", how="left", maintain_order="left")

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from fairhear.cohorts.evidence import Evidence, Mask
+from fairhear.cohorts.evidence import Evidence
+from fairhear.cohorts.units import Mask
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.score import score_table
 

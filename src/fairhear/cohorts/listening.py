@@ -6,7 +6,7 @@ import polars as pl
 
 from fairhear.cohorts.embeddings import COLUMN, Embedder
 from fairhear.cohorts.evidence import Evidence
-from fairhear.cohorts.voices import FEWEST_VOICES, VoiceSearch
+from fairhear.cohorts.voices import FEWEST_RECORDINGS, FEWEST_VOICES, VoiceSearch
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.options import FilePath
 from fairhear.corpus.table import has_values
@@ -45,6 +45,11 @@ def search_voices(
         embeddings, unheard = embedder.embed(table, options.device)
         search = VoiceSearch.prepare(evidence, embeddings, embedder, options.share, options.seed)
         _require_speakers(len(search.included))
+        if (recordings := int(search.blocks.max()) + 1) < FEWEST_RECORDINGS:
+            raise InputError(
+                f"A search by voice holds out whole recordings. It needs {FEWEST_RECORDINGS}, "
+                f"and these speakers are in {recordings}."
+            )
     except InputError as error:
         if asked:
             raise

@@ -1,7 +1,7 @@
 """From a cohort's rows to its figures and its verdict."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,10 +10,11 @@ import polars as pl
 from fairhear.cohorts.census import CensusDetail
 from fairhear.cohorts.conditions import Conditions
 from fairhear.cohorts.describe import rank_correlation
-from fairhear.cohorts.evidence import Evidence, Mask, split
+from fairhear.cohorts.evidence import Evidence, Measure, split
 from fairhear.cohorts.result import Cohort, Totals
 from fairhear.cohorts.rules import Rule
-from fairhear.cohorts.verdicts import WORSE, Verdict, finest_levels, judge
+from fairhear.cohorts.units import Mask
+from fairhear.cohorts.verdicts import BETTER, WORSE, Verdict, finest_levels, judge, unclear_blanks
 from fairhear.runtime.progress import progress
 from fairhear.stats.ratio import (
     Estimate,
@@ -35,7 +36,7 @@ class Candidate:
     labelled: pl.Series
     eligible: Mask | None = None
     """The rows to measure on, where some had a part in finding the rule."""
-    test: Callable[[float], Ratio] | None = None
+    test: Callable[[Evidence, float], Ratio] | None = None
     """For a cohort that the usual test would flatter. It takes the finest p-value needed."""
     census: CensusDetail | None = None
 
@@ -47,24 +48,41 @@ class Candidate:
 
 
 def measure_cohorts(
-    evidence: Evidence, candidates: Sequence[Candidate], conditions: Conditions, seed: int
+    evidence: Evidence,
+    candidates: Sequence[Candidate],
+    conditions: Conditions,
+    blanks: pl.DataFrame,
+    seed: int,
 ) -> list[Cohort]:
     """Worst first: by verdict, then by the size of the gap."""
     by_errors = evidence.basis == "wer"
-    compare = partial(compare_rates, seed=seed, counts=by_errors)
-    families = [candidate.family for candidate in candidates]
-    with progress("Measuring cohorts", 2 * len(candidates)) as advance:
-        ratios = []
-        for candidate, finest in zip(candidates, finest_levels(families), strict=True):
-            if candidate.test:
-                ratios.append(candidate.test(finest))
-            else:
-                ratios.append(compare(*evidence.outcome.sides(candidate.member), finest_p=finest))
-            advance(1)
-        verdicts = judge(ratios, families, higher_is_worse=by_errors)
-        cohorts = []
-        for candidate, ratio, verdict in zip(candidates, ratios, verdicts, strict=True):
-            cohorts.append(_cohort(evidence, candidate, ratio, verdict, conditions, seed))
+    ratios = _ratios(evidence, candidates, seed)
+    verdicts = judge(ratios, [each.family for each in candidates], higher_is_worse=by_errors)
+
+    def turned(errors: Measure) -> dict[int, str]:
+        """The findings that would be otherwise with these errors, by the candidate's place."""
+        others = _ratios(evidence.with_errors(errors), candidates, seed)
+        judged = judge(others, [each.family for each in candidates])
+        return {
+            place: other.verdict
+            for place, (own, other) in enumerate(zip(verdicts, judged, strict=True))
+            if own.verdict != other.verdict and {own.verdict, other.verdict} & {WORSE, BETTER}
+        }
+
+    capped: dict[int, str] = {}
+    if errors := evidence.errors:
+        is_blank = evidence.table["id"].is_in(blanks["id"].implode()).to_numpy() & errors.known
+        if is_blank.any() and (turning := turned(errors.only(~is_blank))):
+            place, other = next(iter(turning.items()))
+            name = candidates[place].rule.name
+            raise unclear_blanks(blanks, name, verdicts[place].verdict, other)
+        if errors.runaways.any():
+            capped = turned(errors.with_runaways_capped())
+    cohorts = []
+    with progress("Measuring cohorts", len(candidates)) as advance:
+        for place, measured in enumerate(zip(candidates, ratios, verdicts, strict=True)):
+            cohort = _cohort(evidence, *measured, conditions, seed)
+            cohorts.append(replace(cohort, verdict_without_runaways=capped.get(place)))
             advance(1)
 
     def badness(cohort: Cohort) -> tuple[bool, bool, float]:
@@ -72,6 +90,18 @@ def measure_cohorts(
         return cohort.verdict == WORSE, cohort.p_value is not None, gap
 
     return sorted(cohorts, key=badness, reverse=True)
+
+
+def _ratios(evidence: Evidence, candidates: Sequence[Candidate], seed: int) -> list[Ratio]:
+    levels, ratios = finest_levels([candidate.family for candidate in candidates]), []
+    with progress("Testing cohorts", len(candidates)) as advance:
+        for each, finest in zip(candidates, levels, strict=True):
+            counts = evidence.basis == "wer"
+            test = partial(compare_rates, seed=seed, finest_p=finest, counts=counts)
+            own_test = each.test(evidence, finest) if each.test else None
+            ratios.append(evidence.outcome.compare(each.member, each.rule.columns, test, own_test))
+            advance(1)
+    return ratios
 
 
 def _cohort(
@@ -93,6 +123,7 @@ def _cohort(
     adjusted = None
     if verdict.p_value is not None:
         adjusted = conditions.adjusted(member, candidate.rule.columns, seed)
+    counted_in, *units = outcome.counted_in(member, candidate.rule.columns)
     reasons = evidence.reasons.filter(member).drop_nulls()
     return Cohort(
         source=candidate.source,
@@ -100,11 +131,14 @@ def _cohort(
         verdict=verdict.verdict,
         p_value=verdict.p_value,
         speakers_needed=ratio.speakers_needed,
+        counted_in=counted_in,
+        units=units[0],
+        rest_units=units[1],
         held_out=candidate.eligible is not None or candidate.test is not None,
         totals=totals_of(evidence, inside),
         rest=totals_of(evidence, outside),
         share=side.speakers / max(everyone, 1),
-        unknown_share=1 - outcome.side(inside | outside).speakers / everyone if everyone else 1.0,
+        unknown_share=1 - outcome.side(inside | outside).speakers / everyone if everyone else 0.0,
         wer_gap=Estimate.of(ratio if evidence.errors else None),
         confidence_gap=confidence_gap,
         adjusted_gap=Estimate.of(adjusted),

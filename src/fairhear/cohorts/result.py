@@ -47,6 +47,10 @@ class Cohort:
     p_value: float | None
     """Corrected for everything that the audit tried."""
     speakers_needed: int | None
+    counted_in: str
+    """`speaker`, or the `recording` or `area` that its label belongs to."""
+    units: int
+    rest_units: int
     held_out: bool
     """Found by a search, and measured only on speakers that had no part in finding it."""
     totals: Totals
@@ -66,6 +70,8 @@ class Cohort:
     description: Description | None = field(default=None, repr=False)
     census: CensusDetail | None = None
     transcribe_next: tuple[str, ...] = field(default=(), repr=False)
+    verdict_without_runaways: str | None = None
+    """Set only where a finding comes or goes once runaway outputs' errors are capped."""
     file: str = ""
     """Where under `out` the rule is saved."""
 

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.cohorts.evidence import Evidence, Mask, split
+from fairhear.cohorts.evidence import Evidence, split
 from fairhear.cohorts.labels import cut_points, groups_of, is_measure, range_rule
 from fairhear.cohorts.rules import LabelRule, column_of
+from fairhear.cohorts.units import Mask
 
 FEWEST_TO_SEARCH = 30
 _FEWEST_IN_SLICE = 5
@@ -31,19 +32,27 @@ class _Slice:
 def search_slices(
     evidence: Evidence, columns: Sequence[str], seed: int
 ) -> tuple[list[LabelRule], Mask]:
-    """The most promising rules, and the rows of the speakers that the search never saw."""
+    """The most promising rules, and the rows of the speakers and recordings that it never saw."""
     outcome = evidence.outcome
     random = np.random.default_rng([seed, 2])
-    speakers = random.permutation(np.flatnonzero(outcome.side().present))
-    searched = np.isin(outcome.speaker, speakers[: len(speakers) // 2])
+    speakers = np.flatnonzero(outcome.side().present)
+    places = outcome.units.held_out_whole(evidence.table, columns)
+    block = outcome.units.blocks(places)
+    blocks = random.permutation(np.unique(block[speakers]))
+    searched = np.isin(block[outcome.speaker], blocks[: len(blocks) // 2])
+    searched &= outcome.units.has_speaker
+    unseen = ~searched & outcome.units.has_speaker
+    for place in places:
+        unseen &= ~np.isin(place.unit.numbers, place.unit.numbers[searched])
     measures = [name for name in columns if is_measure(column_of(evidence.table, name))]
-    if len(speakers) < FEWEST_TO_SEARCH or (len(columns) < 2 and not measures):
-        return [], ~searched
+    is_enough = len(speakers) >= FEWEST_TO_SEARCH and outcome.exposure[searched].any()
+    if not is_enough or (len(columns) < 2 and not measures):
+        return [], unseen
 
     cells, weight, excess = _cells(evidence, columns, searched & outcome.known, random)
     labelled = [each for name in columns for each in _atoms(cells, name, name in measures)]
     if not labelled:
-        return [], ~searched
+        return [], unseen
     atoms = [atom for atom, _ in labelled]
     holds = np.array([split(member)[0] for _, member in labelled], np.float32)
     owner = np.array([atom.conditions[0].column for atom in atoms])
@@ -67,7 +76,7 @@ def search_slices(
     cuts = [single for single in singles if owner[single.atoms[0]] in measures]
     candidates = [*cuts, *pairs, *(extend(pairs) if pairs else [])]
     chosen = _distinct(candidates, holds)
-    return [_joined([atoms[atom] for atom in found.atoms]) for found in chosen], ~searched
+    return [_joined([atoms[atom] for atom in found.atoms]) for found in chosen], unseen
 
 
 def _cells(

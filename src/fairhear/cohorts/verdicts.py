@@ -5,6 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
+from fairhear.errors import InputError, counted
 from fairhear.stats.ratio import ALPHA, Ratio
 from fairhear.stats.summary import holm
 
@@ -54,3 +57,17 @@ def _verdict(ratio: Ratio, p_value: float, higher_is_worse: bool) -> str:
     if p_value > ALPHA or low <= 1 <= high:
         return NO_EVIDENCE
     return WORSE if (low > 1) == higher_is_worse else BETTER
+
+
+def unclear_blanks(
+    blanks: pl.DataFrame, whose: str, as_silence: str, as_missing: str
+) -> InputError:
+    """For a verdict that turns on what the cells in `Corpus.blanks` mean."""
+    kinds = {"text": "blank reference", "hypothesis": "blank output"}
+    counts = {noun: int(blanks[column].sum()) for column, noun in kinds.items()}
+    cells = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return InputError(
+        f"The verdict on {whose} turns on {cells}: it is '{as_silence}' if a blank means silence, "
+        f"and '{as_missing}' if the transcript is missing. Say which, with --blank silence or "
+        "--blank missing."
+    )

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
-from fairhear.cohorts.evidence import Evidence, Floats, Mask
+from fairhear.cohorts.evidence import Evidence, Floats
 from fairhear.cohorts.rules import VoiceRule, membership
+from fairhear.cohorts.units import Mask
 from fairhear.cohorts.voice_methods import METHODS, Matrix, principal_plane
 from fairhear.runtime.workers import in_threads
 from fairhear.stats.permutation import moments, studentised
-from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Ratio, point_ratio, speakers_needed
+from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Ratio, Side, point_ratio, speakers_needed
 
-FEWEST_VOICES = 30
+FEWEST_VOICES, FEWEST_RECORDINGS = 30, 8
 _FOLDS = 10
 _SHUFFLES = 999
 _FEWEST_SHUFFLES = 199
@@ -74,14 +76,14 @@ class VoiceSearch:
     def name(self, method: str) -> str:
         return f"voices=hardest {100 * self.share:g}%{' of clusters' * (method == 'kmeans')}"
 
-    def test(self, method: str, member: pl.Series, finest_p: float) -> Ratio:
+    def test(self, method: str, member: pl.Series, evidence: Evidence, finest_p: float) -> Ratio:
         """Folds learn from each other's outcomes, so each shuffle repeats the whole search."""
-        sides = self.evidence.outcome.sides(member)
+        sides, everyone = evidence.outcome.sides(member), evidence.outcome.side()
         estimate = point_ratio(*sides)
         if needed := speakers_needed(*sides):
             return Ratio(estimate, speakers_needed=needed)
         inside = sides[0].present[self.included, None]
-        centre, error = (part.item() for part in self._contrast(inside, self._unshuffled))
+        centre, error = (part.item() for part in self._contrast(everyone, inside, self._unshuffled))
         observed = abs(centre) / error
 
         size, random = len(self.included), np.random.default_rng([self.seed, 1])
@@ -89,7 +91,7 @@ class VoiceSearch:
         null = np.zeros(0)
         while len(null) < batch or (len(null) < 2 / finest_p and np.sum(null >= observed) < 5):
             order = random.permuted(np.tile(np.arange(size), (batch, 1)), axis=1).T
-            shifts, errors = self._contrast(self._cross_label(method, order), order)
+            shifts, errors = self._contrast(everyone, self._cross_label(method, order), order)
             null = np.r_[null, np.abs(shifts) / errors]
 
         reach = min(np.sort(null)[math.ceil((1 - ALPHA) * (len(null) + 1)) - 1] * error, 50)
@@ -108,20 +110,28 @@ class VoiceSearch:
         points = {"x": x, "y": y, "rate": outcome.speaker_rates[speakers], "inside": inside}
         return pl.DataFrame(points).drop_nans()
 
+    @cached_property
+    def blocks(self) -> NDArray[np.intp]:
+        """Speakers of one recording sound alike, so they are held out together."""
+        units = self.evidence.outcome.units
+        blocks = units.blocks(units.held_out_whole(self.evidence.table, ()))
+        return np.unique(blocks[self.included], return_inverse=True)[1]
+
     @property
     def _unshuffled(self) -> NDArray[np.intp]:
         return np.arange(len(self.included))[:, None]
 
     def _cross_label(self, method: str, order: NDArray[np.intp]) -> Mask:
         """In column b, speaker i is given the outcomes of speaker `order[i, b]`."""
-        folds = np.random.default_rng(self.seed).permutation(len(order)) % _FOLDS
+        folds = np.random.default_rng(self.seed).permutation(self.blocks.max() + 1) % _FOLDS
+        folds = folds[self.blocks]
 
         def label(held: Mask) -> tuple[Mask, Mask]:
             learnt = METHODS[method](self.vectors[~held], self.share, self.seed)
             return held, learnt.label(self.vectors[held], self._difficulty(method, order[~held]))
 
         inside = np.empty(order.shape, bool)
-        for held, labels in in_threads(label, [folds == fold for fold in range(_FOLDS)]):
+        for held, labels in in_threads(label, [folds == fold for fold in np.unique(folds)]):
             inside[held] = labels
         return inside
 
@@ -134,8 +144,9 @@ class VoiceSearch:
             difficulty += values / (values.std(axis=0) + 1e-6)
         return difficulty
 
-    def _contrast(self, inside: Mask, order: NDArray[np.intp]) -> tuple[Floats, Floats]:
-        everyone = self.evidence.outcome.side()
+    def _contrast(
+        self, everyone: Side, inside: Mask, order: NDArray[np.intp]
+    ) -> tuple[Floats, Floats]:
         events, exposure = everyone.events[self.included], everyone.exposure[self.included]
         rows = np.vstack(
             [moments(events + 0.01 * exposure / exposure.sum(), exposure), exposure > 0]

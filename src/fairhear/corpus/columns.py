@@ -26,6 +26,15 @@ _USUAL_NAMES = {
     "confidence": "conf",
     "embedding": "speaker_embedding xvector",
 }
+# These are the speaker only where no column has one of the names above.
+_PEOPLE = "participant user talker caller reader person narrator interviewee respondent"
+_ALSO_SPEAKERS = {
+    *(f"{who}{end}" for who in _PEOPLE.split() for end in ("", "_id", "id", "_code", "_name")),
+    *(f"{who}_{end}" for who in ("speaker", "spk") for end in ("label", "name", "code", "tag")),
+    *("speaker_no", "speaker_num", "speaker_number", "speaker_idx", "speaker_index", "subject_id"),
+}
+# A path or a speaker can serve as the id too; no other column has two roles.
+_SHARED_ROLES = (("id", "audio"), ("audio", "id"), ("id", "speaker"), ("speaker", "id"))
 _ROLE_OF = {name: role for role in ROLES for name in (role, *_USUAL_NAMES.get(role, "").split())}
 
 
@@ -83,6 +92,10 @@ class ColumnChoices:
         known = _ROLE_OF | {folded(name): role for role, name in self.pairs if name}
         return {known[key] for key in map(folded, names) if key in known}
 
+    def names(self, role: str) -> bool:
+        """Whether the user named a column for the role."""
+        return any(name for each, name in self.pairs if each == role)
+
     def chosen(self, role: str, columns: Sequence[str]) -> str | None:
         """The column that the user named for the role, or "" if they turned the role off."""
         self._seen.update(dict.fromkeys(columns))
@@ -103,13 +116,14 @@ class ColumnChoices:
             return chosen or None
         if part.fixed_names:
             return role if role in columns else None
-        # A path can serve as the id too; no other column has two roles.
         taken = {
             self.chosen(other, columns)
             for other, _ in self.pairs
-            if (other, role) not in (("id", "audio"), ("audio", "id"), ("id", "speaker"))
+            if (other, role) not in _SHARED_ROLES
         }
         found = [name for name in columns if usual_role(name) == role]
+        if role == "speaker" and not found:
+            found = [name for name in columns if folded(name) in _ALSO_SPEAKERS]
         found = [name for name in found if name not in taken]
         if len(found) > 1:
             raise InputError(
@@ -120,7 +134,8 @@ class ColumnChoices:
 
     def check_all_used(self) -> None:
         for role, name in self.pairs:
-            if name and (role, name) not in self._used:
+            # Every corpus has ids, whatever its file calls them.
+            if name and (role, name) not in (*self._used, ("speaker", "id")):
                 raise InputError(
                     f"--column {role}={name}: there is no such column to use. "
                     f"The columns are: {', '.join(self._seen)}."

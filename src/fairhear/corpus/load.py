@@ -84,7 +84,7 @@ def load_corpus(
         corpus = corpus.with_table(corpus.table.drop("hypothesis", strict=False))
     choices.check_all_used()
 
-    corpus = with_speakers(corpus)
+    corpus = with_speakers(corpus, choices)
     known_speakers = has_speakers(corpus.table)
     table = in_order(corpus.table)
     if reading.get("allow_commands"):

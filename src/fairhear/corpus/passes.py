@@ -75,7 +75,7 @@ def load_passes(
         utterances, theirs = blanks.take_marks(utterances)
         blank = blanks.with_hypotheses_of(blank, theirs)
     choices.check_all_used()
-    utterances = with_speakers(utterances)
+    utterances = with_speakers(utterances, choices)
 
     table = in_order(utterances.table)
     if reading.get("allow_commands"):

@@ -3,30 +3,47 @@
 import polars as pl
 
 from fairhear.corpus.columns import ColumnChoices, folded
+from fairhear.corpus.copies import originals
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import RESERVED, column_or_null, has_speakers, has_values, repeated
+from fairhear.corpus.table import (
+    RESERVED,
+    column_or_null,
+    has_speakers,
+    has_values,
+    repeated,
+    speaker_is_known,
+)
 from fairhear.corpus.values import as_name, typed
 from fairhear.errors import InputError, counted, first_few
 
+_NOBODY = (
+    r"(?i)^(none|null|nil|nan|na|#?n/a|<na>|undefined|missing|anonymous|-1?|\?+"
+    r"|[<\[]?unk[>\]]?|(speaker[_ ])?unknown([_ ]speaker)?)$"
+)
 INDEPENDENT = (
-    "No speakers are given, so rows are treated as independent. If one person speaks in several "
-    "rows, intervals are too narrow and a gap can look real when it is not. "
-    "Name the column with --column speaker=NAME."
+    "No speakers are given, so there are figures but no verdicts or intervals: the rows may all "
+    "be one person's. Name the column with --column speaker=NAME, or give --column speaker=id if "
+    "every row is another person."
 )
 
 
-def with_speakers(part: Part) -> Part:
-    """A row without a speaker counts as a speaker of its own."""
+def with_speakers(part: Part, choices: ColumnChoices) -> Part:
+    """A row without a speaker gets its own id as one."""
     speaker = column_or_null(part.table, "speaker", pl.String)
+    speaker = pl.when(~speaker.str.contains(_NOBODY)).then(speaker)
     table = part.table.with_columns(speaker.fill_null(pl.col("id")))
+    if not has_speakers(table) and choices.names("speaker"):
+        # Spelt unlike the id, so that it is still a known speaker in whatever is written.
+        named = pl.when(has_values(part.table, "speaker") & speaker.is_null()).then("id")
+        table = part.table.with_columns(speaker=named.otherwise("speaker-" + originals(table)))
     if not has_speakers(table):
         return part.with_table(table, INDEPENDENT)
-    if unknown := part.table["speaker"].null_count():
-        return part.with_table(
-            table,
-            f"No speaker is given for {counted(unknown, 'row')}. Each is treated as independent, "
-            "which makes intervals too narrow if they share speakers.",
+    if unknown := int((~speaker_is_known(table)).sum()):
+        note = (
+            f"No speaker is given for {counted(unknown, 'row')}. They are in the figures, "
+            "but count as no more evidence than one person's would."
         )
+        return part.with_table(table, note)
     return part.with_table(table)
 
 

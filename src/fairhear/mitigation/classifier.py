@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from fairhear.cohorts.evidence import Floats, Mask
+from fairhear.cohorts.evidence import Floats
+from fairhear.cohorts.units import Mask
 from fairhear.stats.ratio import FEWEST_SPEAKERS
 
 _FOLDS = 5

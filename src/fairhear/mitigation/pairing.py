@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fairhear.cohorts.evidence import Measure, gather_evidence
+from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.files import seen_speakers
 from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.units import Units
 from fairhear.corpus.ledger import Ledger
 from fairhear.errors import InputError, counted
 from fairhear.mitigation.comparison import Coverage
@@ -47,11 +48,10 @@ def score_paired(
     first = next(iter(scores.values()))
     if not first.words:
         raise InputError("The references hold no words, so there is no WER. Check --column text.")
-    errors = {}
+    units, errors = Units.of(corpus), {}
     for name, score in scores.items():
-        measure = gather_evidence(corpus[["id", "speaker"]], None, score, Ledger()).errors
-        assert measure
-        errors[name] = measure
+        counts = corpus[["id"]].join(score.table, on="id", how="left", maintain_order="left")
+        errors[name] = Measure.of(units, counts["errors"], counts["words"])
     table = pl.concat(
         score.table.select(pl.lit(name).alias("system"), "id", "speaker", "words", "errors")
         for name, score in scores.items()

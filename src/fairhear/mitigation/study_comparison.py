@@ -6,8 +6,9 @@ import polars as pl
 
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.ledger import Ledger
+from fairhear.mitigation.change import Runs
 from fairhear.mitigation.comparison import Comparison
-from fairhear.mitigation.gate import DEFAULT_MARGIN, Gate
+from fairhear.mitigation.gate import DEFAULT_MARGIN, Gate, Group
 from fairhear.mitigation.pairing import coverage_notes, coverage_of, score_paired
 from fairhear.mitigation.study_plan import Plan
 
@@ -31,7 +32,7 @@ def compare_arms(
 
     runs = [(rows["seed"] == seed).to_numpy() for seed in tests]
     first, rotated = next(iter(paired.errors.values())), plan.split.folds is not None
-    gate = Gate(first, {rule.name: member}, DEFAULT_MARGIN, seed=0, runs=runs, rotated=rotated)
+    gate = Gate(first, [Group(rule.name, member)], DEFAULT_MARGIN, 0, Runs(runs, rotated))
     baseline, *candidates = (gate.outcome(*system) for system in paired.errors.items())
     cohorts = (coverage_of(rule, member, rows, ledger),)
     notes = tuple(dict.fromkeys([*coverage_notes(cohorts), *paired.notes]))

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from fairhear.mitigation.comparison import SystemOutcome
-from fairhear.mitigation.gate import Gate
+from fairhear.mitigation.gate import Gate, Group
 from fairhear.mitigation.pairing import score_paired
 from fairhear.scoring.normalize import Normalize
 
@@ -65,6 +65,7 @@ def check_teacher(
     systems = {"baseline": baseline, "teacher": teacher}
     heard = {name: rows.drop_nulls("hypothesis") for name, rows in systems.items()}
     paired = score_paired(corpus, heard, normalize, language)
-    gate = Gate(paired.errors["baseline"], cohort, margin=0, seed=seed)
+    groups = [Group(name, member) for name, member in cohort.items()]
+    gate = Gate(paired.errors["baseline"], groups, margin=0, seed=seed)
     old, new = (gate.outcome(name, errors) for name, errors in paired.errors.items())
     return TeacherCheck(old, new, paired.table.height // 2)

@@ -18,12 +18,13 @@ def summarise(result: Audit) -> None:
     console = plain_console()
     console.print(wording.headline(result), style="bold", soft_wrap=True)
     print_lines([*(f"  {line}" for line in wording.findings(result)), ""])
-    judged, lines = result.judged, []
+    # Without speakers nothing is judged, and the figures are all there is to show.
+    judged, lines = result.judged if result.totals.speakers else result.unjudged, []
     if judged:
         console.print(_table(judged[:_MOST_ROWS], wording.measure(result)))
     if len(judged) > _MOST_ROWS:
         lines.append(f"The report has the other {len(judged) - _MOST_ROWS:,}.")
-    if small := result.unjudged:
+    if result.totals.speakers and (small := result.unjudged):
         names = (f"{cohort.name} ({wording.shortfall(cohort)})" for cohort in small)
         lines.append(f"Too few speakers to judge: {first_few(names, len(small))}.")
     lines += ["", " ".join(wording.overall(result)), *ledger_lines(result.ledger), *result.notes]
@@ -43,11 +44,11 @@ def _table(cohorts: Sequence[Cohort], measure: str) -> Table:
         gap = cohort.judged_gap
         table.add_row(
             printable(cohort.name),
-            f"{cohort.speakers:,}",
+            f"{cohort.speakers:,}" if cohort.speakers else "–",
             wording.level(cohort),
             wording.change(gap.value),
             wording.span(gap),
-            cohort.verdict,
+            cohort.verdict if cohort.speakers else "–",
             style="red" if cohort.verdict == WORSE else None,
         )
     return table

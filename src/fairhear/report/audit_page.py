@@ -64,7 +64,7 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         judged=result.judged,
         unjudged=result.unjudged,
         axis=ForestAxis.around(result.judged),
-        spread=plot(partial(_draw_spread, rates, measure), 5, 3.6),
+        spread=plot(partial(_draw_spread, rates, measure), 5, 3.6) if len(rates) else None,
         voice_map=voice_map,
         examples=examples,
         # Why voices were skipped can name a file or an id.

@@ -1,59 +1,91 @@
-"""The terminal summary of `fairhear compare`."""
+"""The terminal summary of `fairhear compare`. It fits a screen, and the report has the rest."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.table import Table
 
 from fairhear.errors import counted
-from fairhear.mitigation.comparison import BASELINE, Comparison, Outcome
+from fairhear.mitigation.comparison import BLOCKING, INCONCLUSIVE, WORSE, Comparison, Outcome
 from fairhear.report import compare_wording as wording
 from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
-from fairhear.report.wording import change, rate, span
-from fairhear.stats.ratio import Estimate
+from fairhear.report.wording import change, rate
+
+_MOST_ROWS = 26
+_MOST_NOTES = 4
+_MARKS = {WORSE: "!", INCONCLUSIVE: "?"}
 
 
 def summarise(result: Comparison) -> None:
-    console = plain_console()
+    console, is_one = plain_console(), len(result.candidates) == 1
     console.print(printable(wording.headline(result)), style="bold", soft_wrap=True)
-    warnings = [f"Take care: {line}" for system in result.candidates for line in system.warnings]
-    print_lines([*(f"  {line}" for line in (*wording.findings(result), *warnings)), ""])
-    for number, cohort in enumerate(result.baseline.cohorts):
-        sizes = f"{counted(cohort.bottom.speakers, 'speaker')}, against {cohort.top.speakers:,}"
-        print_lines([f"{cohort.name} ({sizes})"])
-        console.print(_cohort_table(result, number), "")
-    overall = _table("WER", "WERR")
-    for system in result.systems:
-        overall.add_row(printable(system.name), rate(system.overall.wer), _werr(system.overall))
-    speakers = counted(result.baseline.overall.speakers, "speaker")
-    print_lines([f"Everyone ({speakers}, {counted(result.utterances, 'utterance')})"])
-    console.print(overall, "")
-    lines = [*ledger_lines(result.ledger), *wording.losses(result), *result.notes]
-    report = (
-        f"Report: {Path(result.out, 'report.html')}" if result.out else "--out writes a report."
+    print_lines([*(f"  {line}" for line in _verdicts(result)), ""])
+    rows = _rows(result)
+    console.print((_table_of_one if is_one else _table_of_many)(rows[:_MOST_ROWS]))
+    lines = (
+        [] if is_one else ["WER in percent, before and with each candidate. ! worse, ? in doubt."]
     )
-    print_lines([*lines, "A positive WERR is better. Intervals are 95%, over speakers.", report])
+    if len(rows) > _MOST_ROWS:
+        lines.append(f"The report has the other {counted(len(rows) - _MOST_ROWS, 'group')}.")
+    notes = [*ledger_lines(result.ledger), *result.notes]
+    if len(notes) > _MOST_NOTES + 1:
+        notes[_MOST_NOTES:] = [f"The report has {len(notes) - _MOST_NOTES} more notes."]
+    page = f"Report: {Path(result.out, 'report.html')}" if result.out else "--out writes a report."
+    print_lines(["", *lines, *notes, page])
 
 
-def _cohort_table(result: Comparison, number: int) -> Table:
-    table = _table("gap", "bottom WERR", "top WERR")
-    for system in result.systems:
-        cohort = system.cohorts[number]
-        cells = _stacked(cohort.gap), _werr(cohort.bottom), _werr(cohort.top)
-        table.add_row(printable(system.name), *cells)
+def _verdicts(result: Comparison) -> Iterator[str]:
+    if len(result.candidates) == 1:
+        yield from wording.findings(result, result.candidates[0])
+        yield from result.candidates[0].warnings
+        return
+    for number, system in enumerate(result.candidates, 1):
+        why = "" if system.passed else f" {wording.reasons(result, system)[0]}"
+        unsure = " (this turns on runaway outputs)" * bool(system.verdict_without_runaways)
+        yield f"{number} {system.name}: {system.verdict}{unsure}.{why}"
+
+
+def _rows(result: Comparison) -> list[Sequence[Outcome]]:
+    """Each group's outcome with each candidate: what blocks first, then the highest WER.
+
+    Screened groups are shown if they block, or if none was named. Everyone is always in view.
+    """
+    everyone, *rows = zip(*(system.gated for system in result.candidates), strict=True)
+    screened = {cohort.name for cohort in result.baseline.screened if result.baseline.cohorts}
+    shown = [
+        row
+        for row in rows
+        if row[0].name not in screened or any(side.verdict in BLOCKING for side in row)
+    ]
+    shown.sort(key=lambda row: (min(map(wording.graveness, row)), -max(side.wer for side in row)))
+    shown.insert(min(len(shown), _MOST_ROWS - 1), everyone)
+    return list(shown)
+
+
+def _table_of_one(rows: Sequence[Sequence[Outcome]]) -> Table:
+    table = _table("speakers", "before", "after", "errors")
+    table.add_column("verdict", no_wrap=True)
+    for (side,) in rows:
+        figures = rate(side.baseline_wer), rate(side.wer), change(wording.error_change(side).value)
+        style = "red" if side.verdict in BLOCKING else None
+        table.add_row(
+            printable(side.name), f"{side.speakers:,}", *figures, side.verdict, style=style
+        )
+    return table
+
+
+def _table_of_many(rows: Sequence[Sequence[Outcome]]) -> Table:
+    table = _table("before", *(f"{number} " for number in range(1, len(rows[0]) + 1)))
+    table.padding = (0, 1, 0, 0)
+    for row in rows:
+        after = (f"{100 * side.wer:.1f}{_MARKS.get(side.verdict, ' ')}" for side in row)
+        table.add_row(printable(row[0].name), f"{100 * (row[0].baseline_wer or 0):.1f}", *after)
     return table
 
 
 def _table(*figures: str) -> Table:
     table = Table(box=None, pad_edge=False)
-    table.add_column("system", overflow="fold")
+    table.add_column("cohort", overflow="fold")
     for name in figures:
         table.add_column(name, justify="right", no_wrap=True)
     return table
-
-
-def _werr(side: Outcome) -> str:
-    return "" if side.verdict == BASELINE else _stacked(side.werr)
-
-
-def _stacked(estimate: Estimate) -> str:
-    return change(estimate.value) + (f"\n({span(estimate)})" if estimate.interval else "")

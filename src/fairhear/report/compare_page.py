@@ -10,20 +10,21 @@ _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
 
 
 @dataclass(frozen=True)
-class WerrAxis:
+class ChangeAxis:
     low: float
     high: float
 
     @classmethod
-    def around(cls, result: Comparison) -> "WerrAxis":
-        sides = [side for each in result.candidates for side in (each.overall, *each.gated)]
-        ends = [max(end or 0, -1) for side in sides for end in side.werr.interval or ()]
-        low, high = min([-result.settings["margin"], -0.01, *ends]), max([0.01, *ends])
+    def around(cls, result: Comparison) -> "ChangeAxis":
+        sides = [side for each in result.candidates for side in each.gated]
+        changes = map(compare_wording.error_change, sides)
+        ends = [min(end or 0, 1) for each in changes for end in each.interval or [each.value]]
+        low, high = min([-0.01, *ends]), max([result.settings["margin"], 0.01, *ends])
         return cls(low - (high - low) / 12, high + (high - low) / 12)
 
-    def place(self, werr: float) -> float:
+    def place(self, change: float) -> float:
         """In percent of the width. A value off the scale is at its edge."""
-        return round(100 * max((werr - self.low) / (self.high - self.low), 0), 1)
+        return round(100 * min((change - self.low) / (self.high - self.low), 1), 1)
 
     @property
     def ticks(self) -> list[float]:
@@ -37,6 +38,6 @@ def render(result: Comparison) -> str:
         aliases_of(cohort.rule for cohort in result.cohorts),
         result=result,
         says=compare_wording,
-        axis=WerrAxis.around(result),
+        axis=ChangeAxis.around(result),
         settings=list(settings_rows(result.settings, private=True)),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fairhear.cohorts.result import TO_TRANSCRIBE, Audit, Cohort
+from fairhear.cohorts.units import SPEAKER
 from fairhear.errors import counted
 from fairhear.stats.ratio import Estimate
 
@@ -18,7 +19,7 @@ def rate(value: float | None) -> str:
 def change(value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{value:+.1%}" if abs(value) < 0.095 else f"{value:+,.0%}"
+    return f"{value:+z.1%}" if abs(value) < 0.095 else f"{value:+,.0%}"
 
 
 def length(hours: float) -> str:
@@ -33,10 +34,13 @@ def span(gap: Estimate) -> str:
 
 
 def shortfall(cohort: Cohort) -> str:
-    fewest, needed = min(cohort.speakers, cohort.rest.speakers), cohort.speakers_needed or 0
+    fewest, needed = min(cohort.units, cohort.rest_units), cohort.speakers_needed or 0
+    if not (cohort.speakers or cohort.rest.speakers):
+        return "unknown"
     if fewest >= needed:
         return f"needs {needed} with words in their references, on each side"
-    return f"{'the rest ' * (fewest < cohort.speakers)}has {fewest}, needs {needed}"
+    count = f"{fewest}" if cohort.counted_in == SPEAKER else counted(fewest, cohort.counted_in)
+    return f"{'the rest ' * (fewest < cohort.units)}has {count}, needs {needed}"
 
 
 def measure(result: Audit) -> str:
@@ -55,6 +59,8 @@ def headline(result: Audit) -> str:
     judged, worse = result.judged, result.worse
     if not result.cohorts:
         return "No cohorts were compared: there is no metadata or voice to split the speakers by."
+    if not result.totals.speakers:
+        return "No cohort can be judged without knowing who speaks in each row."
     if not judged:
         return "There are too few speakers to judge any cohort."
     if not worse:
@@ -68,6 +74,12 @@ def findings(result: Audit) -> Iterator[str]:
     yield from (finding(result, cohort) for cohort in worse[:_NAMED_FINDINGS])
     if judged and not worse:
         yield f"That is no proof of equality. The largest gap: {finding(result, judged[0])}"
+    turning = [cohort for cohort in result.cohorts if cohort.verdict_without_runaways]
+    for cohort in turning[:_NAMED_FINDINGS]:
+        yield (
+            f"The verdict on {cohort.name} turns on a few runaway outputs, far longer than the "
+            f"speech. With their errors capped, it is '{cohort.verdict_without_runaways}'."
+        )
     lost = len(result.ledger) / (len(result.ledger) + result.totals.utterances)
     thinned = [cohort for cohort in result.cohorts if cohort.lost_share > lost + _LOST_MORE]
     for cohort in sorted(thinned, key=lambda cohort: -cohort.lost_share)[:_NAMED_FINDINGS]:
@@ -85,6 +97,8 @@ def findings(result: Audit) -> Iterator[str]:
 def finding(result: Audit, cohort: Cohort) -> str:
     gap = cohort.judged_gap
     held_out = ", held out from the search" if cohort.held_out else ""
+    if cohort.counted_in != SPEAKER:
+        held_out = f" in {counted(cohort.units, cohort.counted_in)}{held_out}"
     size = "" if gap.value is None else f", a gap of {change(gap.value)} (95% interval {span(gap)})"
     within = ""
     if cohort.within_speaker_gap is not None:
@@ -98,10 +112,9 @@ def finding(result: Audit, cohort: Cohort) -> str:
 def overall(result: Audit) -> Iterator[str]:
     totals = result.totals
     figure = rate(totals.wer if result.overall else totals.confidence)
-    yield (
-        f"Overall {measure(result)} is {figure}, over {counted(totals.utterances, 'utterance')} "
-        f"from {counted(totals.speakers, 'speaker')}."
-    )
+    who = f" from {counted(totals.speakers, 'speaker')}" if totals.speakers else ""
+    utterances = counted(totals.utterances, "utterance")
+    yield f"Overall {measure(result)} is {figure}, over {utterances}{who}."
     if worst := result.worst_cohort:
         yield f"The highest in a cohort is {rate(worst.wer)}."
     if result.gini is not None:

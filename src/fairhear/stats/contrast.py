@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairhear.stats.paired import Counts, Shift, run_reach
-from fairhear.stats.ratio import Estimate, Floats, Ratio, compare_rates, point_ratio
+from fairhear.stats.ratio import ALPHA, Estimate, Floats, Ratio, compare_rates, point_ratio
 
+NARROWED, WIDENED = "narrowed", "widened"
 _ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 
 
@@ -79,11 +80,16 @@ def werr(baseline: Counts, candidate: Counts) -> Estimate:
 
 
 def gap_change(baseline: System, candidate: System, before: Ratio) -> tuple[Estimate, Estimate]:
-    """As a difference, and as the share of the gap that went. `before` is the baseline's ratio."""
+    """As a difference, and as the share of the gap that went.
+
+    A gap that changed sides is still there. `before` is the baseline's ratio.
+    """
     old, new = before.estimate, point_ratio(candidate.bottom.mean, candidate.top.mean)
     if old is None or new is None:
         return Estimate(), Estimate()
-    change, reduction = Estimate(new - old), Estimate((old - new) / (old - 1) if old != 1 else None)
+    change, reduction = Estimate(new - old), Estimate()
+    if old != 1:
+        reduction = Estimate(1 - abs(new - 1) / abs(old - 1))
     bottom = Shift.between(baseline.bottom, candidate.bottom)
     top = Shift.between(baseline.top, candidate.top)
     if not (bottom and top and before.interval and old):
@@ -98,18 +104,41 @@ def gap_change(baseline: System, candidate: System, before: Ratio) -> tuple[Esti
     news = olds * np.exp(bottom.centre - top.centre + np.cos(_ANGLES - tilt) * _reach(bottom, top))
     change = _ranging(change, news - olds)
     if olds.min() > 1 or olds.max() < 1:
-        reduction = _ranging(reduction, (olds - news) / (olds - 1))
+        reduction = _ranging(reduction, 1 - np.abs(news - 1) / np.abs(olds - 1))
     return change, reduction
 
 
-def _reach(bottom: Shift, top: Shift) -> float:
+def gap_trend(baseline: System, candidate: System, alpha: float) -> str | None:
+    """NARROWED or WIDENED, if that holds over the whole interval of the gap's move."""
+    bottom = Shift.between(baseline.bottom, candidate.bottom)
+    top = Shift.between(baseline.top, candidate.top)
+    if not (bottom and top):
+        return None
+    old = baseline.bottom.log_rate()[0] - baseline.top.log_rate()[0]
+    new, reach = abs(old + bottom.centre - top.centre), _reach(bottom, top, alpha)
+    return NARROWED if new + reach < abs(old) else WIDENED if new - reach > abs(old) else None
+
+
+def levelled_down(
+    gap: float | None, bottom_werr: float | None, top_werr: float | None
+) -> str | None:
+    """`only` or `mostly`, if that much of a narrowing came from the better-served side's loss."""
+    if gap is None or bottom_werr is None or top_werr is None:
+        return None
+    behind, ahead = (bottom_werr, top_werr) if gap > 0 else (top_werr, bottom_werr)
+    if behind <= 0:
+        return "only"
+    return "mostly" if (1 - behind) * (1 - ahead) > 1 else None
+
+
+def _reach(bottom: Shift, top: Shift, alpha: float = ALPHA) -> float:
     """The half-width for the difference of two shifts, whose speakers may be shared."""
-    first, second = bottom.speaker_reach(), top.speaker_reach()
+    first, second = bottom.speaker_reach(alpha), top.speaker_reach(alpha)
     # Only the part of each reach that the jackknife measured can cancel.
     shared = float(bottom.moves @ top.moves) / (bottom.error * top.error)
     speakers = math.sqrt(max(first**2 + second**2 - 2 * shared * first * second, 0))
-    runs = run_reach(ours - theirs for ours, theirs in zip(bottom.runs, top.runs, strict=True))
-    return math.hypot(speakers, runs)
+    runs = (ours - theirs for ours, theirs in zip(bottom.runs, top.runs, strict=True))
+    return math.hypot(speakers, run_reach(runs, alpha))
 
 
 def _arms(ratio: Ratio) -> tuple[float, float]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,7 +40,7 @@ class Counts:
         kept = np.asarray(speakers, bool)
         return Counts(self.errors * kept, self.words * kept)
 
-    @property
+    @cached_property
     def mean(self) -> Side:
         errors, words = self.errors.mean(axis=0), self.words.mean(axis=0)
         return Side(errors, words, errors + words > 0)
@@ -122,5 +123,7 @@ def _pooled_variance(old: Floats, new: Floats) -> tuple[float, float]:
     prior = new.sum() / (old.sum() + new.sum())
     ratios = np.log((new + prior) / (old + 1 - prior))
     # Nobody's ratio counts for more than an average speaker's.
-    spread = np.cov(ratios, aweights=np.minimum(shares, 1 / size))
+    weights = np.minimum(shares, 1 / size)
+    weights /= weights.sum()
+    spread = weights @ np.square(ratios - weights @ ratios) / (1 - weights @ weights)
     return float(spread * (shares @ shares)), float(1 / (shares @ shares))

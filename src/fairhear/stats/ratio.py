@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +60,17 @@ class Ratio:
     p_value: float | None = None
     speakers_needed: int | None = None
 
+    @classmethod
+    def widest(cls, estimate: float | None, ratios: Iterable[Ratio]) -> Ratio:
+        """What holds by every one of several tests. The interval takes in `estimate` too."""
+        ends, p_values = [] if estimate is None else [estimate], []
+        for ratio in ratios:
+            if ratio.interval is None or ratio.p_value is None:
+                return cls(estimate, speakers_needed=ratio.speakers_needed)
+            ends += ratio.interval
+            p_values.append(ratio.p_value)
+        return cls(estimate, (min(ends), max(ends)), max(p_values))
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -76,6 +88,17 @@ class Estimate:
             return cls(ratio.estimate - 1)
         low, high = ratio.interval
         return cls(ratio.estimate - 1, (low - 1, as_gap(high)))
+
+    @classmethod
+    def widest(cls, estimates: Iterable[Estimate]) -> Estimate:
+        """The first value, in an interval that holds all of theirs. None if one has none."""
+        first, *others = estimates
+        spans = [each.interval for each in (first, *others) if each.interval]
+        if len(spans) <= len(others):
+            return cls(first.value)
+        highs = [high for _, high in spans if high is not None]
+        high = max(highs) if len(highs) == len(spans) else None
+        return cls(first.value, (min(low for low, _ in spans), high))
 
 
 def point_ratio(cohort: Side, rest: Side) -> float | None:
