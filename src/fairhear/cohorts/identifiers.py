@@ -20,7 +20,8 @@ _OTHER_ID = re.compile(rf"(^|_)({_PERSON}|ids?|uid|uuid|guid|pid|uniq|hash)$")
 _TRAIT = re.compile(
     r"(^|_)(age|gender|sex|accent|dialect|variant|language|lang|l1|locale|native|race|ethnicity"
     r"|nationality|country|region|state|city|zip|education|income|proficiency|severity|year|snr"
-    r"|device|mic|microphone|channel|noise|environment|site|style|domain|sector|topic)s?($|_)"
+    r"|device|mic|microphone|channel|noise|environment|site|style|domain|sector|topic"
+    r"|sample_rate|sampling_rate)s?($|_)"
 )
 _GROUPING = re.compile(r"(^|_)(group|cohort|class|category|type|condition|split|level)$")
 _FLAGS = ("true", "false", "yes", "no", "y", "n", "0", "1")

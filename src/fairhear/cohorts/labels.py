@@ -20,6 +20,7 @@ from fairhear.stats.ratio import FEWEST_SPEAKERS
 MOST_GROUPS = 1000
 _MOST_GROUPS_UNASKED = 300
 _MOST_CONDITIONS_UNASKED = 20
+_MOST_SPELLINGS = 50_000
 _BINS = 5
 _FEW_NUMBERS = 7
 _SENTENCE_WORDS = 4
@@ -50,6 +51,8 @@ def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> s
     if dtype.is_numeric():
         pairs = table.select("speaker", value=pl.col(name)).unique().drop_nulls()
         statements, has_lists = pairs.height, False
+    elif table[name].n_unique() > _MOST_SPELLINGS:
+        return "has too many different values"
     else:
         labels = Labels(table[name])
         pairs, statements = labels.of(table["speaker"]), labels.statements(table["speaker"])

@@ -118,6 +118,9 @@ class Comparisons:
         """`accent=Irish English`: the longest stretch that is one of the column's labels."""
         if not (sign := _match(_EQUALS, rest)):
             return None
+        # Millions of ids or transcripts would take long to group.
+        if column in RESERVED and _match(f"{_EQUALS}{TEXT}{_END}", rest):
+            return None
         # In an audit's name, a second `=` belongs to the label.
         starts = dict.fromkeys([1, sign.end()] if rest.startswith("=") else [sign.end()])
         ends = [found.start() for found in re.finditer(_END, rest, re.IGNORECASE | re.ASCII)]

@@ -34,6 +34,12 @@ def matches(table: pl.DataFrame, condition: str) -> pl.Series:
     try:
         # Polars stops reading where an expression could end, unless a bracket is still open.
         test = pl.sql_expr(f"({sql})")
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).splitlines()[0]
+        raise _unreadable(
+            condition, "it is not one whole test" if sql in cause else cause
+        ) from None
+    try:
         table = table.with_columns(answers)
         found = table.with_columns(_operands(table, test)).with_columns(test.alias("?"))["?"]
     except pl.exceptions.ColumnNotFoundError as error:
