@@ -155,3 +155,21 @@ def test_from_audio_to_cohort(tmp_path):
     result = fairhear.classify(table, cohort="style = 'squeaky'", embedder=model, out=file)
     assert result.auroc > 0.8
     assert fairhear.label(table.drop("style"), cohort=file).table["in_cohort"].null_count() == 0
+
+
+def test_rows_without_speakers_are_not_taken_for_other_people():
+    table = people()
+    with pytest.raises(InputError, match="speaker=NAME"):
+        fairhear.classify(table.drop("speaker"), cohort="child")
+    partly = table.with_columns(pl.when(pl.int_range(pl.len()) >= 40).then("speaker"))
+    result = fairhear.classify(partly, cohort="child")
+    assert (result.speakers(True), result.speakers(False)) == (27, 83)
+    assert any("40 rows without a speaker were not learnt" in note for note in result.notes)
+
+
+def test_copies_are_held_out_with_their_speaker():
+    table = people(count=40, apart=1.0)
+    copies = table.with_columns(id="sp0.9-" + pl.col("id"), speaker="sp0.9-" + pl.col("speaker"))
+    result = fairhear.classify(pl.concat([table, copies]), cohort="child")
+    assert result.speakers(True) == 10
+    assert result.table["cohort_probability"].n_unique() <= 40

@@ -344,3 +344,9 @@ def test_whisper_as_the_teacher(voices):
     assert added["text"].str.contains("^[a-z' ]+$").all()
     score = fairhear.score(clear, hyp=added.select("id", hypothesis="text"), missing="skip")
     assert score.wer < 0.7
+
+
+def test_a_pools_costs_are_not_taken_for_confidences():
+    costs = POOL.with_columns(-pl.col("confidence").log())
+    with pytest.raises(InputError, match="-log p"):
+        fairhear.rebalance(CORPUS, cohort=CHILD, share="10%", pool=costs)

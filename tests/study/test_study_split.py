@@ -87,3 +87,11 @@ def test_a_pool_with_a_folds_test_speaker_is_refused(rows, tmp_path):
 def test_a_corpus_without_speakers_is_refused(rows, tmp_path):
     with pytest.raises(InputError, match="names no speakers"):
         load(tmp_path, train=rows.drop("speaker"))
+
+
+def test_copies_stay_with_their_speaker_and_unnamed_rows_are_never_tested(rows, tmp_path):
+    copies = rows.with_columns(id="sp0.9-" + pl.col("id"), speaker="sp0.9-" + pl.col("speaker"))
+    unnamed = rows.with_columns(pl.col("offset") + 9000, id="x" + pl.col("id"), speaker=None)
+    fold = load(tmp_path, Split(folds=3), train=pl.concat([rows, copies, unnamed])).fold(0)
+    assert fold.test.height == 2 * 150
+    assert len(speakers(fold.test)) == 30

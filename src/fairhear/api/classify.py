@@ -15,10 +15,10 @@ from fairhear.cohorts.labelling import IN_COHORT, with_labels
 from fairhear.cohorts.rules import ClassifierRule, Rule, cohort_files, parse_cohort
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.options import FilePath, ReadOptions, Source
-from fairhear.corpus.speakers import INDEPENDENT
-from fairhear.corpus.table import has_values
+from fairhear.corpus.overlap import with_one_name_each
+from fairhear.corpus.table import has_speakers, has_values, speaker_is_known
 from fairhear.corpus.write import check_replaceable, format_for
-from fairhear.errors import InputError
+from fairhear.errors import InputError, counted
 from fairhear.mitigation.classification import (
     GIVEN,
     Classification,
@@ -31,8 +31,9 @@ from fairhear.runtime.cluster import on_cluster
 from fairhear.runtime.files import atomic_path
 
 _NO_SPEAKERS = (
-    "No speakers are given, so one person's utterances may be on both sides of a fold. That "
-    "flatters the figures, and lets wrong labels through. Use --column speaker=NAME."
+    "No speakers are given, so a classifier would be tested on the people that it learnt from. "
+    "Name the column with --column speaker=NAME, or give --column speaker=id if every row is "
+    "another person."
 )
 
 
@@ -63,7 +64,9 @@ def classify(
     least, seed = fraction("--threshold", threshold, most=0.99), whole_number("--seed", seed, 0)
     rule = parse_cohort(cohort)
     loaded = load_corpus(corpus, missing=None, language=language, **reading)
-    table, inputs = loaded.table, [*loaded.files, *cohort_files([cohort])]
+    if not loaded.has_speakers:
+        raise InputError(_NO_SPEAKERS)
+    table, inputs = with_one_name_each(loaded.table), [*loaded.files, *cohort_files([cohort])]
     file = None if out is None else Path(out).expanduser()
     if file:
         _check_cohort_file(file, inputs, table)
@@ -75,7 +78,7 @@ def classify(
     )
 
     with on_cluster(scheduler):
-        given = rule.label(table, device).alias(GIVEN)
+        given, notes = _of_known_speakers(rule.label(loaded.table, device), table)
         require_speakers(table, given, rule.name)
         per = unit_for(table, given) if per == "auto" else per
         learnt, chances, ledger = learn(
@@ -90,9 +93,11 @@ def classify(
             device=device,
         )
     table = with_labels(table, given, chances, (chances >= least).alias(IN_COHORT))
-    notes = [_NO_SPEAKERS if note == INDEPENDENT else note for note in loaded.notes]
+    notes = [*loaded.notes, *notes]
     if relabel is not None:
-        written = save_corpus(table, relabel, to, inputs=inputs)
+        written = save_corpus(
+            table.with_columns(loaded.table["speaker"]), relabel, to, inputs=inputs
+        )
         notes, ledger = [*notes, *written.notes], ledger + written.ledger
     if file:
         with atomic_path(file) as fresh:
@@ -109,6 +114,16 @@ def classify(
     }
     paths = (None if path is None else str(path) for path in (out, relabel))
     return Classification(learnt, table, ledger, tuple(notes), settings, *paths)
+
+
+def _of_known_speakers(labels: pl.Series, table: pl.DataFrame) -> tuple[pl.Series, list[str]]:
+    """Rows without a speaker cannot be kept to one side of a fold, so their labels go unused."""
+    if not has_speakers(table):
+        return labels.alias(GIVEN), []
+    given = pl.select(pl.when(speaker_is_known(table)).then(labels).alias(GIVEN)).to_series()
+    unused = labels.count() - given.count()
+    note = f"The labels of {counted(unused, 'row')} without a speaker were not learnt or tested on."
+    return given, [note] if unused else []
 
 
 def _check_cohort_file(file: Path, inputs: Sequence[Path], table: pl.DataFrame) -> None:

@@ -150,4 +150,7 @@ def _notes(inputs: Inputs) -> Iterator[str]:
     if inputs.test is None:
         yield "Nothing was checked against the test speakers. --test does that."
     elif not all(each.has_speakers for each in (inputs.corpus, inputs.pool, inputs.test) if each):
-        yield "Not every corpus names its speakers, so some may be in the test set unnoticed."
+        yield (
+            "Not every corpus names its speakers, so some may be in the test set unnoticed: "
+            "only its clips could be checked. Use --column speaker=NAME."
+        )

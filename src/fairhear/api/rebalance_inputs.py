@@ -62,6 +62,11 @@ class Inputs:
             raise InputError("The corpus has no transcripts. Name them with --column text=NAME.")
         if inputs.check and not has_values(inputs.check.table, "text"):
             raise InputError("The corpus given as --check has no references to check against.")
+        if inputs.check and not inputs.check.has_speakers:
+            raise InputError(
+                "The corpus given as --check names no speakers, so it cannot show that a teacher "
+                "is better. Use --column speaker=NAME, or speaker=id if each row is another person."
+            )
         if inputs.check and not (baseline or has_values(inputs.check.table, "hypothesis")):
             raise InputError("--check needs --baseline: a model, or a file of its hypotheses.")
         return inputs

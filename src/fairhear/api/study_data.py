@@ -12,8 +12,8 @@ from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
 from fairhear.corpus.audio import require_audio
 from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.overlap import refuse_test_speakers
-from fairhear.corpus.table import column_or_null, has_speakers, repeated
+from fairhear.corpus.overlap import refuse_test_speakers, with_one_name_each
+from fairhear.corpus.table import column_or_null, repeated
 from fairhear.errors import InputError, first_few
 from fairhear.mitigation.hours import SECONDS, with_seconds
 from fairhear.mitigation.study_plan import Plan, Source
@@ -99,8 +99,10 @@ class StudyData:
             if role == "train" or role not in self.tables
         }
         pool = parts["anyone"] = parts["pool"]
-        for held_out in ("test", "validation"):
-            refuse_test_speakers(pool, parts[held_out])
+        # Corpora that were given apart were checked as they were read.
+        for held_out in sorted({"test", "validation"} - set(self.tables)):
+            for role in ("train", "pool"):
+                refuse_test_speakers(parts[role], parts[held_out], f"the split's {held_out} set")
         parts["withheld"] = pool.with_columns(column_or_null(pool, "text", pl.String))
         if split.cut_to:
             natural = whole.filter(SIDE)[SECONDS].sum() / whole[SECONDS].sum()  # type: ignore[operator]
@@ -116,12 +118,13 @@ def _read(sources: list[Source], folder: Path, role: str, language: str) -> pl.D
     load = partial(load_corpus, missing=None, language=language)
     tables = []
     for source in sources:
-        table = load(_within(folder, source.path), where=source.where).table
+        loaded = load(_within(folder, source.path), where=source.where)
+        table = loaded.table
         if source.only:
             others = load(_within(folder, source.only)).table
             table = table.join(others, on="id", how="semi", maintain_order="left")
         require_audio(table)
-        if role != "pool" and not has_speakers(table):
+        if role != "pool" and not loaded.has_speakers:
             raise InputError(
                 f"data.{role} names no speakers, so the same people could be trained and tested "
                 "on. Give it a speaker column."
@@ -130,7 +133,7 @@ def _read(sources: list[Source], folder: Path, role: str, language: str) -> pl.D
     table = pl.concat(tables, how="diagonal_relaxed")
     if len(twice := repeated(table["id"])):
         raise InputError(f"data.{role} has some ids twice: {first_few(twice, len(twice))}.")
-    return table
+    return with_one_name_each(table)
 
 
 def _within(folder: Path, path: str) -> Path:
@@ -138,7 +141,8 @@ def _within(folder: Path, path: str) -> Path:
 
 
 def _rule(cohort: str, folder: Path) -> Rule:
-    return parse_cohort(_within(folder, cohort) if cohort_files([cohort]) else cohort)
+    file = _within(folder, cohort) if cohort.lower().endswith(".json") else None
+    return parse_cohort(file if file and (file.is_file() or cohort_files([cohort])) else cohort)
 
 
 def _discover(plan: Plan, tables: dict[str, pl.DataFrame], device: str) -> Rule:

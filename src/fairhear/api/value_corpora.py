@@ -14,13 +14,21 @@ NAMES = "the corpus", "the validation corpus"
 def refuse_twins(corpus: Corpus, validation: Corpus, by_id: bool) -> None:
     """The same frames under another speaker would be their own nearest neighbours."""
     ours, theirs = corpus.table, validation.table
-    others = ours.join(theirs, on=["id", "speaker"], how="anti")
+    others = ours.join(theirs, on=["id", "speaker"], how="anti", maintain_order="left")
     if by_id and len(twins := others["id"].filter(others["id"].is_in(theirs["id"].implode()))):
         raise InputError(
             f"The corpus and the validation corpus use the same ids for different speakers: "
             f"{first_few(twins, len(twins))}. Features and alignments go by id, so rename one side."
         )
-    others = others.filter(~shares_speaker(others, theirs))
+    is_spelled_alike = others["speaker"].is_in(theirs["speaker"].implode())
+    is_shared = shares_speaker(ours, theirs).filter(ours["id"].is_in(others["id"].implode()))
+    if len(renamed := others["speaker"].filter(is_shared & ~is_spelled_alike).unique().sort()):
+        raise InputError(
+            f"The corpus and the validation corpus share {counted(len(renamed), 'speaker')} under "
+            f"other spellings, or as copies: {first_few(renamed, len(renamed))}. Take them out of "
+            "one, or spell them alike in both."
+        )
+    others = others.filter(~is_shared)
     if len(twins := others["id"].filter(shares_clip(others, theirs))):
         raise InputError(
             f"The validation corpus has the audio of {first_few(twins, len(twins))} under other "
@@ -64,5 +72,10 @@ def speaker_notes(corpora: list[Corpus]) -> list[str]:
         notes.append(
             f"The corpus and the validation corpus share {counted(len(shared), 'speaker')}. "
             "No frame was valued against its own speaker."
+        )
+    elif len(corpora) > 1 and (clips := shares_clip(corpora[0].table, corpora[1].table).sum()):
+        notes.append(
+            f"The corpus and the validation corpus share {counted(int(clips), 'clip')}. "
+            "No frame was valued against its own clip."
         )
     return notes

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from fairhear.corpus.table import has_speakers, speaker_is_known
 from fairhear.errors import InputError
 from fairhear.mitigation.hours import SECONDS
 
@@ -27,8 +28,10 @@ def assign_roles(table: pl.DataFrame, shares: Shares, seed: int) -> pl.Series:
 
     Speakers are ordered by a hash of their names, so no choice of ours decides who goes where.
     The validation speakers are the same for every seed, and so are in no fold's test.
+    Rows without a speaker cannot be kept apart from each other, so all are trained on.
     """
-    speakers = table.group_by("speaker").agg(
+    named = table.filter(speaker_is_known(table)) if has_speakers(table) else table
+    speakers = named.group_by("speaker").agg(
         side=pl.col(SIDE).mean() > 0.5, seconds=pl.col(SECONDS).mul(1000).cast(pl.Int64).sum()
     )
     seconds = dict(speakers["speaker", "seconds"].iter_rows())
@@ -52,7 +55,7 @@ def assign_roles(table: pl.DataFrame, shares: Shares, seed: int) -> pl.Series:
         roles |= dict.fromkeys(names[kept:], "pool")
     if "train" not in roles.values():
         raise InputError("[split] leaves no speaker to train on. Lower its shares.")
-    return table["speaker"].replace_strict(roles, return_dtype=pl.String)
+    return table["speaker"].replace_strict(roles, default="train", return_dtype=pl.String)
 
 
 def thinned(pool: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
