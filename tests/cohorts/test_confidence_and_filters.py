@@ -99,3 +99,18 @@ def test_a_placeholder_among_confidences_is_no_confidence(table):
     stray = table.drop("embedding").with_columns(table["confidence"].clone().scatter(0, -1.0))
     assert named(fairhear.audit(stray), "accent=Irish").verdict == "worse"
     assert fairhear.audit(stray.drop("text")).ledger.counts() == {"no confidence": 1}
+
+
+@pytest.mark.parametrize("factor", [1, 12])
+def test_costs_are_not_taken_for_confidences(table, factor):
+    costs = table.drop("embedding").with_columns(pl.col("confidence").log() * -factor)
+    with pytest.raises(InputError, match="-log p"):
+        fairhear.audit(costs.drop("text"))
+    with pytest.raises(InputError, match="-log p"):
+        fairhear.audit(costs)
+
+
+def test_low_confidences_are_taken_as_logarithms_or_where_references_bear_them_out(table):
+    low = table.drop("embedding").with_columns(pl.col("confidence") / 5)
+    for each in (low, low.drop("text").with_columns(pl.col("confidence").log())):
+        assert named(fairhear.audit(each), "accent=Irish").verdict == "worse"

@@ -87,6 +87,11 @@ def test_speakers_match_however_they_are_spelled():
     assert list(shares_speaker(ours, theirs)) == [True] * 4 + [False] * 2
 
 
+def test_people_named_after_row_numbers_are_not_shared():
+    table = fairhear.read(pl.DataFrame({"id": ["1", "a"], "text": "x"}), column={"speaker": "id"})
+    assert list(shares_speaker(table, table)) == [False, True]
+
+
 def test_value_refuses_a_speaker_under_two_spellings():
     ours, theirs = (rows(id=[f"u{who}"], speaker=[who], text=["x"]) for who in ("0001", "1"))
     with pytest.raises(InputError, match="share 1 speaker under other spellings"):

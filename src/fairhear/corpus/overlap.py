@@ -18,7 +18,9 @@ def speaker_keys(table: pl.DataFrame) -> pl.Series:
     """One key for `S1` and `s1`, for `0001`, `1` and `1.0`, and for copies. Null if unknown."""
     names = with_original_speakers(table)["speaker"]
     keys = names.str.normalize("NFKC").str.to_lowercase().str.replace(r"^0*(\d+)(\.0+)?$", "$1")
-    return pl.select(pl.when(speaker_is_known(table)).then(keys)).to_series()
+    # `--column speaker=id` names people after their rows, and every corpus has a row 1.
+    is_row_number = (names == "speaker-" + table["id"]) & table["id"].str.contains(r"^\d+$")
+    return pl.select(pl.when(speaker_is_known(table) & ~is_row_number).then(keys)).to_series()
 
 
 def with_one_name_each(table: pl.DataFrame) -> pl.DataFrame:
