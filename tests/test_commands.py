@@ -22,10 +22,18 @@ def file(tmp_path):
 
 @pytest.mark.parametrize("command", [each.callback for each in app.registered_commands])
 def test_each_option_is_a_keyword_of_the_function(command):
-    flags = set(inspect.signature(command).parameters) - {"json", "blank"}
+    flags = set(inspect.signature(command).parameters) - {"json"}
     keywords = set(inspect.signature(getattr(fairhear, command.__name__)).parameters)
     if "reading" in keywords:
-        keywords ^= {"reading", "column", "where", "speakers", "encoding", "allow_commands"}
+        keywords ^= {
+            "reading",
+            "column",
+            "where",
+            "speakers",
+            "encoding",
+            "blank",
+            "allow_commands",
+        }
     assert flags == keywords
 
 

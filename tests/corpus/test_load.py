@@ -222,3 +222,44 @@ def test_reading_text_imports_nothing_heavy(write):
     code = f"import sys, fairhear; fairhear.read({str(path)!r}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "av", "soundfile", "soxr", "pandas", "pyarrow", "fastexcel"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ({"id": "test/7.wav"}, "dev/7.wav"),
+        ({"id": "/d/test/a/b/c/d/e/f/7.wav"}, "/d/dev/a/b/c/d/e/f/7.wav"),
+        ({"id": "7", "audio": "test/7.wav"}, "dev\\7.flac"),
+        ({"id": "u1", "audio": "/data/test/7.wav"}, "dev/7.wav"),
+        ({"id": "test/7.wav"}, "latest/7.wav"),
+    ],
+)
+def test_paths_in_different_folders_never_join(ours, theirs):
+    with pytest.raises(InputError, match="different folders"):
+        load_corpus(pl.DataFrame([{**ours, "text": "x"}]), hyp={theirs: "x"})
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ({"audio": "./test/7.wav"}, "/elsewhere/test//7.wav"),
+        ({"audio": "../clips/7.wav"}, "corpus/clips/7.mp3"),
+        ({"id": "7", "audio": "7.mp3"}, "clips/7.wav"),
+        ({"id": "7", "audio": "/data/call.wav"}, "cut/7.wav"),
+    ],
+)
+def test_a_path_joins_one_that_ends_with_it(ours, theirs):
+    assert hypotheses(pl.DataFrame([{**ours, "text": "x"}]), {theirs: "y"}) == ["y"]
+
+
+def test_a_list_of_hypotheses_is_one_system_in_parts(write):
+    first, rest = write("1.csv", "id,hyp\na,1\n"), write("2.csv", "id,hyp\nb,2\nc,3\n")
+    assert hypotheses(CORPUS, [first, rest]) == ["1", "2", "3"]
+    with pytest.raises(InputError, match="use compare"):
+        hypotheses(CORPUS, [rest, write("3.csv", "id,hyp\nb,4\n")])
+
+
+def test_a_file_without_ids_is_not_counted_twice(write):
+    path = write("t.csv", "text,hyp\ngo,go\n")
+    with pytest.raises(InputError, match="given twice"):
+        load_corpus([path, str(path)])

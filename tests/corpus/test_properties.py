@@ -29,6 +29,7 @@ words = st.text("abcé粤'-", min_size=1, max_size=4).map(lambda word: f"w{word}
 sentences = st.lists(words, max_size=4).map(" ".join)
 # Names lose the white space around them, and labels that are all numbers become numbers.
 names = texts.map(lambda text: f"x{text}x") | st.sampled_from(["007", "7", "1e3", "NA", "é"])
+speakers = names.filter(lambda name: name != "NA")  # That one is unknown.
 labels = texts.map(lambda text: f"x{text}x")
 milliseconds = st.integers(1, 900).map(lambda number: number / 1000)
 
@@ -42,7 +43,7 @@ def tables(draw, **cells):
 
 
 corpora = tables(
-    speaker=names,
+    speaker=speakers,
     offset=milliseconds,
     duration=milliseconds,
     channel=st.integers(0, 1),
@@ -119,7 +120,7 @@ def test_what_is_written_is_read_back(to, sound, folder, table):
             np.testing.assert_allclose(new.load(8000), old.load(8000), atol=1e-6)
 
 
-results = tables(speaker=names, text=labels, hypothesis=labels)
+results = tables(speaker=speakers, text=labels, hypothesis=labels)
 
 
 def read_back(source, table, **options):

@@ -5,17 +5,19 @@ import gzip
 import io
 import json
 import random
+import tracemalloc
 from datetime import time
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import soundfile
 from xlsxwriter import Workbook
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus import limits
+from fairhear.corpus import limits, text_file
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.table import metadata_columns
 
@@ -332,3 +334,54 @@ def test_sizes_past_a_limit_are_refused(write, monkeypatch, limit, value, name, 
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="the limit"):
         fairhear.read(write(name, content))
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (["331", "03431", "33101"], [None, "03431", "33101"]),
+        (["331", "33101"], [None, "33101"]),
+        (["901", "3431", "33101"], ["00901", "03431", "33101"]),
+        (["331", "034"], ["331", "034"]),
+    ],
+)
+def test_three_digits_are_a_zip_code_only_where_zeros_were_dropped(written, read):
+    corpus = load_corpus(pl.DataFrame({"text": "x", "zip": written}))
+    assert corpus.table["zip"].to_list() == read
+    assert any("three digits" in note for note in corpus.notes) == (None in read)
+
+
+def test_class_labels_get_their_names(tmp_path):
+    import pyarrow.parquet as pq
+
+    label = {"_type": "ClassLabel", "names": ["north", "south"]}
+    features = {"region": label, "all": {"_type": "List", "feature": label}}
+    table = pl.DataFrame({"text": "x", "region": [1, -1, 0], "all": [[0, 1], [], [1]], "age": 1})
+    described = {"huggingface": json.dumps({"info": {"features": features}})}
+    arrow = table.to_arrow().replace_schema_metadata(described)
+    pq.write_table(arrow, tmp_path / "t.parquet")
+    for source in (tmp_path / "t.parquet", arrow):
+        found = columns(source)
+        assert found["region"] == ["south", None, "north"]
+        assert (found["all"][0], found["age"]) == (["north", "south"], [1, 1, 1])
+
+
+def test_an_audio_struct_needs_no_bytes():
+    named = pl.DataFrame({"audio": [{"path": "/a.wav"}, {"path": "/b.wav"}]})
+    assert columns(named)["audio"] == ["/a.wav", "/b.wav"]
+    decoded = pl.DataFrame({"audio": [{"array": [0.0, 0.5], "sampling_rate": 8000}] * 2})
+    samples, rate = soundfile.read(io.BytesIO(columns(decoded)["audio_bytes"][1]))
+    assert (samples.tolist(), rate) == ([0.0, 0.5], 8000)
+
+
+def test_a_gzip_file_is_measured_before_it_is_held(write, monkeypatch):
+    monkeypatch.setattr(text_file, "_SURELY_FITS", 10)
+    assert columns(write("t.csv.gz", gzip.compress(CLEAN.encode()))) == EXPECTED
+    monkeypatch.setattr(limits, "TEXT_BYTES", 2**24)
+    path = write("t.csv.gz", gzip.compress(b" " * 2**20) * 17)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="the limit"):
+        fairhear.read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**22

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 READING = "Reading"
 SCORING = "Scoring"
@@ -37,7 +37,9 @@ Speakers = Annotated[
 ]
 Encoding = Annotated[
     str | None,
-    Option(help="For text not in UTF-8, UTF-16 or Windows-1252.", rich_help_panel=READING),
+    Option(
+        help="For text not in UTF-8, UTF-16 or the language's code page.", rich_help_panel=READING
+    ),
 ]
 Blank = Annotated[
     str | None,
@@ -52,9 +54,21 @@ AllowCommands = Annotated[
     Option("--allow-commands", help="Run the commands in a wav.scp.", rich_help_panel=READING),
 ]
 
+
+def _one_system(files: list[Path] | None) -> list[Path] | None:
+    if files and len(files) > 1:
+        raise BadParameter("give it only once. For several systems, use fairhear compare.")
+    return files
+
+
 Hyp = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="Hypotheses, joined by id.", rich_help_panel=SCORING),
+    list[Path] | None,
+    Option(
+        metavar="FILE",
+        help="Hypotheses, joined by id.",
+        callback=_one_system,
+        rich_help_panel=SCORING,
+    ),
 ]
 Missing = Annotated[
     str,

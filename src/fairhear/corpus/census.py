@@ -95,7 +95,9 @@ def _zip_areas(part: Part) -> tuple[Part, str]:
             f"{part.name} needs one column of ZIP codes, named zip. Its columns are "
             f"{first_few(map(repr, table.columns), table.width)}."
         )
-    codes = typed(part.with_table(table.select(zip=keys[0])))["zip"]
+    # A table of ZIP areas holds no prefixes, so three digits have lost their zeros.
+    written = as_name(table[keys[0]], part).str.replace(r"^\d{3}(\.0+)?$", "00${0}")
+    codes = typed(part.with_table(written.to_frame("zip")))["zip"]
     if len(odd := codes.filter(~codes.str.contains(r"^\d{5}$").fill_null(False))):
         raise InputError(
             f"{part.name} has {counted(len(odd), 'row')} without a ZIP code: "

@@ -1,8 +1,9 @@
 """Joining hypotheses to a corpus by id, and what a missing one means."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 
@@ -11,12 +12,11 @@ from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import ids_from_audio, without_extension
 from fairhear.corpus.standard import standardise, with_embedded_audio
-from fairhear.corpus.table import has_values, marked_to_ignore
+from fairhear.corpus.table import column_or_null, has_values, marked_to_ignore
 from fairhear.errors import InputError, counted, first_few
 
 NO_HYPOTHESIS = "no hypothesis"
 NOT_IN_CORPUS = "hypothesis for an id that is not in the corpus"
-_FOLDERS_COMPARED = (3, 2, 1, 0)
 
 
 def as_hypotheses(part: Part, choices: ColumnChoices) -> Part:
@@ -59,18 +59,20 @@ def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
     if has_values(table, "hypothesis"):
         notes.append("The hypotheses given replace those in the corpus.")
     table = table.drop("hypothesis", "confidence", strict=False)
-    if table["id"].equals(given["id"]):
+    # Two files of one recording each, such as ref.srt and hyp.srt, need no names to be paired.
+    if table["id"].equals(given["id"]) or corpus.id_source == hypotheses.id_source == "file name":
         table = table.hstack(given.drop("id"))
         return corpus.with_table(table, *notes, *_copy_warning(table)), Ledger()
 
     rows = _look_up(table["id"], given["id"])
     exact = rows.count()
-    rows = _match_loosely(table, given["id"], rows)
+    rows = _match_loosely(corpus, given["id"], rows)
     if not rows.count():
         raise InputError(
             f"No id in {hypotheses.name} ({first_few(given['id'], given.height)}) matches one in "
             f"{corpus.name} ({first_few(table['id'], table.height)}), or none does so "
-            "unambiguously. Check the files, or name the id column with --column id=NAME."
+            "unambiguously. Paths in different folders never match. Check the files, or name the "
+            "id column with --column id=NAME."
         )
     if loose := rows.count() - exact:
         notes.append(
@@ -140,21 +142,47 @@ def _is_spare(ids: pl.Series, rows: pl.Series) -> pl.Series:
     return pl.repeat(True, len(ids), eager=True).scatter(rows.drop_nulls(), False)
 
 
-def _match_loosely(table: pl.DataFrame, ids: pl.Series, rows: pl.Series) -> pl.Series:
-    """Match what is left by ever looser spellings, each only where no other row shares it."""
+def _match_loosely(corpus: Part, ids: pl.Series, rows: pl.Series) -> pl.Series:
+    """Match what is left by ever fewer folders, each only where no other row shares the name."""
     if rows.count() == min(len(rows), len(ids)):
         return rows
-    for names in _names_of(table):
-        for spell in _spellings(ignore_case="alternatives" in table.columns):
-            ours, theirs = spell(names), spell(ids)
+    # sclite ignores the case of ids.
+    spell = partial(_spelt, ignore_case="alternatives" in corpus.table.columns)
+    given = spell(ids)
+    written = spell(_audio_as_written(corpus)) if _depth(given) else None
+    for names in map(spell, _names_of(corpus.table)):
+        shared = min(_depth(names), _depth(given))
+        # One more folder than both have tells `a` from `x/a`. Few corpora need it.
+        for folders in (shared, shared + 1, *reversed(range(shared))):
+            ours, theirs = _tail(names, folders), _tail(given, folders)
             found = _look_up(
                 _only(ours, ours.is_unique() & rows.is_null()),
                 _only(theirs, theirs.is_unique() & _is_spare(ids, rows)),
             )
+            if written is not None:
+                # An id without a folder says nothing against one, but the row's audio may.
+                place = names.zip_with(names.str.contains("/", literal=True), written)
+                found = _only(found, ~_folders_disagree(place, given.gather(found)))
             rows = rows.fill_null(found)
             if rows.count() == min(len(rows), len(ids)):
                 return rows
     return rows
+
+
+def _folders_disagree(ours: pl.Series, theirs: pl.Series) -> pl.Series:
+    """Where two paths have the same file name, and neither is the end of the other."""
+    a, b = pl.lit("/" + ours), pl.lit("/" + theirs)
+    agree = pl.select(a.str.ends_with(b) | b.str.ends_with(a)).to_series()
+    return ((_tail(ours, 0) == _tail(theirs, 0)) & ~agree).fill_null(False)
+
+
+def _audio_as_written(corpus: Part) -> pl.Series:
+    """Without the folder that a relative path was taken to start from."""
+    paths = corpus.table.with_columns(column_or_null(corpus.table, "audio", pl.String))["audio"]
+    starts = {f"{folder.resolve()}/" for folder in (*corpus.folders, Path())}
+    for start in sorted(starts, key=len, reverse=True):
+        paths = paths.str.strip_prefix(start)
+    return paths
 
 
 def _only(values: pl.Series, wanted: pl.Series) -> pl.Series:
@@ -168,11 +196,17 @@ def _names_of(table: pl.DataFrame) -> Iterator[pl.Series]:
         yield ids_from_audio(table)
 
 
-def _spellings(*, ignore_case: bool) -> Iterator[Callable[[pl.Series], pl.Series]]:
-    def spell(names: pl.Series, folders: int) -> pl.Series:
-        names = without_extension(names).str.normalize("NFC").str.replace_all(r"\\", "/")
-        names = names.str.extract(rf"((?:[^/]*/){{0,{folders}}}[^/]*)$")
-        # sclite ignores the case of ids.
-        return names.str.to_lowercase() if ignore_case else names
+def _spelt(names: pl.Series, *, ignore_case: bool) -> pl.Series:
+    names = without_extension(names).str.normalize("NFC").str.replace_all(r"[/\\]+(\./)*", "/")
+    names = names.str.replace(r"^(.*/)?\.\./|^\.?/", "")
+    return names.str.to_lowercase() if ignore_case else names
 
-    return (partial(spell, folders=folders) for folders in _FOLDERS_COMPARED)
+
+def _depth(paths: pl.Series) -> int:
+    return int(paths.str.count_matches("/", literal=True).fill_null(0).to_numpy().max())
+
+
+def _tail(paths: pl.Series, folders: int) -> pl.Series:
+    if _depth(paths) <= folders:
+        return paths
+    return paths.str.split("/").list.tail(folders + 1).list.join("/")

@@ -11,6 +11,7 @@ import polars as pl
 from fairhear.corpus import blanks, limits
 from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.formats.ctm import is_timed_words, words_by_utterance
+from fairhear.corpus.formats.keyed_text import no_ids
 from fairhear.corpus.hypotheses import (
     NO_HYPOTHESIS,
     as_hypotheses,
@@ -34,6 +35,9 @@ from fairhear.corpus.table import (
 )
 from fairhear.corpus.where import keep_matching
 from fairhear.errors import InputError, counted, first_few
+
+_OWN_IDS = "Give each utterance once, under an id of its own."
+_ONE_SYSTEM = "Files in a list are read as parts of one system's output. For several, use compare."
 
 
 @dataclass(frozen=True)
@@ -67,15 +71,18 @@ def load_corpus(
     reader = Reader.of(choices, reading, language)
 
     parts = [as_corpus(_as_rows(part), choices) for part in reader.read_all(source)]
+    doubtful = [part for part in parts if part.id_source == "first word"]
     corpus, blank = blanks.take_marks(_combine(parts))
     if (speakers := reading.get("speakers")) is not None:
         corpus = join_speaker_table(corpus, reader.read(speakers), choices)
     ledger = Ledger()
-    if hyp is not None:
-        parts = [words_by_utterance(part, corpus.table) for part in reader.read_all(hyp)]
-        corpus, ledger = join_hypotheses(
-            corpus, _combine([as_hypotheses(part, choices) for part in parts])
-        )
+    given = [] if hyp is None else reader.read_all(hyp)
+    # A join with a source that surely has ids shows whether first words are ids too.
+    if doubtful and all(part.id_source for part in given):
+        raise no_ids(doubtful[0].name, doubtful[0].table["id"])
+    if given:
+        parts = [as_hypotheses(words_by_utterance(part, corpus.table), choices) for part in given]
+        corpus, ledger = join_hypotheses(corpus, _combine(parts, _ONE_SYSTEM))
         corpus, theirs = blanks.take_marks(corpus)
         blank = blanks.with_hypotheses_of(blank, theirs)
     elif missing is None:
@@ -97,7 +104,7 @@ def load_corpus(
     left_out = table.clear()
     if missing is not None:
         corpus, left_out = settle_missing(corpus, missing, blank.filter("hypothesis")["id"])
-    given = source if isinstance(source, list | tuple) else [source]
+    paths = source if isinstance(source, list | tuple) else [source]
     notes = list(corpus.notes)
     if len(ledger):
         notes.append(f"Hypotheses for {counted(len(ledger), 'id')} not in the corpus went unused.")
@@ -108,7 +115,7 @@ def load_corpus(
         notes=tuple(dict.fromkeys(notes)),
         has_speakers=known_speakers,
         files=tuple(reader.files),
-        names=[Path(path).resolve().name for path in given if isinstance(path, str | PathLike)],
+        names=[Path(path).resolve().name for path in paths if isinstance(path, str | PathLike)],
         blanks=blank.clear() if reader.blank else blanks.among(blank, corpus.table),
     )
 
@@ -123,7 +130,7 @@ def _as_rows(part: Part) -> Part:
     )
 
 
-def _combine(parts: Sequence[Part]) -> Part:
+def _combine(parts: Sequence[Part], advice: str = _OWN_IDS) -> Part:
     parts = [blanks.with_marks(part) for part in parts]
     if len(parts) == 1:
         return parts[0]
@@ -137,7 +144,7 @@ def _combine(parts: Sequence[Part]) -> Part:
     if len(twice):
         raise InputError(
             f"{name} have {counted(len(twice), 'id')} in common: {first_few(twice, len(twice))}. "
-            "Give each utterance once, under an id of its own."
+            f"{advice}"
         )
     notes = [note for part in parts for note in part.notes]
     speakers = [part.table["speaker"].drop_nulls().unique() for part in parts if _names_any(part)]
@@ -147,7 +154,16 @@ def _combine(parts: Sequence[Part]) -> Part:
             "and taken to mean the same person in each."
         )
     key = "position" if any(part.key == "position" for part in parts) else "id"
-    return replace(parts[0], table=table, name=name, notes=tuple(notes), key=key)
+    folders = tuple(folder for part in parts for folder in part.folders)
+    return replace(
+        parts[0],
+        table=table,
+        name=name,
+        notes=tuple(notes),
+        key=key,
+        folders=folders,
+        id_source=None,
+    )
 
 
 def _names_any(part: Part) -> bool:

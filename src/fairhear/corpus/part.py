@@ -30,6 +30,8 @@ class Part:
     """Between a spreadsheet's cells ("" in a workbook). It tells what `1,234` can mean."""
     key: str = "id"
     """What the ids are made from: `id`, `audio`, or `position` where the rows have neither."""
+    id_source: str | None = None
+    """Set where the ids are doubtful: a lone `file name`, or a `first word` that may be speech."""
 
     def with_table(self, table: pl.DataFrame, *notes: str) -> Part:
         return replace(self, table=table, notes=(*self.notes, *notes))

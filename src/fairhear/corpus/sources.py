@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fairhear.corpus.blanks import check_blank
+from fairhear.corpus.code_pages import usual_encodings
 from fairhear.corpus.columns import ColumnChoices
 from fairhear.corpus.formats import (
     audio_folder,
@@ -21,11 +23,12 @@ from fairhear.corpus.formats import (
     memory,
     parquet,
     sclite,
+    subtitles,
 )
 from fairhear.corpus.options import ReadOptions, check_keywords
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import is_audio
-from fairhear.corpus.text_file import TextFile, read_text, suffix_of, usual_encodings
+from fairhear.corpus.text_file import TextFile, read_text, suffix_of
 from fairhear.errors import InputError, first_few
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z")
@@ -52,6 +55,9 @@ class Reader:
             return [self.read(source)]
         if not source:
             raise InputError("The list of files to read is empty.")
+        paths = [Path(one).resolve() for one in source if isinstance(one, str | os.PathLike)]
+        if twice := [path for path, times in Counter(paths).items() if times > 1]:
+            raise InputError(f"{twice[0]} is given twice. Give each file once.")
         return [self.read(one) for one in lhotse.without_paired_recordings(source)]
 
     def read(self, source: object) -> Part:
@@ -72,6 +78,10 @@ class Reader:
             part = self._read_folder(path) if path.is_dir() else self._read_file(path)
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error}") from None
+        except MemoryError:
+            raise InputError(
+                f"{path} does not fit in memory. Split it, or save it as Parquet."
+            ) from None
         self.files += [path, *part.files]
         return part
 
@@ -91,6 +101,9 @@ class Reader:
         inner = [path for path in entries if suffix_of(path) in _TABLES or kaldi.is_directory(path)]
         if inner:
             raise _choose(folder, inner)
+        captions = [path for path in entries if suffix_of(path) in subtitles.SUFFIXES]
+        if captions and not any(map(is_audio, entries)):
+            return subtitles.read([read_text(path, self.encoding) for path in captions], folder)
         return audio_folder.read_plain(folder, self.encoding)
 
     def _read_file(self, path: Path) -> Part:
@@ -108,7 +121,8 @@ class Reader:
             part = excel.read(path, self.choices)
         else:
             file = read_text(path, self.encoding)
-            if not re.search(rb"\S", file.data):
+            # An SRT file without cues is a recording in which nothing was heard.
+            if not re.search(rb"\S", file.data) and suffix not in subtitles.SUFFIXES:
                 raise InputError(f"{path} is empty.")
             part = self._read_text(file)
             part = part.with_table(part.table, *file.notes)
@@ -119,6 +133,10 @@ class Reader:
 
     def _read_text(self, file: TextFile) -> Part:
         suffix = suffix_of(file.path)
+        if suffix in subtitles.SUFFIXES or subtitles.looks_like(file):
+            return subtitles.read([file], file.path)
+        if suffix not in (".json", ".jsonl", ".ndjson") and keyed_text.has_bars(file, self.choices):
+            return keyed_text.read_barred(file)
         if suffix not in (*_TABLES, ".ctm", ".ndjson"):
             suffix = self._suffix_from_content(file)
         if suffix in (".json", ".jsonl", ".ndjson"):

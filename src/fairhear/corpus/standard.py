@@ -1,6 +1,7 @@
 """From a reader's rows to the corpus table: roles, ids, types and paths."""
 
-from collections.abc import Mapping, Sequence
+import io
+from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -17,7 +18,7 @@ from fairhear.corpus.columns import (
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import absolute, ids_from_audio
 from fairhear.corpus.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
-from fairhear.corpus.values import as_name, as_number, is_label, typed
+from fairhear.corpus.values import as_name, as_number, is_label, typed, zip_notes
 from fairhear.errors import InputError, counted, first_few
 
 _STARTS = ("start", "start_time", "begin", "begin_time")
@@ -64,7 +65,7 @@ def standardise(part: Part, sources: Mapping[str, str | None]) -> Part:
     _check_unique(table["id"], part)
     if "audio" in table.columns and AUDIO_BYTES not in table.columns:
         table = table.with_columns(absolute(table["audio"], part.folders))
-    return part.with_table(table)
+    return part.with_table(table, *zip_notes(part.table, table))
 
 
 def with_embedded_audio(part: Part) -> Part:
@@ -78,10 +79,13 @@ def with_embedded_audio(part: Part) -> Part:
     if name is None:
         return part.with_table(table)
     fields = table[name].struct.unnest()
-    content = fields.select(column_or_null(fields, "bytes", pl.Binary).cast(pl.Binary)).to_series()
-    table = table.with_columns(
-        fields["path"].cast(pl.String).alias(name), content.alias(AUDIO_BYTES)
-    )
+    paths, content = fields.with_columns(
+        column_or_null(fields, "path", pl.String).cast(pl.String),
+        column_or_null(fields, "bytes", pl.Binary).cast(pl.Binary),
+    )["path", "bytes"]
+    if _has_samples(fields.schema) and "bytes" not in fields:
+        content = pl.Series(map(_as_wav, fields["array"], fields["sampling_rate"]), dtype=pl.Binary)
+    table = table.with_columns(paths.alias(name), content.alias(AUDIO_BYTES))
     # Beside it, `path` or `file` tells where the audio lay on the uploader's machine.
     stale = [other for other in ("path", "file") if other in table.columns and other != name]
     table = table.with_columns(pl.coalesce(name, *stale))
@@ -95,8 +99,26 @@ def with_embedded_audio(part: Part) -> Part:
 
 
 def _is_audio_struct(name: str, dtype: pl.DataType) -> bool:
-    fields = set(dtype.to_schema()) if isinstance(dtype, pl.Struct) else set()
-    return "path" in fields and ("bytes" in fields or usual_role(name) == "audio")
+    fields = dtype.to_schema() if isinstance(dtype, pl.Struct) else {}
+    if usual_role(name) == "audio" and ("path" in fields or "bytes" in fields):
+        return True
+    return ("path" in fields and "bytes" in fields) or _has_samples(fields)
+
+
+def _has_samples(fields: Mapping[str, object]) -> bool:
+    """Hugging Face's decoded audio, which a data set keeps once it has been through `map`."""
+    is_mono = fields.get("array") in (pl.List(pl.Float32), pl.List(pl.Float64))
+    return is_mono and "sampling_rate" in fields
+
+
+def _as_wav(samples: pl.Series | None, rate: int | None) -> bytes | None:
+    import soundfile
+
+    if samples is None or not rate or rate < 0:
+        return None
+    file = io.BytesIO()
+    soundfile.write(file, samples.to_numpy(), int(rate), "FLOAT", format="WAV")
+    return file.getvalue()
 
 
 def _with_segment_times(part: Part) -> Part:
@@ -104,7 +126,7 @@ def _with_segment_times(part: Part) -> Part:
     table = part.table
     if part.fixed_names or "offset" in table.columns or "audio" not in table.columns:
         return part
-    start, end = (_named(table, names) for names in (_STARTS, _ENDS))
+    start, end = time_columns(table)
     # With a file per row, the times more likely tell where each was cut from.
     if start is None or not len(repeated(as_name(table["audio"], part).drop_nulls())):
         return part
@@ -117,8 +139,13 @@ def _with_segment_times(part: Part) -> Part:
     return part.with_table(table)
 
 
-def _named(table: pl.DataFrame, names: Sequence[str]) -> str | None:
-    return next((name for name in table.columns if folded(name) in names), None)
+def time_columns(table: pl.DataFrame) -> tuple[str | None, str | None]:
+    """The columns that are named like a start and an end."""
+    start, end = (
+        next((name for name in table.columns if folded(name) in names), None)
+        for names in (_STARTS, _ENDS)
+    )
+    return start, end
 
 
 def _names_of_rows(part: Part) -> pl.Series:

@@ -2,20 +2,25 @@
 
 import gzip
 import io
+import re
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 import polars as pl
 from charset_normalizer import from_bytes
 
 from fairhear.corpus import limits
+from fairhear.corpus.code_pages import WESTERN, usual_encodings
 from fairhear.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# No word has six accented letters in a row. Another script, read as Windows-1252, does.
+_NOT_WESTERN = re.compile(rb"[\xa1-\xff]{6}")
+_SURELY_FITS = 2**28
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -48,17 +53,16 @@ class TextFile:
             raise InputError(f"{self.path}, line {number}: expected {expected}: {line[:80]!r}")
 
 
-def usual_encodings(language: str) -> str | None:
-    return None
-
-
 def read_text(path: Path, encoding: str | None) -> TextFile:
+    """`encoding` is a name, or several between commas, of which the one that fits is used."""
     data = _read_bytes(path)
+    encoding = encoding or usual_encodings("en")
     notes: tuple[str, ...] = ()
-    if encoding is None:
-        encoding = _encoding_of(data, path)
-        if encoding == "cp1252":
-            notes = ("A file was read as Windows-1252. If its letters look wrong, use --encoding.",)
+    if "," in encoding:
+        encoding = _encoding_among(encoding, data, path)
+        if not encoding.startswith("utf"):
+            page = encoding.replace("cp", "Windows-")
+            notes = (f"A file was read as {page}. If its letters look wrong, use --encoding.",)
     try:
         if encoding != "utf_8":
             data = data.decode(encoding).encode()
@@ -73,19 +77,30 @@ def read_text(path: Path, encoding: str | None) -> TextFile:
     return TextFile(path, data, notes)
 
 
-def _encoding_of(data: bytes, path: Path) -> str:
-    # The library goes by how likely the text looks, and takes short mixed UTF-8 for Windows-1252.
-    with suppress(UnicodeDecodeError):
-        if "\0" not in data.decode():
-            return "utf_8"
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None:
-        raise undecodable(path)
+def _encoding_among(names: str, data: bytes, path: Path) -> str:
+    # Asked how likely the text looks, the library takes short UTF-8 for a code page. A sample of
+    # one character leaves it only to find what decodes, and it tries Unicode first.
+    match = from_bytes(
+        data,
+        cp_isolation=[name.strip() for name in names.split(",")],
+        steps=1,
+        chunk_size=1,
+        threshold=inf,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or not _is_text(data, match.encoding):
+        raise undecodable(path, " or ".join(names.split(",")))
     return match.encoding
 
 
-def undecodable(path: Path, encoding: str = "UTF-8, UTF-16 or Windows-1252") -> InputError:
+def _is_text(data: bytes, encoding: str) -> bool:
+    """Almost any bytes decode in a code page, and UTF-16 without its mark decodes as UTF-8."""
+    if encoding.startswith("utf"):
+        return b"\0" not in data[:2]
+    return b"\0" not in data and not (encoding == WESTERN and _NOT_WESTERN.search(data))
+
+
+def undecodable(path: Path, encoding: str = "UTF-8") -> InputError:
     return InputError(f"{path} is not text in {encoding}. Name its encoding with --encoding.")
 
 
@@ -94,15 +109,15 @@ def _read_bytes(path: Path) -> bytes:
     data = path.read_bytes()
     if not data.startswith(_GZIP_MAGIC):
         return data
-    unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(data)) as packed:
-            while block := packed.read(2**24):
-                unpacked.write(block)
-                limits.check_bytes(path, unpacked.tell(), limits.TEXT_BYTES)
+            # Beyond a size that any machine can hold, measure first: seeking keeps nothing.
+            start = packed.read(_SURELY_FITS)
+            size = packed.seek(limits.TEXT_BYTES + 1)
+        limits.check_bytes(path, size, limits.TEXT_BYTES)
+        return start if size == len(start) else gzip.decompress(data)
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise InputError(f"{path} is a damaged or cut-off gzip file. Copy it again.") from None
-    return unpacked.getvalue()
 
 
 def suffix_of(path: Path) -> str:

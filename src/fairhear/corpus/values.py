@@ -1,13 +1,14 @@
 """Cells as people write them, turned into the types of a corpus table."""
 
 import re
+from collections.abc import Iterator
 
 import polars as pl
 
 from fairhear.corpus.columns import folded
 from fairhear.corpus.part import Part
 from fairhear.corpus.table import OTHER_IDS, metadata_columns
-from fairhear.errors import InputError
+from fairhear.errors import InputError, counted
 
 _SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A")
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "unknown", "-", "#n/a", "<na>")
@@ -18,6 +19,7 @@ _GROUPING_COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([, \x{a0}\x{202f}]\d{3})+)(\.\d+)?$"
 _CODE = r"^(0\d{2,}|\d{16,})$"
 _ID_NAME = re.compile(r"(^|_)(id|uid|uuid|uniq|postcode|postal_?code)$|^source_speaker$")
 _ZIP_NAME = re.compile(r"(^|_)(zip|zip_?code|zcta)5?$")
+_ZIP_PREFIX = r"^\d{3}(\.0+)?$"
 
 
 def typed(part: Part) -> pl.DataFrame:
@@ -222,5 +224,25 @@ def _zip_codes(cells: pl.Series) -> pl.Series:
         cell.str.extract(r"^(\d{3,5})(?:\.0+|\s*[- ]\s*\d{4})?$"),
         cell.str.extract(r"^(\d{4,5})\d{4}(?:\.0+)?$"),
     )
-    code = pl.when(~_says_nothing(cells)).then(pl.coalesce(digits.str.zfill(5), cell))
-    return cells.to_frame().select(code).to_series()
+    code = pl.coalesce(digits.str.zfill(5), cell)
+    # `606` is Puerto Rico's 00606 only where zeros were dropped. Otherwise it is Chicago's prefix.
+    dropped = (digits.str.len_bytes() == 4).any() & ~digits.str.starts_with("0").any()
+    prefix = cell.str.contains(_ZIP_PREFIX)
+    among_codes = (digits.is_not_null() & ~prefix).any()
+    code = pl.when(dropped | ~prefix).then(code).when(~among_codes).then(digits)
+    return (
+        cells.to_frame()
+        .select(pl.when(~_says_nothing(cells)).then(code).alias(cells.name))
+        .to_series()
+    )
+
+
+def zip_notes(written: pl.DataFrame, table: pl.DataFrame) -> Iterator[str]:
+    for cells in written:
+        if _ZIP_NAME.search(folded(cells.name)) and table[cells.name].dtype == pl.String:
+            unknown = cells.filter(table[cells.name].is_null()).cast(pl.String).str.strip_chars()
+            if prefixes := int(unknown.str.contains(_ZIP_PREFIX).sum()):
+                yield (
+                    f"The {cells.name} is unknown in {counted(prefixes, 'row')}, where it has only "
+                    "three digits. If those lost their zeros, write all five, as in 00601."
+                )

@@ -1,10 +1,14 @@
 """ctm files: a timed word on each line, dealt out to the reference's segments as sclite does."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
+from fairhear.corpus.formats.resegment import utterance_of_words
 from fairhear.corpus.formats.sclite import content_lines, every_line_matches, without_tags
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import column_or_null, has_values
+from fairhear.corpus.standard import time_columns
+from fairhear.corpus.table import column_or_null, has_values, marked_to_ignore
 from fairhear.corpus.text_file import TextFile
 from fairhear.errors import InputError, counted
 
@@ -88,9 +92,18 @@ def words_by_utterance(part: Part, corpus: pl.DataFrame) -> Part:
     notes: list[str] = []
     if _is_by_recording(words, corpus):
         segments = _segments(corpus, words, part.name)
-        words = _deal_out(words, segments)
+        untimed = segments.filter("untimed")
+        by_time = _deal_out(
+            words.join(untimed, on=_TRACK, how="anti", maintain_order="left"), segments
+        )
+        words = pl.concat([by_time.select(words.columns), *_fit(words, untimed, part.name)])
+        if untimed.height:
+            notes.append(
+                f"No times are given for {counted(untimed.height, 'utterance')}. They were taken "
+                "to be in the order spoken, and each got the words that fit it best."
+            )
         silent = segments.join(words, on="id", how="anti").select("id")
-        if segments["overlaps"].any():
+        if (segments["overlaps"] & ~segments["untimed"]).any():
             notes.append(
                 "Some reference segments overlap in time. As in sclite, the words there go to "
                 "the earlier one, which can count correct words as errors."
@@ -117,15 +130,29 @@ def _is_by_recording(words: pl.DataFrame, corpus: pl.DataFrame) -> bool:
 
 def _segments(corpus: pl.DataFrame, words: pl.DataFrame, source: str) -> pl.DataFrame:
     """The segments of each file and channel that has words, in order of time."""
-    start = column_or_null(corpus, "offset", pl.Float64).fill_null(0)
-    length = column_or_null(corpus, "duration", pl.Float64).fill_null(float("inf"))
+    start = column_or_null(corpus, "offset", pl.Float64)
+    end = start.fill_null(0) + column_or_null(corpus, "duration", pl.Float64)
+    # Without audio, a table's start and end are metadata, but they still place its rows.
+    first, last = (
+        name if name and corpus[name].dtype.is_numeric() else None for name in time_columns(corpus)
+    )
+    if first and not has_values(corpus, "offset"):
+        start = pl.col(first).cast(pl.Float64)
+        end = (
+            pl.col(last).cast(pl.Float64)
+            if last
+            else start + column_or_null(corpus, "duration", pl.Float64)
+        )
     segments = corpus.select(
         "id",
+        column_or_null(corpus, "text", pl.String),
+        row=pl.row_index(),
+        untimed=start.is_null(),
         file_key=pl.col("recording_id").str.to_lowercase(),
         side=column_or_null(corpus, "recording_side", pl.String).str.to_lowercase(),
         channel=column_or_null(corpus, "channel", pl.Int64),
-        start=start,
-        end=(start + length).round(9),
+        start=start.fill_null(0),
+        end=end.round(9),
     )
     tracks = words.select(_TRACK).unique()
     unnamed = segments.filter(pl.col("side").is_null()).drop("side").join(tracks, on="file_key")
@@ -139,10 +166,31 @@ def _segments(corpus: pl.DataFrame, words: pl.DataFrame, source: str) -> pl.Data
         )
     named = segments.join(tracks, on=_TRACK, how="semi", maintain_order="left")
     segments = pl.concat([named, unnamed], how="diagonal").sort("start", maintain_order=True)
+    following = pl.col("start").shift(-1).over(_TRACK)
+    segments = segments.with_columns(
+        # One row without a start is at the start, as NeMo writes it.
+        untimed=pl.col("untimed").sum().over(_TRACK) > 1,
+        end=pl.coalesce("end", following, float("inf")),
+    )
     reach = pl.col("end").cum_max()
     return segments.with_columns(
         earlier_reach=reach.shift().over(_TRACK), last=pl.col("id").last().over(_TRACK)
     ).with_columns(overlaps=pl.col("start") < pl.col("earlier_reach"))
+
+
+def _fit(words: pl.DataFrame, untimed: pl.DataFrame, source: str) -> Iterator[pl.DataFrame]:
+    """The words of each track whose segments have no times, with the id that each fits."""
+    tracks = words.partition_by(_TRACK, as_dict=True) if untimed.height else {}
+    for track, segments in untimed.sort("row").partition_by(_TRACK, as_dict=True).items():
+        texts, heard = segments["text"], tracks[track]
+        if texts.has_nulls() or marked_to_ignore(texts).any() or (heard["word"] == "{").any():
+            raise InputError(
+                f"The utterances of the recording {track[0]} have no times, so the words in "
+                f"{source} cannot be shared among them. Give each row an offset and a duration."
+            )
+        ends = 2 * heard["middle"] - heard["start"]
+        numbers = utterance_of_words(texts, heard["word"], heard["start"] - ends.shift())
+        yield heard.with_columns(id=segments["id"].gather(numbers))
 
 
 def _deal_out(words: pl.DataFrame, segments: pl.DataFrame) -> pl.DataFrame:

@@ -50,6 +50,8 @@ def with_header(part: Part, header: Row, rows_above: Sequence[Row], choices: Col
     if titles := sum(likeness(row, choices)[1] > 0 for row in rows_above):
         notes.append(f"Skipped {counted(titles, 'line')} above the header.")
     if table.is_empty():
+        if titles and not likeness(header, choices)[0]:
+            raise InputError(f"{part.name} has no header row. Add one, such as id, speaker, text.")
         return part.with_table(table)
 
     table = without_empty_rows(table)

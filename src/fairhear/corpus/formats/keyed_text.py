@@ -1,14 +1,22 @@
 """Lines of key, white space, value: each file of a Kaldi directory."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
+from string import ascii_lowercase
 
 import polars as pl
 
-from fairhear.corpus.columns import usual_role
+from fairhear.corpus.columns import ColumnChoices, usual_role
+from fairhear.corpus.formats.delimited import has_header
 from fairhear.corpus.part import Part
+from fairhear.corpus.paths import AUDIO_EXTENSIONS, is_audio
 from fairhear.corpus.table import repeated
 from fairhear.corpus.text_file import TextFile, open_output
 from fairhear.errors import InputError, counted, first_few
+
+_ONLY_IN_IDS = r"[\d_/\\]|\p{L}[-.:@]\p{L}"
+_BARRED = re.compile(rf"(?i)([^|\t]+\.({'|'.join(AUDIO_EXTENSIONS)}) *|[^\s|,;]+)\|")
 
 
 def read(file: TextFile) -> Part:
@@ -23,10 +31,48 @@ def read(file: TextFile) -> Part:
     key, words = table.row(0)
     if usual_role(key) == "id" and usual_role(words) in ("text", "hypothesis"):
         return part.with_table(table.slice(1), "The first line was read as a header.")
-    if table["id"].str.contains(r"^\p{L}+[,.]?$").all():
-        note = "The first word of each line was read as its id, and is not part of the transcript."
-        return part.with_table(table, note)
-    return part
+    return replace(part, id_source="first word") if _may_be_words(table["id"], file) else part
+
+
+def _may_be_words(keys: pl.Series, file: TextFile) -> bool:
+    """Whether the lines may be plain transcripts, whose first words only stand where ids would."""
+    if any(re.match(r"\S+\t", line) for line in file.head()):
+        return False
+    keys = keys.head(1000)
+    lettered = len(keys) > 1 and "".join(keys.sort()).lower() in ascii_lowercase
+    return not lettered and 2 * keys.str.contains(_ONLY_IN_IDS).sum() <= len(keys)
+
+
+def no_ids(source: str, first_words: pl.Series) -> InputError:
+    return InputError(
+        f"{source} seems to have no ids: its lines start with the words "
+        f"{first_few(map(repr, first_words), len(first_words))}. Lines are never paired by "
+        "position, since one lost line would shift the rest. Start each line with an id such as "
+        "u1. If those words are the ids, add a first line that says: id text"
+    )
+
+
+def has_bars(file: TextFile, choices: ColumnChoices) -> bool:
+    """Lines of `path|text` or `id|text` without a header, as in speech synthesis corpora."""
+    lines = [line.strip() for line in file.head() if line.strip()]
+    is_header = bool(lines) and bool(choices.roles_among(lines[0].split("|")[:1]))
+    barred = sum(bool(_BARRED.match(line)) for line in lines)
+    return 2 * barred > len(lines) and not is_header and not has_header(file, choices)
+
+
+def read_barred(file: TextFile) -> Part:
+    lines = file.lines()
+    bars = pl.col("line").str.count_matches("|", literal=True)
+    file.reject(lines.filter(bars == 0), "a path or id, a bar, and words")
+    if lines.filter(bars > 1).height:
+        raise InputError(
+            f"{file.path} has three or more columns between bars, and no header to say which holds "
+            "the words. Add a header row such as path|speaker|text."
+        )
+    key, text = lines["line"].str.splitn("|", 2).struct.unnest()
+    name = "audio" if is_audio(Path(key[0].strip())) else "id"
+    table = pl.DataFrame({name: key, "text": text.str.strip_chars()})
+    return Part(table, str(file.path), fixed_names=True, unclear_blanks=True)
 
 
 def _refuse_further_columns(file: TextFile, texts: pl.Series) -> None:

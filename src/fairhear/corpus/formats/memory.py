@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from fairhear.corpus.formats.parquet import with_class_names
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
 
@@ -19,7 +20,8 @@ def read_table(table: Any) -> Part:
             raise TypeError(
                 f"expected a path or a Polars, pandas or Arrow table, not {type(table).__name__}"
             )
-        table = pl.DataFrame(table)
+        described = (getattr(table.schema, "metadata", None) or {}).get(b"huggingface")
+        table = with_class_names(pl.DataFrame(table).lazy(), described).collect()
     return Part(table, "the table")
 
 

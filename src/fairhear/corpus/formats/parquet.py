@@ -1,8 +1,10 @@
 """Parquet, including the Hugging Face Hub's shards with the audio inside."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -31,7 +33,8 @@ def read(shards: Sequence[Path], source: Path) -> Part:
         scans = [pl.scan_parquet(shard, glob=False, hive_partitioning=False) for shard in shards]
         rows = sum(scan.select(pl.len()).collect().item() for scan in scans)
         limits.check_shape(source, rows, len(scans[0].collect_schema()))
-        table = pl.concat(scans, how="diagonal_relaxed").collect()
+        described = [pl.read_parquet_metadata(shard).get("huggingface") for shard in shards]
+        table = pl.concat(map(with_class_names, scans, described), how="diagonal_relaxed").collect()
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"{source} cannot be read as Parquet ({str(error).splitlines()[0]}). "
@@ -39,6 +42,30 @@ def read(shards: Sequence[Path], source: Path) -> Part:
         ) from None
     table = table.drop("__index_level_0__", strict=False)
     return Part(table, str(source), folders=(shards[0].parent,), files=tuple(shards))
+
+
+def with_class_names(table: pl.LazyFrame, description: str | bytes | None) -> pl.LazyFrame:
+    """Hugging Face stores a ClassLabel as a number, -1 if unknown, and its names as metadata."""
+    try:
+        features = dict(json.loads(description or "")["info"]["features"])
+    except (ValueError, KeyError, TypeError):
+        return table
+    for name, dtype in table.collect_schema().items():
+        feature = features.get(name)
+        if isinstance(dtype, pl.List) and isinstance(feature, dict):
+            if names := _class_names(feature.get("feature"), dtype.inner):
+                named = pl.element().cast(pl.String).replace(names)
+                table = table.with_columns(pl.col(name).list.eval(named))
+        elif names := _class_names(feature, dtype):
+            table = table.with_columns(pl.col(name).cast(pl.String).replace(names))
+    return table
+
+
+def _class_names(feature: Any, dtype: Any) -> dict[str, str | None]:
+    if not isinstance(feature, dict) or feature.get("_type") != "ClassLabel":
+        return {}
+    names = {str(number): str(name) for number, name in enumerate(feature.get("names") or ())}
+    return {**names, "-1": None} if dtype.is_integer() else {}
 
 
 def write(table: pl.DataFrame, path: Path) -> None:
