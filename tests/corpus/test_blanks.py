@@ -62,3 +62,13 @@ def test_agreement_leaves_out_skipped_tasks(write):
     hyp = write("h.csv", "id,hyp\na,go\nb,\n")
     result = fairhear.agreement(write("t.csv", rows), hyp=hyp, blank="missing")
     assert result.ledger.counts() == {"not transcribed": 1, "no hypothesis": 1}
+
+
+def test_a_file_that_quotes_its_text_speaks_for_itself_unless_it_has_no_bare_blank(write):
+    quoted = '"id","text"\n"a",""\n"b","go"\n'
+    corpus = load_corpus(write("t.csv", quoted))
+    assert corpus.blanks.is_empty()
+    assert any("1 blank transcript" in note for note in corpus.notes)
+    for more, texts in (("", [None, "go"]), ('"c",\n', ["", "go", None])):
+        table = fairhear.read(write("t.csv", quoted + more), blank="missing")
+        assert table["text"].to_list() == texts

@@ -175,3 +175,13 @@ def test_no_other_cut_has_fewer_errors():
         every = itertools.combinations_with_replacement(range(len(words) + 1), 2)
         fewest = min(errors(references, words, cuts) for cuts in every)
         assert errors(references, words, [(numbers < n).sum() for n in (1, 2)]) == fewest
+
+
+@pytest.mark.parametrize("line", ["u{},go up", "{}.wav;go up", '"{}.wav"|"go up"'])
+def test_a_table_without_a_header_does_not_lose_its_first_words(write, line):
+    with pytest.raises(InputError, match="header row"):
+        fairhear.read(write("a.txt", f"{line.format(1)}\n{line.format(2)}\n"))
+
+
+def test_spare_bars_are_not_words(write):
+    assert texts(write("a.txt", "sep=|\na.wav|go up|\n|\nb.wav|stop|\n")) == ["go up", "stop"]

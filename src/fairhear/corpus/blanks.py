@@ -1,5 +1,7 @@
 """Blank cells of a spreadsheet, which can mean silence or that nobody filled them in."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from fairhear.corpus.part import Part
@@ -16,8 +18,23 @@ def check_blank(blank: str | None) -> None:
         raise InputError(f"--blank {blank}: choose silence or missing.")
 
 
+def with_meaning(part: Part, blank: str | None) -> Part:
+    # Some programs quote every cell. Without a bare blank, the user may know better than `""`.
+    if blank == "missing" and _is_quoted(part) and not any(c.has_nulls() for c in part.table):
+        part = replace(part, unclear_blanks=True)
+    return replace(part, blank=blank)
+
+
+def _is_quoted(part: Part) -> bool:
+    return part.separator is not None and not part.unclear_blanks
+
+
 def with_marks(part: Part) -> Part:
     """A column that is all blank has no marks: it was never filled in."""
+    if _is_quoted(part):
+        empty = sum(int((part.table[role] == "").sum()) for role in _MARKS if role in part.table)
+        note = f'{counted(empty, "blank transcript")} in quotes, as "", read as silence.'
+        return part.with_table(part.table, note) if empty else part
     if not part.unclear_blanks:
         return part
     marks = [

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from fairhear.corpus.blanks import check_blank
+from fairhear.corpus.blanks import check_blank, with_meaning
 from fairhear.corpus.code_pages import usual_encodings
 from fairhear.corpus.columns import ColumnChoices
 from fairhear.corpus.formats import (
@@ -64,7 +64,7 @@ class Reader:
         part = self._read(source)
         if part.table.is_empty():
             raise InputError(f"{part.name} has no rows.")
-        return replace(part, blank=self.blank)
+        return with_meaning(part, self.blank)
 
     def _read(self, source: object) -> Part:
         if isinstance(source, Mapping):
@@ -102,7 +102,7 @@ class Reader:
         if inner:
             raise _choose(folder, inner)
         captions = [path for path in entries if suffix_of(path) in subtitles.SUFFIXES]
-        if captions and not any(map(is_audio, entries)):
+        if captions and not any(map(is_audio, folder.rglob("*"))):
             return subtitles.read([read_text(path, self.encoding) for path in captions], folder)
         return audio_folder.read_plain(folder, self.encoding)
 

@@ -10,13 +10,15 @@ import polars as pl
 from fairhear.corpus.columns import ColumnChoices, usual_role
 from fairhear.corpus.formats.delimited import has_header
 from fairhear.corpus.part import Part
-from fairhear.corpus.paths import AUDIO_EXTENSIONS, is_audio
+from fairhear.corpus.paths import AUDIO_EXTENSIONS
 from fairhear.corpus.table import repeated
 from fairhear.corpus.text_file import TextFile, open_output
 from fairhear.errors import InputError, counted, first_few
 
 _ONLY_IN_IDS = r"[\d_/\\]|\p{L}[-.:@]\p{L}"
-_BARRED = re.compile(rf"(?i)([^|\t]+\.({'|'.join(AUDIO_EXTENSIONS)}) *|[^\s|,;]+)\|")
+_EXTENSION = rf"\.(?i:{'|'.join(AUDIO_EXTENSIONS)})"
+_DELIMITED = rf'(\d|{_EXTENSION})"?[,;|]\D'
+_BARRED = re.compile(rf'([^|\t"]+{_EXTENSION} *|[^\s|,;"]+)\|')
 
 
 def read(file: TextFile) -> Part:
@@ -31,6 +33,12 @@ def read(file: TextFile) -> Part:
     key, words = table.row(0)
     if usual_role(key) == "id" and usual_role(words) in ("text", "hypothesis"):
         return part.with_table(table.slice(1), "The first line was read as a header.")
+    keys = table["id"].head(1000)
+    if 2 * keys.str.contains(_DELIMITED).sum() > len(keys):
+        raise InputError(
+            f"{file.path} looks like a table without a header: {keys[0]!r} is more than an id. "
+            "Add a header row such as id,text, with the file's own separator."
+        )
     return replace(part, id_source="first word") if _may_be_words(table["id"], file) else part
 
 
@@ -61,17 +69,17 @@ def has_bars(file: TextFile, choices: ColumnChoices) -> bool:
 
 
 def read_barred(file: TextFile) -> Part:
-    lines = file.lines()
+    lines = file.lines().filter(~pl.col("line").str.contains(r"^(sep=)?[|\s]*$"))
     bars = pl.col("line").str.count_matches("|", literal=True)
     file.reject(lines.filter(bars == 0), "a path or id, a bar, and words")
-    if lines.filter(bars > 1).height:
+    if lines["line"].str.contains(r"\|.*\|.*[^|\s]").any():
         raise InputError(
             f"{file.path} has three or more columns between bars, and no header to say which holds "
             "the words. Add a header row such as path|speaker|text."
         )
     key, text = lines["line"].str.splitn("|", 2).struct.unnest()
-    name = "audio" if is_audio(Path(key[0].strip())) else "id"
-    table = pl.DataFrame({name: key, "text": text.str.strip_chars()})
+    name = "audio" if key.str.contains(rf"{_EXTENSION}\s*$").any() else "id"
+    table = pl.DataFrame({name: key, "text": text.str.strip_chars("| ")})
     return Part(table, str(file.path), fixed_names=True, unclear_blanks=True)
 
 
