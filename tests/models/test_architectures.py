@@ -11,6 +11,7 @@ from tiny_models import VOCABULARY, save_model
 import fairhear
 from fairhear import InputError
 from fairhear.corpus.audio import clips
+from fairhear.models.backend import load_network
 from fairhear.models.listen import Model, embed_rows, frames_of_rows, transcribe_rows
 from fairhear.models.source import find_model
 
@@ -80,6 +81,9 @@ def test_a_multilingual_model_takes_the_adapter_of_the_language(tmp_path, table)
         assert result.table["hypothesis"][0] == letter
     with pytest.raises(InputError, match=r"no adapter for 'fr'.*fra"):
         fairhear.transcribe(table, model=folder, language="fr")
+    (folder / "adapter.fra.safetensors").unlink()
+    with pytest.raises(InputError, match=r"no usable adapter\.fra\.safetensors"):
+        fairhear.transcribe(table, model=folder, language="fra")
 
 
 def test_new_weights_in_a_folder_are_a_new_revision(tmp_path, table):
@@ -113,3 +117,31 @@ def test_a_damaged_model_or_an_absent_device_is_named(tmp_path, table):
         fairhear.transcribe(table, model=folder)
     with pytest.raises(InputError, match="not a folder here"):
         fairhear.transcribe(table, model=tmp_path / "absent")
+
+
+def test_the_blank_is_the_configs_and_not_the_tokenizers_padding(tmp_path, table):
+    blank = VOCABULARY["q"]
+    for n, named in enumerate(({"pad_token_id": blank}, {"blank_token_id": blank})):
+        folder = save_model(tmp_path / str(n), "Wav2Vec2ForCTC", **named)
+        weights = load_file(folder / "model.safetensors")
+        weights["lm_head.bias"][blank] = 100
+        save_file(weights, folder / "model.safetensors")
+        heard = fairhear.transcribe(table, model=folder).table
+        assert heard.select("hypothesis", "confidence").rows() == [("", 0)] * 2
+
+
+@pytest.mark.parametrize("architecture", ["Wav2Vec2ConformerForCTC", "Wav2Vec2BertForCTC"])
+def test_threads_do_not_share_a_conformers_rotary_positions(tmp_path, monkeypatch, architecture):
+    source = find_model(save_model(tmp_path, architecture, position_embeddings_type="rotary"))
+    network = load_network(transformers.AutoModelForCTC, source, torch.device("cpu"))
+    positions, arange, found = network.base_model.encoder.embed_positions, torch.arange, []
+    positions(torch.zeros(1, 5, 32))
+
+    def interrupted(*arguments):
+        # Another thread asks for the same new length while this one is working it out.
+        monkeypatch.setattr(torch, "arange", arange)
+        found.append(positions(torch.zeros(1, 9, 32)))
+        return arange(*arguments)
+
+    monkeypatch.setattr(torch, "arange", interrupted)
+    assert positions(torch.zeros(1, 9, 32)).equal(found[0])

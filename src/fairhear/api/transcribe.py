@@ -41,14 +41,15 @@ def transcribe(
     model: FilePath,
     out: FilePath | None = None,
     cohort: FilePath | Rule | None = None,
-    language: str = "en",
+    language: str | None = None,
     device: str = "auto",
     scheduler: str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Transcription:
     """The corpus with a `hypothesis` and a `confidence` in each row whose audio can be read.
 
-    `cohort` supplies the cohort input of a model that was trained with one.
+    `cohort` supplies the cohort input of a model that was trained with one. Without `language`,
+    a model is told the one that its own settings name, or else English.
     """
     rule = None if cohort is None else parse_cohort(cohort)
     loaded = load_corpus(corpus, missing=None, **reading)
@@ -58,7 +59,8 @@ def transcribe(
         if format_for(loaded.table, path, None) not in _KEEP_CONFIDENCE:
             raise InputError(f"--out {out}: name a table, such as hypotheses.jsonl or .csv.")
         check_replaceable(path, inputs, loaded.table)
-    recogniser = Model(find_recogniser(str(model)), language, device)
+    source = find_recogniser(str(model))
+    recogniser = Model(source, language or source.language, device)
     if rule and recogniser.source.cohort is None:
         raise InputError(f"{model} has no cohort input. Leave out --cohort, or train with it.")
     in_cohort = pl.repeat(None, loaded.table.height, dtype=pl.Boolean, eager=True)

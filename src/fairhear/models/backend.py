@@ -1,9 +1,11 @@
 """Loading Hugging Face models and running them fast, in float32."""
 
+import copy
 import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +15,52 @@ import transformers
 from numpy.typing import NDArray
 
 from fairhear.errors import InputError, first_few
+from fairhear.models.adapters import merge_adapter, replaced_modules, weights_under
 from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
 from fairhear.runtime.workers import available_cores, thread_count
 
 # Used in training only, and absent from many published checkpoints.
 _OPTIONAL_WEIGHT = "masked_spec_embed"
+# An adapter's folder has these parts of its own if it has their files.
+_FILE_OF_PART = {
+    "AutoConfig": "config.json",
+    "AutoFeatureExtractor": "preprocessor_config.json",
+    "AutoTokenizer": "tokenizer_config.json",
+}
 
 
 def pick_device(name: str) -> torch.device:
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        others = "mps" if torch.backends.mps.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() else others
+    # Launchers such as accelerate and torchrun number the processes of a machine.
+    if name == "cuda" and "LOCAL_RANK" in os.environ and torch.cuda.is_available():
+        name = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError):
         raise InputError(f"The device {name!r} is not available here. Try --device cpu.") from None
+
+
+@contextmanager
+def full_float32() -> Iterator[None]:
+    """A GPU rounds the inputs of convolutions to 10 bits, and a caller may have asked for more."""
+    # Each level inherits from the one before, so its own value shows once that one is cleared.
+    levels = [("generic", "all")] + [
+        (backend, operation)
+        for backend in ("cuda", "mkldnn")
+        for operation in ("all", "matmul", "conv", "rnn")
+    ]
+    before = []
+    for level in levels:
+        before.append(torch._C._get_fp32_precision_getter(*level))
+        torch._C._set_fp32_precision_setter(*level, "none")
+    try:
+        yield
+    finally:
+        for level, precision in zip(levels, before, strict=True):
+            torch._C._set_fp32_precision_setter(*level, precision)
 
 
 @contextmanager
@@ -44,8 +77,7 @@ def running_models() -> Iterator[None]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        # By default a GPU rounds the inputs of convolutions to 10 bits.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with full_float32():
             yield
     finally:
         torch.set_num_threads(threads)
@@ -58,6 +90,8 @@ def load_part(loader: Any, source: ModelSource, **options: Any) -> Any:
     """`loader.from_pretrained` at the source's revision, running none of the model's own code."""
     # Otherwise transformers asks a hosted service to convert old checkpoints.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    if file := _FILE_OF_PART.get(loader.__name__):
+        source = source.holder_of(file)
     if not Path(source.name).is_dir():
         options["revision"] = source.revision
     try:
@@ -68,21 +102,43 @@ def load_part(loader: Any, source: ModelSource, **options: Any) -> Any:
 
 
 def load_network(loader: Any, source: ModelSource, device: torch.device, **options: Any) -> Any:
-    network, report = load_part(
-        loader, source, dtype=torch.float32, output_loading_info=True, **options
+    network = _load_weights(loader, source, options)
+    has_onednn = hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    use_onednn = device.type == "cpu" and has_onednn and platform.machine() in ("x86_64", "AMD64")
+    for module in network.modules():
+        if use_onednn and type(module) is torch.nn.Linear:
+            module.__class__ = _OneDnnLinear
+        # A Conformer's rotary positions are kept for the last length, which threads would share.
+        if hasattr(module, "cached_sequence_length"):
+            module.forward = partial(_forward_on_copy, module)
+    return network.to(device).eval()
+
+
+def _load_weights(loader: Any, source: ModelSource, options: dict[str, Any]) -> Any:
+    replaced = replaced_modules(source) if source.is_adapted else []
+    if source.is_adapted:
+        config = load_part(transformers.AutoConfig, source)
+        options = {"config": config, "ignore_mismatched_sizes": True} | options
+    with weights_under(source) if source.is_adapted else nullcontext(source) as weights:
+        network, report = load_part(
+            loader, weights, dtype=torch.float32, output_loading_info=True, **options
+        )
+    unloaded = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
+    absent = sorted(
+        key
+        for key in unloaded
+        if not key.endswith(_OPTIONAL_WEIGHT) and not any(f"{part}." in key for part in replaced)
     )
-    absent = sorted(key for key in report["missing_keys"] if not key.endswith(_OPTIONAL_WEIGHT))
     if absent:
         raise InputError(
             f"{source.name} has no weights for {first_few(absent, len(absent))}, "
             "so its output would be random. Give a fully trained model."
         )
-    has_onednn = hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    if device.type == "cpu" and has_onednn and platform.machine() in ("x86_64", "AMD64"):
-        for module in network.modules():
-            if type(module) is torch.nn.Linear:
-                module.__class__ = _OneDnnLinear
-    return network.to(device).eval()
+    return merge_adapter(network, source) if source.is_adapted else network
+
+
+def _forward_on_copy(module: torch.nn.Module, *inputs: Any) -> Any:
+    return type(module).forward(copy.copy(module), *inputs)
 
 
 class _OneDnnLinear(torch.nn.Linear):
@@ -114,5 +170,10 @@ class Frontend:
         return features.to(self._device)
 
 
-def first_of_batch(tensor: torch.Tensor) -> NDArray[np.float32]:
-    return tensor[0].cpu().numpy()
+def moments(layers: Sequence[torch.Tensor]) -> NDArray[np.float64]:
+    """Sums over time of the powers 0, 1 and 2, by layer and dimension. Only they leave a GPU."""
+    states = torch.stack(list(layers))
+    centre = states.mean(dim=1, keepdim=True)
+    spread = (states - centre).square().mean(dim=1, keepdim=True)
+    mean, variance = torch.stack([centre, spread])[:, :, 0].cpu().numpy().astype(np.float64)
+    return np.asarray(states.shape[1] * np.stack([np.ones_like(mean), mean, variance + mean**2]))

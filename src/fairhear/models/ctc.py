@@ -5,12 +5,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import AutoConfig, AutoModelForCTC, AutoTokenizer
 
 from fairhear.errors import InputError, first_few
-from fairhear.models.backend import Frontend, first_of_batch, load_network, load_part
+from fairhear.models.backend import Frontend, load_network, load_part
 from fairhear.models.listener import Heard
 from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
@@ -22,8 +21,10 @@ class CtcVocabulary:
     def __init__(self, source: ModelSource, language: str) -> None:
         self.tokenizer = load_part(AutoTokenizer, source)
         self.adapter = _choose_adapter(self.tokenizer, source, language)
-        blank = self.tokenizer.pad_token_id
-        self.blank: int = load_part(AutoConfig, source).pad_token_id if blank is None else blank
+        # The config's is the one that the loss used. A tokenizer may pad with another token.
+        config = load_part(AutoConfig, source)
+        blanks = getattr(config, "blank_token_id", None), config.pad_token_id
+        self.blank: int = next((n for n in blanks if n is not None), self.tokenizer.pad_token_id)
         special = set(self.tokenizer.all_special_tokens)
         letters = "".join(token for token in self.tokenizer.get_vocab() if token not in special)
         self._upper_case = letters.isupper()
@@ -55,8 +56,20 @@ def load_ctc(
     source: ModelSource, vocabulary: CtcVocabulary, device: torch.device, **options: Any
 ) -> Any:
     network = load_network(AutoModelForCTC, source, device, **options)
+    # A language's weights would replace those that a PEFT adapter has changed.
+    if vocabulary.adapter and source.is_adapted:
+        raise InputError(
+            f"{source.name} is a PEFT adapter on a model with weights for each language. "
+            "Merge it with PEFT's merge_and_unload(), and save it with one language's vocabulary."
+        )
     if vocabulary.adapter:
-        network.load_adapter(vocabulary.adapter, revision=source.revision)
+        try:
+            network.load_adapter(vocabulary.adapter, revision=source.revision)
+        except (OSError, ValueError):
+            raise InputError(
+                f"{source.name} lists the language {vocabulary.adapter!r}, but has no usable "
+                f"adapter.{vocabulary.adapter}.safetensors. Add that file, or change --language."
+            ) from None
     return network.to(device).eval()
 
 
@@ -73,12 +86,12 @@ class CtcRecogniser:
         return self._read(output.logits, output.hidden_states)
 
     def _read(self, logits: torch.Tensor, layers: Any) -> Heard:
-        emissions = first_of_batch(logits.log_softmax(-1))
-        best = emissions.argmax(axis=1)
+        emissions = logits[0].log_softmax(-1)
+        scores, best = (each.cpu() for each in emissions.max(dim=1))
         return Heard(
-            states=[first_of_batch(layer) for layer in layers],
+            states=[layer[0] for layer in layers],
             text=self._vocabulary.decode(best.tolist()),
-            token_probabilities=np.exp(emissions.max(axis=1))[best != self._vocabulary.blank],
+            token_probabilities=scores[best != self._vocabulary.blank].exp().numpy(),
             emissions=emissions,
         )
 

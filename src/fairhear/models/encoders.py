@@ -3,7 +3,7 @@
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForAudioXVector
 
-from fairhear.models.backend import Frontend, first_of_batch, load_network, load_part
+from fairhear.models.backend import Frontend, load_network, load_part
 from fairhear.models.listener import Heard
 from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
@@ -16,14 +16,15 @@ class Encoder:
         self._frontend = Frontend(source, device)
         config = load_part(AutoConfig, source)
         # One layer more than is read, because some encoders normalise their last layer's output.
-        config.num_hidden_layers = min(deepest + 1, source.layers)
+        if not source.is_adapted:
+            config.num_hidden_layers = min(deepest + 1, source.layers)
         self._network = load_network(AutoModel, source, device, config=config)
         self.rate = self._frontend.rate
 
     @torch.inference_mode()
     def hear(self, samples: Samples) -> Heard:
         output = self._network(**self._frontend(samples), output_hidden_states=True)
-        return Heard([first_of_batch(layer) for layer in output.hidden_states])
+        return Heard([layer[0] for layer in output.hidden_states])
 
 
 class XVector:
@@ -37,4 +38,4 @@ class XVector:
     @torch.inference_mode()
     def hear(self, samples: Samples) -> Heard:
         embedding = self._network(**self._frontend(samples)).embeddings
-        return Heard([torch.nn.functional.normalize(embedding).cpu().numpy()])
+        return Heard([torch.nn.functional.normalize(embedding)])

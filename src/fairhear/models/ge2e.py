@@ -42,7 +42,7 @@ class Ge2e:
         starts = np.linspace(0, spare, 1 + round(spare / (_PIECE_FRAMES / 2))).astype(int)
         _, (hidden, _) = self._lstm(torch.stack([mel[s : s + _PIECE_FRAMES] for s in starts]))
         vectors = torch.nn.functional.normalize(self._linear(hidden[-1]).relu())
-        return Heard([vectors.cpu().numpy()])
+        return Heard([vectors])
 
     def _prepared(self, samples: Samples) -> Samples:
         """Loud enough, without long pauses, and at least one piece long."""

@@ -1,9 +1,10 @@
 """Transcripts, voice vectors and frames for a corpus, from shared and cached passes."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from fairhear.models.source import ModelSource
 from fairhear.runtime.cache import Entry, cache_key, recall
 
 # Raise it whenever a change here would change a cached product.
-_RECIPE = 1
+_RECIPE = 2
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,13 @@ def _listening(
 
     @contextmanager
     def start() -> Iterator[Work]:
-        from fairhear.models.backend import running_models
+        from fairhear.models.backend import pick_device, running_models
 
         with running_models():
             listener = _load(model, "transcript" in wanted, layer)
-            reducer = Reducer(listener, model.source, wanted, layer, lead)
+            # One thread at a time feeds a GPU, while the others read audio and store results.
+            turn = nullcontext() if pick_device(model.device).type == "cpu" else Lock()
+            reducer = Reducer(listener, model.source, wanted, layer, lead, turn)
             yield partial(_listen, reducer, model) if model.source.is_trained_here else reducer
 
     return Pass(description, {name: recipes[name] for name in wanted}, start)
@@ -104,6 +107,8 @@ def _listening(
 def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict[str, Any]:
     source = model.source
     weights = [_RECIPE, source.revision, model.language if source.has_adapters else None]
+    if source.base:
+        weights.append(source.base.revision)
     return {
         "transcript": [*weights, model.language if source.kind == "whisper" else None],
         "voice": [*weights, lead and float(lead)],
@@ -119,7 +124,8 @@ def _listen(reducer: Reducer, model: Model, clip: Clip, told: str) -> Products:
         recipe = _recipes(Model(source.frozen_from), source.frozen_layers)["frames"]
         frames = recall(cache_key("frames", recipe, clip.fingerprint(), ""))
         if frames and frames["seconds"] <= LONGEST_WINDOW:
-            heard = listener.hear_states(frames["states"], cohort)
+            with reducer.turn:
+                heard = listener.hear_states(frames["states"], cohort)
             sure = heard.token_probabilities
             return {"transcript": transcript([heard.text], sure, frames["seconds"])}
     return (replace(reducer, listener=Told(listener, cohort)) if told else reducer)(clip, "")

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.models.signal import Samples
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 # What a model's cohort input is told.
 UNKNOWN, TOP, BOTTOM = -1, 0, 1
@@ -15,14 +18,17 @@ UNKNOWN, TOP, BOTTOM = -1, 0, 1
 
 @dataclass(frozen=True)
 class Heard:
-    """One window's output. `states[0]` enters the first layer; each is frames by dimensions."""
+    """One window's output. `states[0]` enters the first layer; each is frames by dimensions.
 
-    states: Sequence[NDArray[np.float32]]
+    Tensors stay on the model's device, since most are never read.
+    """
+
+    states: Sequence["Tensor"]
     text: str = ""
     token_probabilities: NDArray[np.float32] = field(
         default_factory=lambda: np.zeros(0, np.float32)
     )
-    emissions: NDArray[np.float32] | None = None
+    emissions: "Tensor | None" = None
 
 
 class Listener(Protocol):

@@ -1,8 +1,10 @@
 """What is kept of a model's output for one clip: a transcript, a voice vector, frames."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +44,8 @@ class Reducer:
     wanted: Collection[str]
     layer: int | None = None
     lead: float | None = None
+    turn: AbstractContextManager[Any] = field(default_factory=nullcontext)
+    """Held while the model's device is in use."""
 
     def __call__(self, clip: Clip, _: str) -> Products:
         rate = self.listener.rate
@@ -51,13 +55,14 @@ class Reducer:
             samples = leading_speech(samples, rate, self.lead)
         texts, probabilities, sums, frames = [], [], [], []
         for window in windows(samples, rate):
-            heard = self.listener.hear(samples[window])
+            with self.turn:
+                heard = self.listener.hear(samples[window])
+                if "voice" in self.wanted:
+                    sums.append(self._voice_sums(heard))
+                if self.layer is not None:
+                    frames.append(self._frames(heard, self.layer, window.start / rate))
             texts.append(heard.text)
             probabilities.append(heard.token_probabilities)
-            if "voice" in self.wanted:
-                sums.append(self._voice_sums(heard))
-            if self.layer is not None:
-                frames.append(self._frames(heard, self.layer, window.start / rate))
 
         products = {"transcript": transcript(texts, np.concatenate(probabilities), seconds)}
         if sums:
@@ -68,8 +73,9 @@ class Reducer:
         return {name: products[name] for name in self.wanted}
 
     def _voice_sums(self, heard: Heard) -> NDArray[np.float64]:
-        states = np.stack([heard.states[layer] for layer in voice_layers(self.source)])
-        return np.stack([(states.astype(np.float64) ** power).sum(axis=1) for power in range(3)])
+        from fairhear.models.backend import moments
+
+        return moments([heard.states[layer] for layer in voice_layers(self.source)])
 
     def _voice(self, sums: NDArray[np.float64]) -> NDArray[np.float32]:
         """The mean and the spread over time, each averaged over the layers."""
@@ -80,13 +86,13 @@ class Reducer:
         return np.asarray(np.r_[mean.mean(axis=0), spread.mean(axis=0)], np.float32)
 
     def _frames(self, heard: Heard, layer: int, start: float) -> dict[str, NDArray[np.floating]]:
-        states = heard.states[layer]
+        states = heard.states[layer].cpu().numpy()
         frames: dict[str, NDArray[np.floating]] = {
             "states": states,
             "times": start + self._steps[0] * np.arange(len(states)),
         }
         if heard.emissions is not None:
-            frames["emissions"] = np.maximum(heard.emissions, -1000).astype(np.float16)
+            frames["emissions"] = heard.emissions.clamp(min=-1000).half().cpu().numpy()
             frames["emission_times"] = start + self._steps[1] * np.arange(len(heard.emissions))
         return frames
 

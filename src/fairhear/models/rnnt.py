@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -57,6 +58,16 @@ class _FeatureDropout(nn.Dropout1d):
         return super().forward(frames.transpose(1, 2)).transpose(1, 2)
 
 
+class _Lstm(nn.LSTM):
+    """Under autocast cuDNN takes float16 whatever was asked for, and small gradients vanish."""
+
+    def forward(self, frames: Any, memory: Any = None) -> Any:
+        if not frames.is_cuda:
+            return super().forward(frames, memory)
+        with torch.autocast("cuda", enabled=False):
+            return super().forward(frames.float(), memory)
+
+
 class Transducer(nn.Module):
     """`units` are its word pieces, after the blank. `cohort` names its cohort input, if any."""
 
@@ -71,7 +82,7 @@ class Transducer(nn.Module):
         self.entry = nn.Linear(inputs, width) if shape.convolutions else nn.Identity()
         self.convolutions = nn.ModuleList(_Convolution(width) for _ in range(shape.convolutions))
         self.lstms = nn.ModuleList(
-            nn.LSTM(
+            _Lstm(
                 width if layer or shape.convolutions else inputs,
                 width // 2 if shape.bidirectional else width,
                 batch_first=True,
@@ -83,7 +94,7 @@ class Transducer(nn.Module):
         self.dropout = _FeatureDropout(dropout)
         self.ctc_head = nn.Linear(width, classes)
         self.embedding = nn.Embedding(classes, shape.decoder_width)
-        self.decoder = nn.LSTM(
+        self.decoder = _Lstm(
             shape.decoder_width, shape.decoder_width, shape.decoder_layers, batch_first=True
         )
         self.from_encoder = nn.Linear(width, shape.joint_width)

@@ -1,5 +1,6 @@
 """Running a trained RNN transducer: its encoder's states, and a beam search."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from heapq import nlargest
 from pathlib import Path
@@ -9,7 +10,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fairhear.models.backend import first_of_batch
 from fairhear.models.listener import UNKNOWN, Heard
 from fairhear.models.mel import RATE, log_mel, stacked
 from fairhear.models.rnnt import BLANK, Transducer
@@ -29,7 +29,11 @@ class TransducerRecogniser:
     rate = RATE
 
     def __init__(self, source: ModelSource, device: torch.device) -> None:
-        self._network = Transducer.load(Path(source.name)).to(device)
+        self._network = Transducer.load(Path(source.name))
+        # The search takes a few tiny steps for each frame, and a GPU would be waited for at each.
+        self._encoder = (
+            self._network if device.type == "cpu" else deepcopy(self._network).to(device)
+        )
         self._device = device
 
     @torch.inference_mode()
@@ -37,14 +41,13 @@ class TransducerRecogniser:
         network = self._network
         features = torch.from_numpy(stacked(log_mel(samples))).to(self._device)
         length, side = torch.tensor([[len(features)], [cohort]], device=self._device)
-        states = network.encode(features[None], length, side)
-        units, probabilities = decode(network, states[-1][0])
+        states = [layer[0] for layer in self._encoder.encode(features[None], length, side)]
+        units, probabilities = decode(network, states[-1].cpu())
         text = "".join(network.units[unit - 1] for unit in units).replace(WORD_START, " ")
         # Pooled layers are repeated, so that every layer has a state for each 30 ms.
-        pooled = np.arange(len(features)) // network.shape.pooling
-        layers = [first_of_batch(layer) for layer in states]
+        pooled = torch.arange(len(features), device=self._device) // network.shape.pooling
         return Heard(
-            [layer if len(layer) == len(features) else layer[pooled] for layer in layers],
+            [layer if len(layer) == len(features) else layer[pooled] for layer in states],
             " ".join(text.split()),
             np.array(probabilities, np.float32),
         )

@@ -3,11 +3,14 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 from fairhear.errors import InputError
+from fairhear.models.model_files import find_file, not_supplied, read_settings
+from fairhear.models.whisper_language import own_language
 from fairhear.runtime.extras import require_extra
 from fairhear.runtime.results_folder import RESULT
 
@@ -17,6 +20,8 @@ DEFAULT_ENCODER = "facebook/wav2vec2-base-960h"
 FORMAT_VERSION = 1
 RNNT = "fairhear-rnnt"
 WEIGHTS, COHORT_WEIGHTS, ORIGIN = "model.safetensors", "cohort.safetensors", "origin.json"
+
+ADAPTER_CONFIG = "adapter_config.json"
 
 Kind = Literal["ctc", "rnnt", "whisper", "xvector", "ge2e", "encoder"]
 
@@ -42,8 +47,24 @@ class ModelSource:
     frozen_from: "ModelSource | None" = None
     """The model whose first `frozen_layers` are exactly this one's."""
 
+    language: str = "en"
+    """What it is told unless the user names a language."""
+    is_adapted: bool = False
+    """It has a PEFT adapter."""
+    base: "ModelSource | None" = None
+    """The model that is adapted, unless its weights lie beside the adapter."""
+
     def to_dict(self) -> dict[str, str]:
-        return {"name": self.name, "revision": self.revision}
+        base = {"base": f"{self.base.name}@{self.base.revision}"} if self.base else {}
+        return {"name": self.name, "revision": self.revision} | base
+
+    def holder_of(self, file: str) -> "ModelSource":
+        """An adapter takes the files that it lacks from its base."""
+        return self.base if self.base and not find_file(self.name, self.revision, file) else self
+
+    def settings_in(self, file: str) -> dict[str, Any]:
+        holder = self.holder_of(file)
+        return read_settings(holder.name, holder.revision, file)
 
 
 def find_model(name: str | Path) -> ModelSource:
@@ -51,30 +72,27 @@ def find_model(name: str | Path) -> ModelSource:
     if name == "ge2e":
         return ModelSource("ge2e", _content_hash(digests([ge2e_weights()])), "ge2e", layers=0)
     require_extra("models", f"Running {name}")
-    folder = Path(name)
-    if folder.is_dir():
-        config = folder / "config.json"
-        if not config.is_file():
-            raise InputError(f"{name} has no config.json. Give a folder from save_pretrained().")
-        files = digests(sorted(filter(_is_part_of_model, folder.iterdir())))
-        revision = _content_hash(files)
-    else:
-        name, _, wanted = str(name).partition("@")
-        config = _download_config(name, wanted or None)
-        revision, files = config.parent.name, {}
-    try:
-        settings = json.loads(config.read_bytes())
-    except ValueError as error:
-        raise InputError(f"The config.json of {name} is not valid JSON: {error}") from None
+    name, revision, files = _locate(str(name))
+    source = ModelSource(name, revision, "encoder", layers=0)
+    adapter = read_settings(name, revision, ADAPTER_CONFIG)
+    if adapter:
+        has_weights = any(file.startswith(("model.", "pytorch_model.")) for file in files)
+        source = replace(
+            source, is_adapted=True, base=None if has_weights else _base(name, adapter)
+        )
+    settings = source.settings_in("config.json")
+    if trained_as := (adapter.get("auto_mapping") or {}).get("base_model_class"):
+        settings["architectures"] = [trained_as]
     has_adapters = bool(settings.get("adapter_attn_dim"))
-    source = ModelSource(
-        str(name),
-        revision,
-        _kind(settings),
-        _encoder_layers(name, settings),
-        has_adapters,
-        can_stop_early="num_hidden_layers" in settings and not has_adapters,
+    source = replace(
+        source,
+        kind=_kind(settings),
+        layers=_encoder_layers(name, settings),
+        has_adapters=has_adapters,
+        can_stop_early="num_hidden_layers" in settings and not has_adapters and not adapter,
     )
+    if source.kind == "whisper":
+        source = replace(source, language=own_language(source.settings_in))
     return _with_training(source, settings["fairhear"], files) if "fairhear" in settings else source
 
 
@@ -96,17 +114,33 @@ def ge2e_weights() -> Path:
     return Path(package.origin).with_name("pretrained.pt")
 
 
-def _download_config(name: str, revision: str | None) -> Path:
-    from huggingface_hub import hf_hub_download
+def _locate(name: str) -> tuple[str, str, dict[str, str]]:
+    """The model's name and revision, and for a folder the digests of its files."""
+    is_folder = Path(name).is_dir()
+    name, _, wanted = (name, "", "") if is_folder else name.partition("@")
+    find = partial(find_file, name, wanted or None)
+    config = find("config.json") or find(ADAPTER_CONFIG)
+    if config is None and is_folder:
+        raise InputError(f"{name} has no config.json. Give a folder from save_pretrained().")
+    if config is None:
+        raise not_supplied(name, "no config.json")
+    if not is_folder:
+        return name, config.parent.name, {}
+    files = digests(sorted(filter(_is_part_of_model, Path(name).iterdir())))
+    return name, _content_hash(files), files
 
+
+def _base(name: str, adapter: dict[str, Any]) -> ModelSource:
+    base = adapter.get("base_model_name_or_path")
+    remedy = f"Set base_model_name_or_path in its {ADAPTER_CONFIG}."
+    if not base or Path(base).resolve() == Path(name).resolve():
+        raise InputError(f"{name} is an adapter that names no model to adapt. {remedy}")
+    if adapter.get("revision") and not Path(base).is_dir():
+        base += f"@{adapter['revision']}"
     try:
-        return Path(hf_hub_download(name, "config.json", revision=revision))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"The model {name} is not a folder here, and huggingface.co did not supply it "
-            f"({type(error).__name__}). Check the name, your connection and, for a gated model, "
-            "HF_TOKEN; or download it elsewhere and give its folder."
-        ) from None
+        return find_model(base)
+    except InputError as error:
+        raise InputError(f"{name} is an adapter of {base}. {error} Or: {remedy}") from None
 
 
 def _is_part_of_model(file: Path) -> bool:

@@ -45,11 +45,13 @@ class UpperLayers(nn.Module):
             normalises_last = getattr(config, "do_stable_layer_norm", False)
             if not normalises_last and config.model_type != "wav2vec2-conformer":
                 encoder.layer_norm = nn.Identity()
+        self.encoder, self.head = encoder, network.lm_head
         if config.model_type == "wavlm":
             # Every layer uses the relative positions that only the first one holds.
             attention = encoder.layers[0].attention
             attention.compute_bias = whole.layers[0].attention.compute_bias
-        self.encoder, self.head = encoder, network.lm_head
+            # Held here too, so that they move to the device with these layers.
+            self.positions = whole.layers[0].attention.rel_attn_embed
 
     def forward(self, states: Tensor, present: Tensor | None = None) -> Tensor:
         """Logits. `present` marks the frames that are not padding."""

@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
-import numpy as np
 import torch
-from transformers import AutoTokenizer, WhisperForConditionalGeneration
+from transformers import AutoTokenizer, GenerationConfig, WhisperForConditionalGeneration
 
 from fairhear.errors import InputError
-from fairhear.models.backend import Frontend, first_of_batch, load_network, load_part
+from fairhear.models.backend import Frontend, load_network, load_part
 from fairhear.models.listener import Heard
 from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
+from fairhear.models.whisper_language import ENGLISH_ONLY_TOKENS, UNSTATED, language_code
 
 _FRAME_SECONDS = 0.02
 
@@ -28,7 +28,7 @@ class WhisperEncoder:
         encoded = self._network.model.encoder(features, output_hidden_states=True)
         # Whisper pads every window to 30 seconds; only the clip's own frames describe it.
         frames = math.ceil(len(samples) / self.rate / _FRAME_SECONDS)
-        states = [first_of_batch(layer[:, :frames]) for layer in encoded.hidden_states]
+        states = [layer[0, :frames] for layer in encoded.hidden_states]
         return self._finish(states, encoded)
 
     def _finish(self, states: list[Any], encoded: Any) -> Heard:
@@ -39,18 +39,32 @@ class WhisperRecogniser(WhisperEncoder):
     def __init__(self, source: ModelSource, device: torch.device, language: str) -> None:
         super().__init__(source, device)
         self._tokenizer = load_part(AutoTokenizer, source)
-        self._prompt = self._prompt_for(source, language.replace("_", "-").split("-")[0].lower())
+        network = self._network
+        if source.base and (own := source.holder_of("generation_config.json")) is source:
+            network.generation_config = load_part(GenerationConfig, own)
+        # A limit that a model was validated with, or transformers' 20 tokens, would cut the text.
+        network.generation_config.max_length = network.config.max_target_positions
+        network.generation_config.max_new_tokens = None
+        self._prompt = self._prompt_for(source, language_code(language))
 
     def _prompt_for(self, source: ModelSource, code: str) -> dict[str, str]:
-        config = self._network.generation_config
-        known = getattr(config, "lang_to_id", None)
-        if known and f"<|{code}|>" in known:
-            # Left to detect the language, Whisper translates accented speech.
-            return {"language": code, "task": "transcribe"}
-        if code == "en" and getattr(config, "is_multilingual", None) is False:
+        config, tokens = self._network.generation_config, self._tokenizer.get_vocab()
+        if code == UNSTATED:
             return {}
+        has_languages = self._network.config.vocab_size != ENGLISH_ONLY_TOKENS
+        if not getattr(config, "is_multilingual", has_languages):
+            if code == "en":
+                return {}
+        elif (token := f"<|{code}|>") in (known := getattr(config, "lang_to_id", None) or tokens):
+            # Older models list these in their tokenizer alone.
+            config.lang_to_id = {token: known[token]}
+            if not hasattr(config, "task_to_id"):
+                config.task_to_id = {"transcribe": tokens["<|transcribe|>"]}
+            if not hasattr(config, "no_timestamps_token_id"):
+                config.no_timestamps_token_id = tokens["<|notimestamps|>"]
+            return {"language": token, "task": "transcribe"}
         raise InputError(
-            f"The generation_config.json of {source.name} does not list the language {code!r}. "
+            f"{source.name} does not list the language {code!r}. "
             "Give --language as one of the model's codes, or use a multilingual Whisper."
         )
 
@@ -64,6 +78,6 @@ class WhisperRecogniser(WhisperEncoder):
             return_dict_in_generate=True,
             output_scores=True,
         )
-        chosen = [step[0].softmax(-1).max().item() for step in output.scores]
-        text = self._tokenizer.decode(output.sequences[0], skip_special_tokens=True)
-        return Heard(states, text.strip(), np.array(chosen, np.float32))
+        chosen = torch.cat(output.scores).softmax(-1).amax(-1)
+        text = self._tokenizer.decode(output.sequences[0].tolist(), skip_special_tokens=True)
+        return Heard(states, text.strip(), chosen.cpu().numpy())

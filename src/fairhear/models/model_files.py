@@ -1,0 +1,38 @@
+"""Single files of a model, from its folder or from the hub."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from fairhear.errors import InputError
+
+
+def find_file(model: str, revision: str | None, name: str) -> Path | None:
+    if Path(model).is_dir():
+        return Path(model, name) if Path(model, name).is_file() else None
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        return Path(hf_hub_download(model, name, revision=revision))
+    except EntryNotFoundError:
+        return None
+    except (OSError, ValueError) as error:
+        raise not_supplied(model, type(error).__name__) from None
+
+
+def read_settings(model: str, revision: str | None, name: str) -> dict[str, Any]:
+    """Empty if the model has no such file."""
+    path = find_file(model, revision, name)
+    try:
+        return dict(json.loads(path.read_bytes())) if path else {}
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The {name} of {model} is not valid JSON: {error}") from None
+
+
+def not_supplied(model: str, cause: str) -> InputError:
+    return InputError(
+        f"The model {model} is not a folder here, and huggingface.co did not supply it "
+        f"({cause}). Check the name, your connection and, for a gated model, "
+        "HF_TOKEN; or download it elsewhere and give its folder."
+    )
