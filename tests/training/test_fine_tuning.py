@@ -1,4 +1,6 @@
 import json
+import re
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -6,7 +8,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from support import SYNTHETIC, WAV2VEC2
+from support import SYNTHETIC, WAV2VEC2, file_size_limit
 from tiny_models import VOCABULARY, save_model
 from tone_speech import tone_corpus
 
@@ -16,6 +18,7 @@ from fairhear.models import ctc
 from fairhear.models.listen import Model, frames_of_rows
 from fairhear.models.source import find_model
 from fairhear.models.tuned_ctc import UpperLayers
+from fairhear.training.checkpoint import Checkpoint
 
 STABLE = {"do_stable_layer_norm": True, "feat_extract_norm": "layer"}
 
@@ -154,3 +157,35 @@ def test_validation_scores_the_base_model_too(tuned, corpus, tmp_path):
     before = fairhear.score(fairhear.transcribe(held_out, model=base).table).wer
     assert result.to_dict()["base_validation_wer"] == {"all": before}
     assert "Before fine-tuning" in result._repr_html_()
+
+
+def test_wavlms_relative_positions_move_with_its_upper_layers(tmp_path):
+    network = transformers.AutoModelForCTC.from_pretrained(save_model(tmp_path, "WavLMForCTC"))
+    upper = UpperLayers(network.eval(), 2).double()
+    assert upper.encoder.layers[0].attention.compute_bias(3, 3).dtype == torch.float64
+
+
+def test_a_conformer_resumes_to_the_weights_of_an_unbroken_run(corpus, tmp_path, monkeypatch):
+    base, save = save_model(tmp_path / "base", "Wav2Vec2ConformerForCTC"), Checkpoint.save
+    train = partial(fairhear.train, corpus, model=base, updates=2, precision="float32")
+
+    def save_and_stop(checkpoint, tensors):
+        save(checkpoint, tensors)
+        assert checkpoint.path.stat().st_mode == (base / "config.json").stat().st_mode
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoint, "save", save_and_stop)
+        train(out=tmp_path / "stopped", checkpoint_seconds=0)
+    runs = [train(out=tmp_path / name) for name in ("stopped", "unbroken")]
+    assert runs[0].resumed_at == 1
+    torch.testing.assert_close(*(load_file(f"{run.out}/model.safetensors") for run in runs))
+
+
+def test_the_weights_can_be_read_by_whoever_can_read_the_rest(tuned):
+    assert len({file.stat().st_mode for file in tuned[1].glob("[!.]*")}) == 1
+
+
+def test_a_full_disk_names_the_folder(tuned, corpus, tmp_path):
+    with file_size_limit(20_000), pytest.raises(OSError, match=re.escape(str(tmp_path))):
+        fairhear.train(corpus, model=tuned[0], out=tmp_path, trainable_layers=1, updates=1)

@@ -80,6 +80,8 @@ def test_two_processes_learn_what_one_learns(corpus, tmp_path, kind):
     command = [sys.executable, "-c", WORKER, tmp_path / "meeting", "train", corpus, "--out", out]
     shared = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1"}
     shared |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    # --precision decides, whatever Accelerate was configured with.
+    shared |= {"ACCELERATE_MIXED_PRECISION": "bf16"}
     workers = [
         subprocess.Popen(
             [*command, *flags(options), "--json"],

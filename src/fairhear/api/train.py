@@ -165,6 +165,9 @@ def _saved(trained: "Trained", work: Path) -> Iterator[dict[str, Content]]:
     work.mkdir(parents=True, exist_ok=True)
     with scratch_folder(work) as scratch:
         trained.learner.save(scratch)
+        # safetensors lets only the owner read what it writes.
+        for weights in scratch.glob("*.safetensors"):
+            shutil.copymode(scratch / "config.json", weights)
         yield {path.name: path.replace for path in sorted(scratch.iterdir())}
     (work / CHECKPOINT).unlink(missing_ok=True)
     with suppress(OSError):

@@ -23,9 +23,12 @@ class Checkpoint:
     def save(self, tensors: dict[str, Tensor]) -> None:
         about = {"format_version": FORMAT_VERSION, "signature": self.signature}
         with atomic_path(self.path) as path:
+            path.touch()
+            usual = path.stat().st_mode
             save_file(
                 {name: value.detach().cpu().clone() for name, value in tensors.items()}, path, about
             )
+            path.chmod(usual)
 
     def load(self) -> dict[str, Tensor] | None:
         if not self.path.exists():

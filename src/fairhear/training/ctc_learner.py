@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 import torch
@@ -53,6 +54,14 @@ class CtcLearner(Learner):
             part.requires_grad_(True)
         self.cohort_input = CohortInput(config.hidden_size) if recipe.cohort_input else None
 
+    def train(self, mode: bool = True) -> Self:
+        """A Conformer keeps its batch statistics: a few padded clips would estimate worse ones."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm1d):
+                module.eval()
+        return self
+
     def features_of(self, table: pl.DataFrame) -> tuple[Iterator[Features], Ledger]:
         entries, ledger = frames_of_rows(table, self._base, self._frozen)
         return (entry["states"] for entry in entries), ledger
@@ -94,7 +103,7 @@ class CtcLearner(Learner):
             self._vocabulary.save(folder)
         if self.cohort_input:
             save_file(self.cohort_input.state_dict(), folder / files.COHORT_WEIGHTS)
-        if not base.has_adapters:
+        if not base.has_adapters and not base.is_adapted:
             deciding = (files.WEIGHTS, "config.json", "preprocessor_config.json")
             origin = base.to_dict() | {"files": files.digests([folder / f for f in deciding])}
             (folder / files.ORIGIN).write_text(json.dumps(origin, indent=2) + "\n")

@@ -19,10 +19,14 @@ _LENGTH_BLUR = 0.1
 def store_features(features: Iterable[Features], path: Path) -> list[tuple[int, int]]:
     """Write them one after another, and return their shapes."""
     shapes = []
-    with path.open("wb") as file:
-        for frames in features:
-            file.write(np.ascontiguousarray(frames, np.float32).data)
-            shapes.append((len(frames), frames.shape[1]))
+    try:
+        with path.open("wb") as file:
+            for frames in features:
+                file.write(np.ascontiguousarray(frames, np.float32).data)
+                shapes.append((len(frames), frames.shape[1]))
+    except OSError as error:
+        problem = f"Cannot write the features in {path.parent}: {error.strerror}"
+        raise OSError(error.errno, f"{problem}. Make room, or change --out.") from None
     return shapes
 
 

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from accelerate.utils import reduce
 from numpy.typing import NDArray
+from torch.nn.parallel import DistributedDataParallel
 from torch.nn.utils.rnn import pad_sequence
 
 from fairhear.errors import InputError
@@ -42,11 +44,12 @@ class Loop:
     learner: Learner
     examples: Examples
     recipe: Recipe
-    accelerator: Any
+    processes: Any
+    """Accelerate's `PartialState`."""
     device: torch.device
 
     def run(self, updates: int, checkpoint: Checkpoint, seconds_between: float) -> Fit:
-        examples, recipe, accelerator = self.examples, self.recipe, self.accelerator
+        examples, recipe, processes = self.examples, self.recipe, self.processes
         network: Any = self.learner.to(self.device).train()
         optimiser = Optimiser(
             network, recipe.learning_rate, updates, getattr(torch, recipe.precision)
@@ -59,11 +62,11 @@ class Loop:
             if groups:
                 groups.state[:] = saved["groups"].numpy()
         first, last_saved = len(losses), time.monotonic()
-        if accelerator.num_processes > 1:
-            network = accelerator.prepare_model(network)
+        if processes.num_processes > 1:
+            network = DistributedDataParallel(network)
 
         batches = islice(examples.batches(recipe.batch_seconds, recipe.seed), first, updates)
-        with progress("Training", (updates - first) * accelerator.is_main_process) as advance:
+        with progress("Training", (updates - first) * processes.is_main_process) as advance:
             for update, rows in enumerate(batches, first):
                 weights = groups.of(examples.cohorts[rows]) if groups else np.ones(len(rows))
                 each = self._update(network, optimiser, update, rows, weights)
@@ -71,7 +74,7 @@ class Loop:
                 if groups:
                     groups.observe(each, examples.seconds[rows], examples.cohorts[rows])
                 is_due = time.monotonic() - last_saved >= seconds_between
-                if is_due and accelerator.is_main_process:
+                if is_due and processes.is_main_process:
                     state = optimiser.state() | {"losses": torch.tensor(np.array(losses))}
                     checkpoint.save(
                         state | ({"groups": torch.tensor(groups.state)} if groups else {})
@@ -89,16 +92,16 @@ class Loop:
         weights: NDArray[np.float64],
     ) -> NDArray[np.float64]:
         """One step. Returns the loss of each of the rows, whichever process took it."""
-        rank, processes = self.accelerator.process_index, self.accelerator.num_processes
+        rank, count = self.processes.process_index, self.processes.num_processes
         seed = np.random.SeedSequence([self.recipe.seed, update, rank]).generate_state(1)
         torch.manual_seed(int(seed[0]))
         # A process left without a row still has to join the exchange of gradients.
         has_rows = rank < len(rows)
-        own = np.arange(len(rows))[rank::processes] if has_rows else np.zeros(1, np.intp)
+        own = np.arange(len(rows))[rank::count] if has_rows else np.zeros(1, np.intp)
         is_half = self.recipe.precision == "bfloat16"
         with torch.autocast(self.device.type, torch.bfloat16, enabled=is_half):
             losses = network(self._batch(rows[own], update)) * has_rows
-        scale = weights[own] * processes / self.recipe.batch_seconds
+        scale = weights[own] * count / self.recipe.batch_seconds
         (losses * torch.tensor(scale).to(losses)).sum().backward()
         size = torch.nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT, foreach=True)
         if not size.isfinite():
@@ -109,7 +112,7 @@ class Loop:
         optimiser.step(update)
         each = losses.new_zeros(len(rows))
         each[own] = losses.detach()
-        return np.asarray(self.accelerator.reduce(each, "sum").cpu().numpy(), np.float64)
+        return np.asarray(reduce(each, "sum").cpu().numpy(), np.float64)
 
     def _batch(self, rows: Rows, update: int) -> Batch:
         examples = self.examples

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 import torch
-from accelerate import Accelerator
+from accelerate import PartialState
 from accelerate.utils import gather_object
 
 from fairhear.corpus.audio import clips
 from fairhear.corpus.ledger import Ledger
 from fairhear.errors import InputError
 from fairhear.models.alignment import NO_SPELLING
-from fairhear.models.backend import pick_device
+from fairhear.models.backend import full_float32, pick_device
 from fairhear.models.listener import UNKNOWN
 from fairhear.runtime.cache import cache_key
 from fairhear.training.checkpoint import Checkpoint
@@ -47,25 +47,35 @@ def run_training(
     rows: pl.DataFrame, recipe: Recipe, device_name: str, work: Path, checkpoint_seconds: float
 ) -> Trained:
     """`rows` come from `trainable_rows`. `work` is a folder that all the processes share."""
-    device = pick_device(device_name)
-    accelerator = Accelerator(cpu=device.type == "cpu")
-    if accelerator.num_processes > 1 and device.type != "cpu":
-        device = accelerator.device
+    device = _device(device_name, recipe)
+    # Not an Accelerator, which would take a precision of its own from Accelerate's settings.
+    processes = PartialState(cpu=device.type == "cpu")
+    if processes.num_processes > 1 and device.type != "cpu":
+        device = processes.device
     recipe = replace(recipe, precision=_precision(recipe.precision, device))
-    with _own_random_numbers(recipe.seed, device), _features_file(work, accelerator):
+    with _own_random_numbers(recipe.seed, device), _features_file(work, processes):
         learner = _learner(recipe, rows["spoken"].to_list(), device)
-        rows, examples, ledger = _examples(rows, learner, accelerator, work)
+        rows, examples, ledger = _examples(rows, learner, processes, work)
         _require_cohorts(rows, recipe)
         recipe = replace(recipe, updates=_updates(recipe, examples))
         sounds = [clip.fingerprint() for clip in clips(rows)]
         signature = cache_key(recipe.to_dict(), sounds, examples.targets, examples.cohorts.tolist())
-        loop = Loop(learner, examples, recipe, accelerator, device)
-        fit = loop.run(
-            recipe.updates or 0, Checkpoint(work / CHECKPOINT, signature), checkpoint_seconds
-        )
+        loop = Loop(learner, examples, recipe, processes, device)
+        checkpoint = Checkpoint(work / CHECKPOINT, signature)
+        with full_float32() if recipe.precision == "float32" else nullcontext():
+            fit = loop.run(recipe.updates or 0, checkpoint, checkpoint_seconds)
     parameters = sum(weight.numel() for weight in learner.parameters() if weight.requires_grad)
-    place = accelerator.num_processes, accelerator.is_main_process
+    place = processes.num_processes, processes.is_main_process
     return Trained(learner, recipe, rows, ledger, fit, parameters, *place)
+
+
+def _device(name: str, recipe: Recipe) -> torch.device:
+    device = pick_device(name)
+    if device.type == "mps" and name == "auto":
+        return torch.device("cpu")
+    if device.type == "mps" and not recipe.base:
+        raise InputError("Apple's GPUs lack the float64 of the RNN-T's loss. Leave out --device.")
+    return device
 
 
 def _precision(wanted: str, device: torch.device) -> str:
@@ -93,17 +103,17 @@ def _own_random_numbers(seed: int, device: torch.device) -> Iterator[None]:
 
 
 @contextmanager
-def _features_file(work: Path, accelerator: Any) -> Iterator[None]:
+def _features_file(work: Path, processes: Any) -> Iterator[None]:
     """A restart copies the features from the cache again, so only the checkpoint is left behind."""
     made = [folder for folder in (work, work.parent) if not folder.exists()]
     work.mkdir(parents=True, exist_ok=True)
     try:
         yield
-        accelerator.wait_for_everyone()
+        processes.wait_for_everyone()
     finally:
         with suppress(OSError):
-            (work / f"features-{accelerator.process_index}").unlink(missing_ok=True)
-            for folder in made * accelerator.is_main_process:
+            (work / f"features-{processes.process_index}").unlink(missing_ok=True)
+            for folder in made * processes.is_main_process:
                 folder.rmdir()
 
 
@@ -119,7 +129,7 @@ def _learner(recipe: Recipe, texts: list[str], device: torch.device) -> Learner:
 
 
 def _examples(
-    rows: pl.DataFrame, learner: Learner, accelerator: Any, work: Path
+    rows: pl.DataFrame, learner: Learner, processes: Any, work: Path
 ) -> tuple[pl.DataFrame, Examples, Ledger]:
     total = rows.height
     targets = pl.Series([learner.spell(text) for text in rows["spoken"]], dtype=pl.List(pl.Int64))
@@ -131,7 +141,7 @@ def _examples(
     rows = rows.with_columns(target=targets).drop_nulls("target")
 
     # Each process computes the features of its own part, and then all read every part.
-    size, rank = math.ceil(rows.height / accelerator.num_processes), accelerator.process_index
+    size, rank = math.ceil(rows.height / processes.num_processes), processes.process_index
     own, unread = learner.features_of(rows.slice(rank * size, size))
     shapes = store_features(own, work / f"features-{rank}")
     features = []
