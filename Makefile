@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 EXAMPLE := examples/synthetic/synthetic.csv
 
-.PHONY: install demo test lint docs packaging lock
+.PHONY: install demo test lint docs packaging gpu-check lock
 
 install: $(INSTALLED)
 
@@ -35,6 +35,9 @@ docs: $(INSTALLED)
 
 packaging: $(INSTALLED)
 	PYTHON=$(BIN)/python scripts/check_install.sh
+
+gpu-check: $(INSTALLED)
+	$(BIN)/python benchmarks/gpu_check.py
 
 # Resolves afresh. Without its build suffix, torch's pin suits the CPU and the GPU build alike.
 lock:
