@@ -76,7 +76,7 @@ def train(
     require_extra("models", "Training")
     rule = None if cohort is None else parse_cohort(cohort)
     recipe = settle_recipe(given, rule)
-    corpora = with_validation(corpus, validation, reading)
+    corpora = with_validation(corpus, validation, reading, language)
     if validation is not None:
         _check_validation(*corpora)
     inputs = [*(file for each in corpora for file in each.files), *cohort_files([cohort])]

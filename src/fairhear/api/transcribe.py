@@ -52,7 +52,7 @@ def transcribe(
     a model is told the one that its own settings name, or else English.
     """
     rule = None if cohort is None else parse_cohort(cohort)
-    loaded = load_corpus(corpus, missing=None, **reading)
+    loaded = load_corpus(corpus, missing=None, language=language or "en", **reading)
     inputs = [*loaded.files, *cohort_files([cohort])]
     if out is not None:
         path = Path(out).expanduser()

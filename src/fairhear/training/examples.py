@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.models.mel import Features
+from fairhear.runtime.scratch import reporting_full_disk
 
 Rows = NDArray[np.intp]
 
@@ -19,14 +20,10 @@ _LENGTH_BLUR = 0.1
 def store_features(features: Iterable[Features], path: Path) -> list[tuple[int, int]]:
     """Write them one after another, and return their shapes."""
     shapes = []
-    try:
-        with path.open("wb") as file:
-            for frames in features:
-                file.write(np.ascontiguousarray(frames, np.float32).data)
-                shapes.append((len(frames), frames.shape[1]))
-    except OSError as error:
-        problem = f"Cannot write the features in {path.parent}: {error.strerror}"
-        raise OSError(error.errno, f"{problem}. Make room, or change --out.") from None
+    with reporting_full_disk(path.parent), path.open("wb") as file:
+        for frames in features:
+            file.write(np.ascontiguousarray(frames, np.float32).data)
+            shapes.append((len(frames), frames.shape[1]))
     return shapes
 
 
