@@ -307,3 +307,18 @@ def test_common_voice_spontaneous_speech(write, tone):
             ("c1", str(audio), 1.044, '"Hi" I said'),
             ("c2", str(audio.with_name("b.mp3")), 0.9, None),
         ]
+
+
+@pytest.mark.parametrize("track", ["call A", "call-A 1"])
+def test_a_ctm_may_name_a_side_as_kaldi_does_or_by_its_file(tmp_path, track):
+    files = {
+        "text": "u1 go up",
+        "segments": "u1 call-A 0 2",
+        "reco2file_and_channel": "call-A call A",
+        "utt2spk": "u1 ann",
+    }
+    (tmp_path / "data").mkdir()
+    for name, line in files.items():
+        (tmp_path / "data" / name).write_text(f"{line}\n")
+    (tmp_path / "hyp.ctm").write_text(f"{track} 0.1 0.3 go\n{track} 0.5 0.3 up\n")
+    assert fairhear.score(tmp_path / "data", hyp=tmp_path / "hyp.ctm").wer == 0

@@ -124,10 +124,12 @@ def test_a_gap_closes_only_if_it_is_shown_to_narrow(irish, others, trend):
 
 
 def test_a_gap_that_shrinks_by_chance_has_not_closed():
-    found = [judged(system(1, seed), cohort="accent = 'Irish'") for seed in range(2, 12)]
+    pairs = ([system(1, seed), system(1, seed + 1)] for seed in range(2, 42, 2))
+    results = (fairhear.compare(TEST, hyp=hyp, cohort="accent = 'Irish'") for hyp in pairs)
+    found = [result.to_dict()["candidates"][0] for result in results]
     shrunk = [each for each in found if each["gap_change"] < 0]
     assert len(shrunk) >= 3
-    assert sum(bool(each["gap_trend"] or each["warnings"]) for each in shrunk) <= 1
+    assert sum(bool(each["gap_trend"] or each["warnings"]) for each in shrunk) <= 2
 
 
 def test_a_gate_that_turns_on_blanks_asks(tmp_path):

@@ -22,6 +22,7 @@ from fairhear.cohorts.result import Audit
 from fairhear.cohorts.rules import Rule, cohort_files, column_of, parse_cohort
 from fairhear.cohorts.voice_methods import METHODS
 from fairhear.corpus.census import read_census
+from fairhear.corpus.code_pages import usual_encodings
 from fairhear.corpus.columns import column_named
 from fairhear.corpus.copies import with_original_speakers
 from fairhear.corpus.ledger import Ledger
@@ -94,7 +95,8 @@ def audit(
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), language)
     columns, adjusting = _named(table, by), _named(table, adjust)
     rules = [parse_cohort(each) for each in listed(cohort)]
-    shares = None if census is None else read_census(census, reading.get("encoding"))
+    encoding = reading.get("encoding") or usual_encodings(language)
+    shares = None if census is None else read_census(census, encoding)
     zips = None if census is None else zip_column(table)
     inputs = [*loaded.files, *cohort_files(listed(cohort))]
     inputs += [Path(census)] if isinstance(census, str | Path) else []

@@ -153,7 +153,7 @@ def _load(
     language: str,
     reading: ReadOptions,
 ) -> dict[str, Corpus]:
-    choices = options_for_each([(corpus, hyp) for hyp in systems.values()], reading)
+    choices = options_for_each([(corpus, hyp) for hyp in systems.values()], reading, language)
     loaded = {}
     for (name, hyp), options in zip(systems.items(), choices, strict=True):
         try:

@@ -13,6 +13,7 @@ from fairhear.cli.agreement import agreement
 from fairhear.cli.audit import audit
 from fairhear.cli.cache import cache
 from fairhear.cli.classify import classify
+from fairhear.cli.command import StrictCommand
 from fairhear.cli.compare import compare
 from fairhear.cli.convert import convert
 from fairhear.cli.exit_status import exit_status
@@ -31,7 +32,7 @@ _TOOLS = score, transcribe, label, classify, agreement, convert, cache
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for panel, commands in (("From finding a gap to closing it", _LOOP), ("Tools", _TOOLS)):
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=StrictCommand, rich_help_panel=panel)(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -22,6 +22,7 @@ from fairhear.corpus.formats import (
     lhotse,
     memory,
     parquet,
+    review_list,
     sclite,
     subtitles,
 )
@@ -129,7 +130,7 @@ class Reader:
         if not part.folders:
             part = replace(part, folders=(path.parent, path.absolute().parent.parent))
         part = common_voice.with_release_files(part, path, self.encoding)
-        return audio_folder.checked_inside(part, path)
+        return review_list.without_guards(audio_folder.checked_inside(part, path))
 
     def _read_text(self, file: TextFile) -> Part:
         suffix = suffix_of(file.path)

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.corpus.columns import ColumnChoices, folded
+from fairhear.corpus.formats.excel import new_workbook
 from fairhear.corpus.options import FilePath, Table
 from fairhear.corpus.part import Part
 from fairhear.corpus.sources import Reader
@@ -65,9 +66,7 @@ def write_list(disputes: pl.DataFrame, folder: Path) -> Path:
 
 
 def _write_sheet(disputes: pl.DataFrame, path: Path) -> None:
-    from xlsxwriter import Workbook
-
-    with Workbook(path, {"strings_to_formulas": False, "strings_to_urls": False}) as book:
+    with new_workbook(path) as book:
         sheet = book.add_worksheet("adjudicate")
         # Cells formatted as text keep what is typed: no formulas, dates or dropped zeros.
         style = {"num_format": _TEXT_FORMAT, "text_wrap": True, "valign": "top"}

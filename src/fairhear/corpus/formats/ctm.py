@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from fairhear.corpus.formats.kaldi import RECORDING as KALDI_RECORDING
 from fairhear.corpus.formats.resegment import utterance_of_words
 from fairhear.corpus.formats.sclite import content_lines, every_line_matches, without_tags
 from fairhear.corpus.part import Part
@@ -90,6 +91,13 @@ def words_by_utterance(part: Part, corpus: pl.DataFrame) -> Part:
     words = words.with_columns(id=own_id)
     silent = pl.DataFrame(schema={"id": pl.String})
     notes: list[str] = []
+    if (
+        has_values(corpus, KALDI_RECORDING)
+        and words["file"].is_in(corpus[KALDI_RECORDING].implode()).all()
+        and not words["file"].is_in(corpus["recording_id"].implode()).all()
+    ):
+        # It names each side as Kaldi does, and not as reco2file_and_channel does.
+        corpus = corpus.with_columns(recording_id=KALDI_RECORDING).drop("recording_side")
     if _is_by_recording(words, corpus):
         segments = _segments(corpus, words, part.name)
         untimed = segments.filter("untimed")
