@@ -114,6 +114,26 @@ yes | [laughter-yes] | <|en|> yes ♪ | <i>yes</i>
 a\u00a0b\u3000c\td | a b c d | a\u2003b\u2009c\u202fd
 office | oﬃce | of\u00adfice | \ufeffoffice\u200b | ｏｆｆｉｃｅ | office™
 café | cafe\u0301 | CAFÉ
+encyclopædia | encyclopaedia
+bus stop | bus\u200bstop | \u200ebus\u200f \u2066stop\u2069
+Prof. Okoro | professor okoro | prof okoro
+6'2" | six foot two | six feet two inches | 6 foot 2 | six two | 6′2″ | 6’ 2”
+3 000 000 | three million | 3,000,000 | 3000000 | 3\u202f000\u202f000
+$40 000 | forty thousand dollars | $40,000
+12 500 | 12,500 | twelve thousand five hundred | twelve five hundred
+$7 100 times | seven dollars a hundred times
+<8 | less than eight | under 8
+he said [yes] | he said yes | [H]e said [yes.] | he sai[d] yes | he [said] yes
+a b | a [gasps] b | a [SPN] b | a [BLANK_AUDIO] b | a [typing] b | a [sic] b | a [...] b
+a b | a [vocalized-noise] b | a [Music] b | a [SPEAKER_01] b | a [spk] b | a [rires] b
+[Ada]'s turn | ada's turn
+HE SAID [YES] | he said yes
+we th[ink]- know | we th know
+go on now | go<00:00:03.500><c> on</c><00:03.900><c.yellow> now</c> | go<00:00:03.500>on now
+go on now | <|0.00|> go on<|1.20|><|1.20|>now<|2.00|> | [00:01.000 --> 00:02.500] go on now
+go on now | [0.00s -> 2.50s] go on now | [00:12.30]go on now | [_BEG_] go on now[_TT_150]
+go on now | 00:00:01,000 --> 00:00:02,000 go on now | <v Ada Obi>go on</v> <lang en-GB>now</lang>
+go on now | {\\an8}go on\\N{\\i1}now{\\i0} | <font face="Gill Sans" size=2><b>G</b>o on</font> now
 """
 
 # Errors, a reference, and a hypothesis with other spoken words.
@@ -143,6 +163,8 @@ DIFFERENT_IN_ENGLISH = """
 5 | he [the speaker of the house] left | he left
 3 | he left [out of sight] | he left
 7 | 他说[我们明天去北京] | 他说
+1 | he said [yes] | he said
+1 | ask [Maria] now | ask now
 1 | ask Jan | ask january
 1 | sales rep | sales representative
 1 | gen z | general z
@@ -174,6 +196,17 @@ SAME_ELSEWHERE = [
     ("hi", "\u095bरा", "ज\u093cरा"),
     ("ar", "مرحـــبا، ﻻ؟", "مرحبا لا"),
     ("fa", "مي\u200cكند", "میکند"),
+    ("fa", "کتاب\u200cها را", "کتاب ها را"),
+    ("en", "مي\u200f\u200cكند", "می کند"),
+    ("fa", "خان\u06c0 ما", "خان\u0647\u0654 ما"),
+    ("ar", "کبیر", "كبير"),
+    ("hy", "Եվ արև", "և արեւ"),
+    ("hi", "क्\u200cष क्\u200dष", "क्ष क्ष"),
+    ("mr", "दर्\u200dया", "द\u0931्या"),
+    ("fr", "Sœur [rires]", "soeur"),
+    ("fr", "il dit [oui]", "il dit oui"),
+    ("el", "ΚΑΛΟΣ φίλοσ", "καλός φίλος"),
+    ("ja", "<ruby>猫<rt>ねこ</rt></ruby>です", "猫です"),
     ("ml", "അവന്\u200d", "അവൻ"),
     ("ro", "şi", "și"),
     ("uk", "пʼять", "п'ять"),
@@ -294,6 +327,26 @@ def test_none_splits_on_white_space_and_does_nothing_else():
         0,
         0,
     )
+
+
+@pytest.mark.parametrize("normalize", ["default", "lower", "whisper"])
+@pytest.mark.parametrize(
+    ("language", "capitals", "small"),
+    [
+        ("tr", "KIRMIZI İNCİ", "kırmızı inci"),
+        ("tr-TR", "I\u0307NCI\u0307", "inci"),
+        ("az", "QIZIL İL", "qızıl il"),
+        ("lt", "KÌTAS", "ki\u0307\u0300tas"),
+        ("el", "ΦΩΣ ΦΩΣ", "φως φωσ"),
+    ],
+)
+def test_case_follows_the_language(normalize, language, capitals, small):
+    assert scored(capitals, small, normalize=normalize, language=language).errors == 0
+
+
+def test_lower_keeps_the_two_turkish_letters_apart():
+    assert scored("KIR", "kir", normalize="lower", language="tr").errors == 1
+    assert scored("KIR", "kir", normalize="lower").errors == 0
 
 
 def test_whisper_is_the_librarys_normaliser():

@@ -135,6 +135,62 @@ def test_optional_words_nesting_and_numbers_in_alternatives():
     assert marked_up("and/or me@home", "and/or me@home", normalize="none") == (2, 0)
 
 
+@pytest.mark.parametrize("normalize", ["default", "lower"])
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "expected"),
+    [
+        ("so (well) we left", "so we left", (4, 0, 0, 0)),
+        ("so (well) we left", "so well we left", (4, 0, 0, 0)),
+        ("so (well) we left", "so then we left", (4, 1, 0, 0)),
+        ("so we left", "so (well) we left", (4, 0, 0, 0)),
+        ("so (well) we", "so he", (3, 1, 0, 0)),
+        ("{ (well) / now } go", "go", (2, 0, 0, 0)),
+        ("(well)", "", (1, 0, 0, 0)),
+    ],
+)
+def test_optional_words_count_as_under_sclites_d_option(normalize, reference, hypothesis, expected):
+    table = table_of(reference, hypothesis, alternatives=True)
+    score = score_table(table, costs="sclite", normalize=normalize, alignments=True)
+    assert (score.words, score.substitutions, score.deletions, score.insertions) == expected
+    assert len(score.table["alignment"][0]) == score.words
+
+
+def test_an_omitted_word_has_only_its_own_characters():
+    table = table_of("go (now)", "go", alternatives=True)
+    assert score_table(table, costs="sclite").character_counts.row(0) == (6, 0)
+    assert score_table(table, costs="sclite", unit="character").words == 6
+
+
+@pytest.mark.parametrize("normalize", ["default", "none"])
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "scripts"),
+    [
+        ("добро јутро", "dobro jutro", "Cyrillic, the hypothesis in Latin"),
+        ("我们说汉语", "我們說漢語", "simplified Han, the hypothesis in traditional Han"),
+        ("這是一本好書", "这是一本好书", "traditional Han, the hypothesis in simplified Han"),
+        ("मेरा नाम", "میرا نام", "Devanagari, the hypothesis in Arabic"),
+        ("ni hao", "你好", "Latin, the hypothesis in Han"),
+    ],
+)
+def test_different_scripts_are_named(normalize, reference, hypothesis, scripts):
+    pairs = [reference] * 3 + ["a b"] * 40, [hypothesis] * 3 + ["a c"] * 40
+    notes = scored(*pairs, normalize=normalize).notes
+    assert any(f"in 3 utterances: the reference in {scripts}." in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis"),
+    [
+        ("добро јутро", "лаку ноћ"),
+        ("我们说汉语", "他们写汉字"),
+        ("国の学校", "國の學校"),
+        ("é", ""),
+    ],
+)
+def test_errors_within_one_script_are_not_blamed_on_it(reference, hypothesis):
+    assert not any("different scripts" in note for note in scored(reference, hypothesis).notes)
+
+
 def test_braces_are_markup_only_where_the_format_says_so():
     assert counts("open { a / the } door", "open the door") == (4, 0, 1, 0)
 

@@ -7,6 +7,7 @@ from fairhear.errors import InputError
 from fairhear.scoring import lattice
 from fairhear.scoring.choices import MARKERS
 from fairhear.scoring.distance import ERROR, count_edits
+from fairhear.scoring.figures import SIDES, label_of_words, part_unlike_figures
 from fairhear.scoring.texts import all_words, map_batches
 from fairhear.scoring.tokens import Indices, Tokens, tokenize
 
@@ -18,10 +19,14 @@ EDITS = pl.Series("edit", ["correct", "substitution", "deletion", "insertion"])
 # that its length seldom depends on the hypothesis), then by correct words.
 _LATER_READING = 1 << 19
 _COSTS = {
-    "levenshtein": lattice.Costs(ERROR + 1, ERROR, 3 * _LATER_READING, _LATER_READING, 0, 1 << 16),
-    # 4, 3 and 3, scaled to leave room for the trifle that sclite charges for taking `@`.
-    "sclite": lattice.Costs(4 << 20, 3 << 20, 0, 0, 1, 20_000**2),
+    "levenshtein": lattice.Costs(
+        ERROR + 1, ERROR, ERROR, 3 * _LATER_READING, _LATER_READING, 0, 1 << 16
+    ),
+    # 4, 3 and 2, scaled to leave room for the trifle that sclite charges for taking `@`.
+    "sclite": lattice.Costs(4 << 20, 3 << 20, 2 << 20, 0, 0, 1, 20_000**2),
 }
+# An optional word that one side omits is written on both, so that it counts as correct.
+_OMITTED = "⟨{}⟩"
 _NO_MARKERS = np.empty(0, np.uint64)
 
 
@@ -41,10 +46,22 @@ def edit_counts(references: Tokens, hypotheses: Tokens, ids: pl.Series, costs: s
 
 def choose_readings(rows: pl.DataFrame, costs: str) -> pl.DataFrame:
     """Both texts of each row, with each choice replaced by the reading that fits best."""
-    steps = _aligned_words(rows, costs, choices=True)
+    steps = part_unlike_figures(_aligned_words(rows, costs, choices=True))
+    if costs == "sclite":
+        one_sided = pl.col("reference").is_null() != pl.col("hypothesis").is_null()
+        omitted = pl.when(one_sided, pl.col("edit") == "correct")
+        word = pl.format(_OMITTED, pl.coalesce(SIDES))
+        steps = steps.with_columns(omitted.then(word).otherwise(s).alias(s) for s in SIDES)
     words = pl.col("reference", "hypothesis").drop_nulls()
     chosen = _per_row(steps, rows.height, words).select(pl.all().list.join(" ").fill_null(""))
     return chosen.rename({"reference": REFERENCE, "hypothesis": HYPOTHESIS})
+
+
+def unmark_omitted(pair: pl.DataFrame, costs: str) -> pl.DataFrame:
+    """The brackets around an omitted word are not among its characters."""
+    if costs != "sclite":
+        return pair
+    return pair.select(pl.all().str.replace_all(_OMITTED.format(r"(\S+)"), "$1"))
 
 
 def align(table: pl.DataFrame, *, costs: str = "levenshtein") -> pl.Series:
@@ -83,16 +100,15 @@ def _scored_texts(table: pl.DataFrame, costs: str) -> pl.DataFrame:
 def _aligned_words(rows: pl.DataFrame, costs: str, *, choices: bool = False) -> pl.DataFrame:
     sides = rows[REFERENCE], rows[HYPOTHESIS]
     steps = _steps(tokenize(sides[0]), tokenize(sides[1]), rows["id"], costs, choices=choices)
-    # A null after the last word, for index -1 to find.
-    reference, hypothesis = (all_words(side).extend_constant(None, 1) for side in sides)
-    return pl.DataFrame(
-        {
-            "row": steps[:, 0],
-            "edit": EDITS.gather(steps[:, 1]),
-            "reference": reference.gather(steps[:, 2]),
-            "hypothesis": hypothesis.gather(steps[:, 3]),
-        }
-    )
+    columns = {"row": pl.Series(steps[:, 0]), "edit": EDITS.gather(steps[:, 1])}
+    for side, texts, chosen in zip(SIDES, sides, steps[:, 2:].T, strict=True):
+        # A null after the last word, for index -1 to find.
+        words = all_words(texts).extend_constant(None, 1)
+        columns[side] = words.gather(chosen)
+        if choices:
+            labels = label_of_words(words, chosen)
+            columns |= {f"{side}_figure": labels, f"{side}_label": words.gather(labels)}
+    return pl.DataFrame(columns)
 
 
 def _per_row(steps: pl.DataFrame, height: int, values: pl.Expr) -> pl.DataFrame:

@@ -8,7 +8,9 @@ import polars as pl
 from fairhear.scoring.texts import change_where, map_distinct
 
 # Unicode noncharacters, which are set aside for a program's own use.
-OPEN, OR, CLOSE = MARKERS = "\ufdd0", "\ufdd1", "\ufdd2"
+MARKERS = tuple(map(chr, range(0xFDD0, 0xFDD6)))
+# OPTIONAL stands on both sides of words that sclite lets a recogniser omit.
+OPEN, OR, CLOSE, OPTIONAL, FIGURE, END_FIGURE = MARKERS
 
 
 def either(*readings: str) -> str:
@@ -19,15 +21,27 @@ def either(*readings: str) -> str:
     return f"{OPEN} {f' {OR} '.join(distinct)} {CLOSE}"
 
 
+def figure(reading: str, *meant: str) -> str:
+    """The words of a number that was written in digits, after a label that lists its meanings.
+
+    A meaning has hyphens between its numbers, and the first is shown to users. Figures do not nest.
+    """
+    return f"{FIGURE} {FIGURE}{'|'.join(meant).replace(' ', '_')} {reading} {END_FIGURE}"
+
+
+def meanings(label: str) -> list[str]:
+    return label[1:].replace("_", " ").split("|")
+
+
 def has_choice(texts: pl.Series) -> pl.Series:
-    return texts.str.contains(OPEN, literal=True)
+    return texts.str.contains(f"[{OPEN}{FIGURE}]")
 
 
 def first_reading(texts: pl.Series) -> pl.Series:
-    return change_where(texts, has_choice(texts), lambda rows: map_distinct(rows, _first_reading))
+    return change_where(texts, has_choice(texts), lambda rows: map_distinct(rows, usual_reading))
 
 
-def _first_reading(text: str) -> str:
+def usual_reading(text: str) -> str:
     words: list[str] = []
     in_later_reading: list[bool] = []
     for word in text.split():
@@ -37,6 +51,6 @@ def _first_reading(text: str) -> str:
             in_later_reading[-1] = True
         elif word == CLOSE:
             in_later_reading.pop()
-        elif not any(in_later_reading):
+        elif not any(in_later_reading) and word[0] not in MARKERS:
             words.append(word)
     return " ".join(words)

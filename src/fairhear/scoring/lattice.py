@@ -22,6 +22,7 @@ _CORRIDOR_MARGIN = 64
 class Costs(NamedTuple):
     substitution: int
     gap: int
+    optional_gap: int  # for passing over an optional word, which then counts as correct
     later_reference: int  # for taking a reading other than the first
     later_hypothesis: int
     silence: int  # for taking a reading without words
@@ -35,6 +36,7 @@ class _Graph(NamedTuple):
     other: Indices  # the end of a join's later reading; -1 for a word
     fork: Indices  # where a join's readings began
     depth: Indices  # words of the first reading up to this node
+    optional: Indices
     first_reading: Keys
 
 
@@ -44,8 +46,8 @@ def best_paths(
 ) -> tuple[Indices, int]:
     """Steps of row, edit, reference token and hypothesis token (-1 for none), in order.
 
-    `markers` are the keys that open, divide and close a choice, or empty for plain texts. Also
-    returns the first row that is too large to align, or -1.
+    `markers` are the keys of `choices.MARKERS`, or empty for plain texts. Also returns the first
+    row that is too large to align, or -1.
     """
     steps = np.empty((references.keys.size + hypotheses.keys.size, 4), np.int64)
     free = len(steps)
@@ -66,6 +68,10 @@ def best_paths(
             else:
                 free -= 1
                 steps[free, 0], steps[free, 1], steps[free, 2], steps[free, 3] = row, move, -1, -1
+                if (move == DELETION and left.optional[i]) or (
+                    move == INSERTION and right.optional[j]
+                ):
+                    steps[free, 1] = CORRECT
                 if move != INSERTION:
                     steps[free, 2], i = left.token[i], left.previous[i]
                 if move != DELETION:
@@ -78,10 +84,11 @@ def _graph(tokens: Tokens, row: int, markers: Keys) -> _Graph:
     start, stop = tokens.starts[row], tokens.starts[row + 1]
     size = stop - start + 1
     words, first_reading = np.empty(size, np.uint64), np.empty(size, np.uint64)
-    nodes = np.empty((7, size), np.int64)
+    nodes = np.empty((8, size), np.int64)
     token, previous, other, fork, depth = nodes[0], nodes[1], nodes[2], nodes[3], nodes[4]
     forks, merged = nodes[5], nodes[6]  # per open choice: its start, and its readings so far
-    previous[0], other[0], depth[0] = -1, -1, 0
+    optional, in_optional, label = nodes[7], 0, -1
+    previous[0], other[0], depth[0], optional[0] = -1, -1, 0, 0
     count, current, level, later_levels, length = 1, 0, 0, 0, 0
     for at in range(start, stop):
         key = tokens.keys[at]
@@ -89,12 +96,16 @@ def _graph(tokens: Tokens, row: int, markers: Keys) -> _Graph:
             level += 1
             forks[level], merged[level] = current, -1
             continue
+        if markers.size and (at == label or key in (markers[3], markers[4], markers[5])):
+            in_optional ^= key == markers[3]
+            label = at + 1 if key == markers[4] else -1
+            continue
         ends_reading = level > 0 and (key == markers[1] or key == markers[2])
         if not ends_reading or merged[level] >= 0:
             if not ends_reading and not later_levels:
                 first_reading[length] = key
                 length += 1
-            words[count], token[count], depth[count] = key, at, length
+            words[count], token[count], depth[count], optional[count] = key, at, length, in_optional
             previous[count] = merged[level] if ends_reading else current
             other[count], fork[count] = current if ends_reading else -1, forks[level]
             current, count = count, count + 1
@@ -105,7 +116,9 @@ def _graph(tokens: Tokens, row: int, markers: Keys) -> _Graph:
                 merged[level], current = current, forks[level]
             else:
                 level -= 1
-    return _Graph(words[:count], token, previous, other, fork, depth, first_reading[:length])
+    return _Graph(
+        words[:count], token, previous, other, fork, depth, optional, first_reading[:length]
+    )
 
 
 @njit(cache=True, nogil=True)
@@ -179,10 +192,11 @@ def _fill(left: _Graph, right: _Graph, windows: Indices, costs: Costs) -> NDArra
                 moves[offset + j - low] = _REFERENCE_JOIN + (second < first)
             continue
         word = left.words[i]
+        deletion = costs.optional_gap if left.optional[i] else costs.gap
         for j in range(low, high):
             before = right.previous[j]
             if j == 0:
-                best, move = above[0] + costs.gap if i else 0, DELETION
+                best, move = above[0] + deletion if i else 0, DELETION
             elif right.other[j] >= 0:
                 tolls = _tolls(before, right.other[j], right.fork[j], costs.silence)
                 first = here[before] + tolls[0]
@@ -191,10 +205,11 @@ def _fill(left: _Graph, right: _Graph, windows: Indices, costs: Costs) -> NDArra
             else:
                 differs = word != right.words[j]
                 best, move = above[before] + differs * costs.substitution, int(differs)
-                if here[before] + costs.gap < best:
-                    best, move = here[before] + costs.gap, INSERTION
-                if above[j] + costs.gap < best:
-                    best, move = above[j] + costs.gap, DELETION
+                insertion = costs.optional_gap if right.optional[j] else costs.gap
+                if here[before] + insertion < best:
+                    best, move = here[before] + insertion, INSERTION
+                if above[j] + deletion < best:
+                    best, move = above[j] + deletion, DELETION
             here[j], moves[offset + j - low] = best, move
     return moves
 

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 import polars as pl
 
 from fairhear.errors import InputError
+from fairhear.scoring.case import OWN_CASE_RULES, lower_texts
 from fairhear.scoring.choices import first_reading
 from fairhear.scoring.texts import map_batches, map_distinct, tidy
 
@@ -20,7 +21,10 @@ Normalize = str | Callable[[str], str]
 _LANGUAGE_ALIASES = {
     **{"english": "en", "eng": "en", "aze": "az", "cat": "ca", "deu": "de", "ger": "de"},
     **{"fas": "fa", "per": "fa", "fra": "fr", "fre": "fr", "ita": "it", "ron": "ro"},
-    **{"rum": "ro", "tur": "tr", "urd": "ur", "uzb": "uz"},
+    **{"rum": "ro", "tur": "tr", "urd": "ur", "uzb": "uz", "ara": "ar", "lit": "lt"},
+    **{"ell": "el", "gre": "el", "pes": "fa", "prs": "fa", "azj": "az", "spa": "es", "por": "pt"},
+    **{"rus": "ru", "nld": "nl", "dut": "nl", "pol": "pl", "ukr": "uk", "ces": "cs", "swe": "sv"},
+    **{"dan": "da", "nob": "nb", "fin": "fi", "hun": "hu", "ind": "id", "vie": "vi"},
 }
 
 
@@ -60,7 +64,7 @@ def get_normalizer(normalize: Normalize, language: str) -> Normalizer:
     if normalize == "none":
         return Normalizer("none", language, lambda texts: texts)
     if normalize == "lower":
-        return Normalizer("lower", language, lambda texts: texts.str.to_lowercase())
+        return Normalizer("lower", language, partial(lower_texts, language=language))
     if normalize == "default":
         from fairhear.scoring.spoken import spoken_words
 
@@ -71,7 +75,10 @@ def get_normalizer(normalize: Normalize, language: str) -> Normalizer:
         from whisper_normalizer.english import EnglishTextNormalizer
 
         function = EnglishTextNormalizer() if language == "en" else BasicTextNormalizer()
-        return _from_function("whisper", language, function)
+        whisper = _from_function("whisper", language, function)
+        if language not in OWN_CASE_RULES:
+            return whisper
+        return replace(whisper, apply=lambda texts: whisper.apply(lower_texts(texts, language)))
     if isinstance(normalize, str) and ":" in normalize:
         return _from_function(normalize, language, _import_function(normalize))
     raise InputError(

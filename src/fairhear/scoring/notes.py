@@ -5,6 +5,7 @@ import polars as pl
 from fairhear.errors import counted
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.result import Settings
+from fairhear.scoring.scripts import script_notes
 
 
 def describe(
@@ -35,7 +36,7 @@ def describe(
             "One side is in capitals and the other is not. With no normaliser, that counts as "
             "errors: --normalize lower ignores case."
         )
-    return unit, notes
+    return unit, notes + script_notes(scored)
 
 
 def _differ_in_case(table: pl.DataFrame) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 import fairhear
 from fairhear.corpus.ledger import Ledger
 from fairhear.display import notebook_view
-from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
+from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE, unmark_omitted
 from fairhear.scoring.distance import count_character_edits
 from fairhear.scoring.texts import map_batches
 from fairhear.scoring.tokens import as_bytes
@@ -95,6 +95,7 @@ class Score:
         return pl.concat(map_batches(self._count_characters, pairs))
 
     def _count_characters(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        pairs = unmark_omitted(pairs, self.settings.costs)
         if self.settings.unit == "auto":
             pairs = drop_needless_spaces(pairs)
         characters, errors = count_character_edits(*map(as_bytes, pairs))

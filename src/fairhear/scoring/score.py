@@ -109,8 +109,8 @@ def _marked_up(table: pl.DataFrame) -> pl.Expr:
 
 def _score_batch(rows: pl.DataFrame, normalizer: Normalizer, settings: Settings) -> pl.DataFrame:
     ids = rows["id"]
-    reference, reference_choices = _normalize(rows, "text", normalizer)
-    hypothesis, hypothesis_choices = _normalize(rows, "hypothesis", normalizer)
+    reference, reference_choices = _normalize(rows, "text", normalizer, settings.costs)
+    hypothesis, hypothesis_choices = _normalize(rows, "hypothesis", normalizer, settings.costs)
     if settings.unit != "word":
         reference, hypothesis = units.split_unspaced(reference), units.split_unspaced(hypothesis)
     pair = pl.DataFrame({REFERENCE: reference, HYPOTHESIS: hypothesis})
@@ -121,7 +121,7 @@ def _score_batch(rows: pl.DataFrame, normalizer: Normalizer, settings: Settings)
             [side.clone().scatter(choices.arg_true(), chosen[side.name]) for side in pair]
         )
     if settings.unit == "character":
-        pair = units.drop_needless_spaces(pair)
+        pair = units.drop_needless_spaces(alignment.unmark_omitted(pair, settings.costs))
         pair = pl.DataFrame([units.split_characters(side) for side in pair])
 
     references, hypotheses = tokenize(pair[REFERENCE]), tokenize(pair[HYPOTHESIS])
@@ -134,7 +134,7 @@ def _score_batch(rows: pl.DataFrame, normalizer: Normalizer, settings: Settings)
 
 
 def _normalize(
-    rows: pl.DataFrame, column: str, normalizer: Normalizer
+    rows: pl.DataFrame, column: str, normalizer: Normalizer, costs: str
 ) -> tuple[pl.Series, pl.Series]:
     """The normalised texts, and which of them offer a choice of readings."""
     texts, markup = rows[column], rows["markup"]
@@ -142,7 +142,7 @@ def _normalize(
         markup &= has_markup(texts)
     if markup.any():
         ids = rows["id"].filter(markup)
-        expand = partial(expand_markup, ids=ids, normalize=normalizer.apply)
+        expand = partial(expand_markup, ids=ids, normalize=normalizer.apply, costs=costs)
         texts = change_where(change_where(texts, markup, expand), ~markup, normalizer.apply)
     else:
         texts = normalizer.apply(texts)

@@ -8,77 +8,72 @@ from functools import cache, lru_cache, partial
 import polars as pl
 import regex
 
-from fairhear.scoring.characters import SPOKEN_SIGNS, lower, unify_characters
-from fairhear.scoring.choices import MARKERS, either
+from fairhear.scoring.case import lower, lower_readings
+from fairhear.scoring.characters import HALF_SPACE, SPOKEN_SIGNS, unify_characters
+from fairhear.scoring.choices import FIGURE, MARKERS, either
+from fairhear.scoring.digits import NUMERAL, mark_minus, unify_digits
 from fairhear.scoring.english import lexicon
 from fairhear.scoring.english.numerals import spell_numerals
+from fairhear.scoring.tags import without_styling, without_tags
 from fairhear.scoring.texts import change_where, map_distinct, tidy
 
-# One word in brackets is a tag. Several may be a spoken aside, so they must name a sound.
-_SOUNDS = (
-    "applau|audio|background|beep|breath|chatter|chuckl|clap|cough|crosstalk|cross talk|crying|"
-    r"foreign|giggl|inaudible|indistinct|laugh|music(?-u:\b)|noise|overlap|pause|silen|singing|"
-    r"sigh(?:s|ing)?(?-u:\b)|sneez|sniff|sounds? of|speaker (?:\d|[a-z](?-u:\b))|speaking|speaks|"
-    "cheering|ringing|slams|sound effect|speaker change|throat|unclear|unintelligible"
-)
-# These name a sound only as the last word: [phone rings], but not [ring me later].
-_EVERYDAY_SOUNDS = "cheer|ring|slam|smack|sound|speak|speech|static"
-_OTHER_WORD = r"[^\s\[\]<>]+"
-_NAMES_A_SOUND = (
-    rf"(?:{_OTHER_WORD}\s+){{0,3}}(?i:(?:{_SOUNDS})[^\s\[\]<>]*(?:\s+{_OTHER_WORD}){{0,3}}"
-    rf"|(?:{_EVERYDAY_SOUNDS})(?:s|ers?|m?ing)?)"
-)
-# Chinese and Japanese put no spaces in an aside either, so there only a short run is one word.
-_ONE_WORD = r"(?:[^\s\[\]<>\p{Han}\p{Hiragana}]*|[^\s\[\]<>]{0,4})"
-_TAG = (
-    rf"<(?:[^\s<>\d]{_ONE_WORD}(?: /)?|{_NAMES_A_SOUND}|\w+(?: \w+=[^\s<>]+)+(?: /)?)>"
-    rf"|\[\s*(?:[^\s\[\]]{_ONE_WORD}>?|{_NAMES_A_SOUND})\s*\]"
-    rf"|\{{(?i:lip)?(?i:{_SOUNDS}|{_EVERYDAY_SOUNDS})\w*\}}"
-    r"|\+\+\w+\+\+"
-)
-# Switchboard's way to write a word said while laughing.
-_LAUGHED_WORD = r"\[(?i:laughter)-([^\s\]]+)\]"
 _ELISION = r"(?i)\b([cdjlmnst]|qu|jusqu|lorsqu|puisqu|un|all|dall|dell|nell|sull|quest)' +"
 # Corpora that were tokenised for a language model write "it 's" and "l' eau".
 _SPLIT_AT_APOSTROPHE = {
     "en": (r"(?i) ('(?:s|t|d|m|re|ve|ll)|n't)($|[\s,.?!])", "$1$2"),
     **dict.fromkeys(("ca", "fr", "it"), (_ELISION, "$1'")),
 }
-_PLAIN_WORD = r"^[\p{Ll}\p{Lo}\p{Lm}\p{M}]*$"
+_PLAIN_WORD = rf"^[\p{{Ll}}\p{{Lo}}\p{{Lm}}\p{{M}}]*$|^{FIGURE}"
+# Letters that a word may also be spelt without. English is the setting when none was chosen,
+# so it also meets Persian typed on an Arabic keyboard.
+_ALSO_SPELT = {
+    "en": {"æ": "ae", "œ": "oe", "ی": "ي", "ک": "ك"},
+    **{code: {"æ": "ae", "œ": "oe"} for code in ("fr", "la")},
+}
 
 _LETTERS = r"[\p{L}\p{M}\p{N}\p{Co}\p{Cn}]+"
 # Inside a word: apostrophes, Catalan's dot, a Hebrew acronym's mark, and a number's separators.
-_INNER_MARK = r"""['`]|(?<=[lL])·(?=[lL])|(?<=\p{Hebrew})"(?=\p{Hebrew})|(?<=\d)[.,](?=\d)"""
+_INNER_MARK = r"""['`]|(?<=[lL])·(?=[lL])|(?<=\p{Hebrew})"(?=\p{Hebrew})|(?<=\d)[.,:/](?=\d)"""
 _WORD = rf"{_LETTERS}(?:(?:{_INNER_MARK}){_LETTERS})*"
+_RANGE = regex.compile(r"\d-\d")
 _PIECE = regex.compile(
     r"(?P<initials>[\p{Lu}\p{Ll}](?:\.[\p{Lu}\p{Ll}](?![\p{L}\p{M}]))+(?:\.?'s\b)?)"
-    rf"|(?P<words>{_WORD}(?:-{_WORD})*)"
+    rf"|(?P<words>{_WORD}(?:[-{HALF_SPACE}]{_WORD})*)"
     r"|^%(?=\p{L})"  # NIST's mark of a hesitation
-    rf"|(?P<sign>[{regex.escape(SPOKEN_SIGNS)}\p{{Sc}}]|^-(?=\d))"
+    rf"|(?P<sign>[{regex.escape(SPOKEN_SIGNS)}\p{{Sc}}]|(?<![<>=-])[<>](?=\d))"
     r"|(?P<mute>(?<=\w)[./](?=\w)|^[<>]$)"
 )
 
 
 def spoken_words(texts: pl.Series, language: str) -> pl.Series:
     """Lower-case words. Where the spelling leaves the words open, a choice of readings."""
-    texts = unify_characters(texts, language)
-    texts = texts.str.replace_all(_LAUGHED_WORD, " $1 ").str.replace_all(_TAG, " ")
+    texts = unify_characters(without_styling(texts), language)
     if language in _SPLIT_AT_APOSTROPHE:
         texts = texts.str.replace_all(*_SPLIT_AT_APOSTROPHE[language])
+    texts = without_tags(texts, language)
     if language == "en":
         # Capitals mark an acronym only in a text that has small letters too.
         texts = change_where(texts, ~texts.str.contains("[a-z]"), lambda t: t.str.to_lowercase())
-        numerals = texts.str.contains("[0-9¼-¾⅐-⅞]")
-        texts = change_where(texts, numerals, lambda rows: map_distinct(rows, spell_numerals))
+    numerals = texts.str.contains(NUMERAL)
+    texts = change_where(texts, numerals, partial(_read_numerals, language=language))
 
     tokens = texts.str.split(" ")
     vocabulary = tokens.explode().drop_nulls().unique()
     needs_rules = ~vocabulary.str.contains(_PLAIN_WORD)
     if language == "en":
         needs_rules |= vocabulary.is_in(_english_entries())
+    if language in _ALSO_SPELT:
+        needs_rules |= vocabulary.str.contains_any(list(_ALSO_SPELT[language]))
     old = vocabulary.filter(needs_rules)
     new = pl.Series(map(partial(_read_token, language=language), old.to_list()), dtype=pl.String)
     return tidy(tokens.list.eval(pl.element().replace(old, new)).list.join(" "))
+
+
+def _read_numerals(texts: pl.Series, language: str) -> pl.Series:
+    texts = mark_minus(texts)
+    if language == "en":
+        return map_distinct(texts, spell_numerals)
+    return unify_digits(texts, language)
 
 
 @cache
@@ -92,34 +87,46 @@ def _read_token(token: str, language: str) -> str:
     if token in MARKERS:
         return token
     english = language == "en"
+    # Most tokens that get here are a word with a capital, or with a mark after it.
+    if (word := token.rstrip(".,?!")).isalpha() and word.isascii():
+        return _read_word(word, language)
     words = []
     for match in _PIECE.finditer(token):
         piece = match[0].replace("`", "'").replace('"', "'")
         if match.lastgroup == "words":
-            parts = [_read_word(part, language) for part in piece.split("-")]
-            closed = piece.replace("-", "")
-            if len(parts) == 1 or any(map(str.isdigit, piece)):
-                words += parts
-            else:
-                words.append(either(" ".join(parts), _read_word(closed, language)))
+            words.append(_read_compound(piece, language))
         elif match.lastgroup == "initials":
             letters = lower(piece, language).replace(".'", "'").split(".")
             words.append(either(" ".join(letters), _read_word("".join(letters), language)))
         elif match.lastgroup == "sign":
-            sign = piece.replace("-", "−")
-            words.append(lexicon.SIGNS.get(sign, sign) if english else sign)
+            words.append(lexicon.SIGNS.get(piece, piece) if english else piece)
         elif match.lastgroup == "mute" and english:
             words.append(lexicon.SELDOM_SPOKEN[piece])
     return " ".join(words)
 
 
+def _read_compound(piece: str, language: str) -> str:
+    """A hyphen is most often a space, and a half-space nothing. Digits are never run together."""
+    if "-" not in piece and HALF_SPACE not in piece:
+        return _read_word(piece, language)
+    parts = piece.replace(HALF_SPACE, "-").split("-")
+    apart = " ".join(_read_word(part, language) for part in parts)
+    if _RANGE.search(piece):
+        return either(lower("-".join(parts), language), apart)
+    if HALF_SPACE in piece:
+        usual = _read_compound(piece.replace(HALF_SPACE, ""), language)
+        return either(usual, apart)
+    if any(map(str.isdigit, piece)):
+        return apart
+    return either(apart, _read_word("".join(parts), language))
+
+
 def _read_word(word: str, language: str) -> str:
+    if language == "en" and word.isascii():
+        return lexicon.read_word(word, word.lower())
+    readings = lower_readings(word, language)
+    if language in _ALSO_SPELT:
+        readings.append(readings[0].translate(str.maketrans(_ALSO_SPELT[language])))
     if language == "en":
-        return lexicon.read_word(word, lower(word, language))
-    if language == "de" and "SS" in word:
-        first, *rest = (lower(part, language) for part in word.split("SS"))
-        # In capitals, ß is written SS. A word seldom has two.
-        cuts = range(len(rest))
-        sharp = ("ss".join([first, *rest[:cut]]) + "ß" + "ss".join(rest[cut:]) for cut in cuts)
-        return either(lower(word, language), *sharp)
-    return lower(word, language)
+        readings = [lexicon.read_word(word, reading) for reading in readings]
+    return either(*readings)

@@ -81,7 +81,11 @@ def in_pairs(number: int) -> str:
 
 
 def whole_number(written: str) -> str:
-    """Every usual reading of a run of digits, which may be grouped by commas."""
+    """Every usual reading of a run of digits, which may be grouped by commas or spaces."""
+    if " " in written:
+        grouped = whole_number(written.replace(" ", ","))
+        apart = " ".join(map(whole_number, written.split()))
+        return either(grouped, apart) if " 0" in written else either(apart, grouped)
     digits = written.replace(",", "")
     if re.fullmatch("0[1-9]00", digits):  # an hour, or a telephone prefix
         return either(digit_by_digit(digits), f"{OH} {cardinal(int(digits[1]))} hundred")

@@ -7,11 +7,17 @@ from functools import lru_cache
 import regex
 
 from fairhear.scoring.choices import either
+from fairhear.scoring.digits import NUMERAL
 from fairhear.scoring.english import phrases
-from fairhear.scoring.english.numbers import ordinal
+from fairhear.scoring.english.lexicon import SIGNS
 from fairhear.scoring.english.phrases import CURRENCIES, MONTHS, UNITS, Fields
 
-_WHOLE = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|[1-9]\d?(?:,\d\d)+,\d{3}(?!\d)|\d+)"
+_SPACED = r"(?<![\d,.:/-])[1-9]\d{0,2}(?: \d{3})+(?![\w:/]|,\d)"
+# After a currency sign, "$5 100 times" is likelier than "$5 100".
+_WHOLE = (
+    rf"(?:(?=\d+ (?:0\d\d|\d{{3}} \d{{3}})\b){_SPACED}"
+    r"|[1-9]\d{0,2}(?:,\d{3})+(?!\d)|[1-9]\d?(?:,\d\d)+,\d{3}(?!\d)|\d+)"
+)
 _NUMBER = rf"(?:{_WHOLE}(?:\.\d+)*|(?<![\w.])\.\d+)"
 _SIGN = f"[{''.join(CURRENCIES)}]"
 _SCALE = r"thousand|million|billion|trillion|lakh|crore"
@@ -56,11 +62,14 @@ _RULES: tuple[tuple[str, Callable[[Fields], str]], ...] = (
     ),
     (
         rf"(?P<digits>[1-9]\d{{0,2}}(?:,\d{{3}}){{1,3}}|\d{{1,12}}){_NTH}\b",
-        lambda found: ordinal(int(found["digits"].replace(",", ""))),
+        phrases.read_ordinal,
     ),
+    (r"""\b(?P<feet>[1-9])'\s?(?P<inches>1[01]|\d)\b(?![.,]\d)(?:"|'')?""", phrases.read_height),
     (r"(?P<digits>[1-9]\d{0,3})'?s\b", phrases.read_decade),
     (
-        rf"(?P<amount>{_NUMBER})(?:\s(?P<scale>{_SCALE})\b"
+        r"(?:(?<![<>=-])(?P<bound>[<>])\s)?"
+        rf"(?P<amount>{_SPACED}(?:\.\d+)?|{_NUMBER}(?:[:/](?!\d+(?:'?s|{_NTH})\b){_NUMBER})*)"
+        rf"(?:\s(?P<scale>{_SCALE})\b"
         rf"|(?:\s|-(?=\w\w))?(?P<unit>{'|'.join(sorted(UNITS, key=len, reverse=True))})"
         r"(?![\w']|(?<![a-z]{2})-))?",
         phrases.read_quantity,
@@ -70,7 +79,9 @@ _RULES: tuple[tuple[str, Callable[[Fields], str]], ...] = (
     (r"(?<=\d)/(?=[a-z]{2})", _always(either("", "per", "slash"))),
     (r"(?<=\d):(?=\d)", _always(either("", "to"))),
     (r"(?<=\d)/(?=\d)", _always(either("", "slash", "over", "out of"))),
-    (rf"(?<![^\s(])-(?={_SIGN}?\.?\d)", _always("−")),
+    (r'(?<=\d)"', _always(either("", "inches", "inch"))),
+    (r"(?<=\d)'(?!\w)", _always(either("", "feet", "foot"))),
+    (rf"(?<![<>=-])(?P<sign>[<>])(?={_SIGN}?\.?\d)", lambda found: SIGNS[found["sign"]]),
     (r"\bno\.(?=\s?\d)", _always(either("no", "number"))),
     # The letters of a code such as mp3: in capitals, they may be read one by one.
     (r"\b(?P<code>[a-z]{2,3})(?=\d)", lambda found: found["code"].upper()),
@@ -80,7 +91,7 @@ _ANY_RULE = regex.compile(
     "|".join(f"(?P<rule{index}>{pattern})" for index, (pattern, _) in enumerate(_RULES)),
     regex.IGNORECASE | regex.ASCII,
 )
-_NUMERAL = re.compile("[0-9¼-¾⅐-⅞]")
+_NUMERAL = re.compile(NUMERAL)
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Common}]]", regex.V1)
 
 
