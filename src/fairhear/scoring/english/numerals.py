@@ -118,11 +118,15 @@ def _spans_around_numerals(words: list[str]) -> list[tuple[int, int]]:
 
 
 @lru_cache(maxsize=1 << 14)
+def _read(found: tuple[tuple[str, str], ...]) -> str:
+    rule = next(int(name[4:]) for name, _ in found if name.startswith("rule"))
+    return _RULES[rule][1](dict(found))
+
+
+@lru_cache(maxsize=1 << 14)
 def _spell(phrase: str, keep_digits: bool) -> str:
     def apply_rule(match: "regex.Match[str]") -> str:
-        found = {name: text for name, text in match.groupdict().items() if text is not None}
-        rule = next(int(name[4:]) for name in found if name.startswith("rule"))
-        reading = _RULES[rule][1](found)
-        return f" {either(match[0], reading) if keep_digits else reading} "
+        found = tuple(field for field in match.groupdict().items() if field[1] is not None)
+        return f" {either(match[0], _read(found)) if keep_digits else _read(found)} "
 
     return str(_ANY_RULE.sub(apply_rule, phrase))

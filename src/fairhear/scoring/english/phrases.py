@@ -201,8 +201,8 @@ def read_fraction(found: Fields) -> str:
     meanings = [f"{whole}-{above}/{below}".lstrip("-")]
     if (above, below) == (1, 2):
         meanings.append(_value(f"{whole}.5"))
-    elif (above, below) == (24, 7):
-        meanings.append("24-7")
+    elif above == below or (above, below) == (24, 7):
+        meanings.append(f"{above}-{below}")  # sayings, which are written both ways
     if not 0 < above < below:
         return figure(f"{head} {plain}", *meanings)
     part = numbers.fraction(above, below)
