@@ -11,7 +11,7 @@ from fairhear.errors import counted
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.texts import beyond_ascii
 
-_SCANNED_ROWS, _READ_ROWS, _READ_CHARACTERS = 5000, 300, 100
+_SCANNED_ROWS, _READ_ROWS, _READ_CHARACTERS = 5000, 200, 100
 _SHARE_OF_ERRORS = 0.02
 _HAN, _SIMPLIFIED, _TRADITIONAL = "Han", "simplified Han", "traditional Han"
 # Unicode starts a letter's name with its script. These need more than the first word.

@@ -15,7 +15,7 @@ from fairhear.scoring.digits import NUMERAL, mark_minus, unify_digits
 from fairhear.scoring.english import lexicon
 from fairhear.scoring.english.numerals import spell_numerals
 from fairhear.scoring.tags import without_styling, without_tags
-from fairhear.scoring.texts import change_where, map_distinct, tidy
+from fairhear.scoring.texts import change_where, contains_wide, map_distinct, tidy
 
 _ELISION = r"(?i)\b([cdjlmnst]|qu|jusqu|lorsqu|puisqu|un|all|dall|dell|nell|sull|quest)' +"
 # Corpora that were tokenised for a language model write "it 's" and "l' eau".
@@ -54,7 +54,7 @@ def spoken_words(texts: pl.Series, language: str) -> pl.Series:
     if language == "en":
         # Capitals mark an acronym only in a text that has small letters too.
         texts = change_where(texts, ~texts.str.contains("[a-z]"), lambda t: t.str.to_lowercase())
-    numerals = texts.str.contains(NUMERAL)
+    numerals = texts.str.contains("[0-9]") | contains_wide(texts, NUMERAL)
     texts = change_where(texts, numerals, partial(_read_numerals, language=language))
 
     tokens = texts.str.split(" ")

@@ -75,7 +75,7 @@ def without_styling(texts: pl.Series) -> pl.Series:
         rows = rows.str.replace_all(_BETWEEN_WORDS, " ")
         return rows.str.replace_all(_WITHIN_WORDS, ZERO_WIDTH_SPACE)
 
-    return change_where(texts, texts.str.contains_any(["<", "[", "{", "\\", ":"]), strip)
+    return change_where(texts, texts.str.contains(r"[<\[{\\:]"), strip)
 
 
 def without_tags(texts: pl.Series, language: str) -> pl.Series:
@@ -93,4 +93,4 @@ def without_tags(texts: pl.Series, language: str) -> pl.Series:
             rows = rows.str.replace_all(_ENGLISH_WORD, " $1 ")
         return rows.str.replace_all(_ANY_WORD, f" {either('', '$1')} ")
 
-    return change_where(texts, texts.str.contains_any(["<", "[", "{", "+"]), strip)
+    return change_where(texts, texts.str.contains(r"[<\[{+]"), strip)

@@ -18,7 +18,7 @@ _BATCH_BYTES = 2_000_000
 
 def tidy(texts: pl.Series) -> pl.Series:
     """Words with one plain space between them."""
-    odd = texts.str.contains(f"[{_ODD_SPACES}]")
+    odd = texts.str.contains(r"[\t-\x1f]") | contains_wide(texts, f"[{_ODD_SPACES}]")
     texts = change_where(texts, odd, lambda rows: rows.str.replace_all(f"[{_ODD_SPACES}]", " "))
     return texts.str.replace_all("  +", " ").str.strip_chars(" ")
 
@@ -56,6 +56,12 @@ def map_characters(texts: pl.Series, change: Callable[[str], str]) -> pl.Series:
 
 def beyond_ascii(texts: pl.Series) -> pl.Series:
     return texts.str.len_bytes() != texts.str.len_chars()
+
+
+def contains_wide(texts: pl.Series, pattern: str) -> pl.Series:
+    """Search only the rows with characters beyond ASCII, since a pattern for those is slow."""
+    found = beyond_ascii(texts)
+    return change_where(found, found, lambda _: texts.filter(found).str.contains(pattern))
 
 
 def map_batches(

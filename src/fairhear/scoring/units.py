@@ -3,7 +3,7 @@
 import polars as pl
 import regex
 
-from fairhear.scoring.texts import beyond_ascii, change_where, map_characters, tidy
+from fairhear.scoring.texts import change_where, contains_wide, map_characters, tidy
 
 UNITS = ("auto", "word", "character")
 VISIBLE_SPACE = "␣"
@@ -17,8 +17,7 @@ _UNSPACED = regex.compile(UNSPACED)
 
 
 def has_unspaced(texts: pl.Series) -> pl.Series:
-    found = beyond_ascii(texts)
-    return change_where(found, found, lambda _: texts.filter(found).str.contains(UNSPACED))
+    return contains_wide(texts, UNSPACED)
 
 
 def split_unspaced(texts: pl.Series) -> pl.Series:
