@@ -1,15 +1,14 @@
 """The parts of gpu_check.py that run recognisers and encoders."""
 
+from difflib import SequenceMatcher
 from functools import cache, partial
 from unittest.mock import patch
 
 import numpy as np
-import polars as pl
 import soundfile
 import torch
 import transformers
 
-import fairhear
 from fairhear.models import ge2e, listen
 from fairhear.models.listen import Model, embed_rows, frames_of_rows, transcribe_rows
 from fairhear.models.source import ModelSource, find_model
@@ -30,8 +29,8 @@ def check_transcripts(bench, source, in_cohort=None, rows=None):
         lambda device: transcribe_rows(rows, Model(source, device=device), in_cohort)[0]
     )
     # A random model has near ties, so the odd token may differ.
-    texts = ours.with_columns(text="x " + cpu["hypothesis"], hypothesis="x " + pl.col("hypothesis"))
-    bench.within("words", fairhear.score(texts).wer, 0.05)
+    texts = ("\n".join(each["hypothesis"]) for each in (ours, cpu))
+    bench.within("characters", 1 - SequenceMatcher(None, *texts, autojunk=False).ratio(), 0.02)
     bench.agree("confidence", ours["confidence"] + 1e-9, cpu["confidence"] + 1e-9, 1e-3)
 
 
