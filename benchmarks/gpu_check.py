@@ -28,6 +28,9 @@ def run(bench, names):
         bench.part, started = name, time.perf_counter()
         try:
             PARTS[name](bench)
+        except KeyboardInterrupt:
+            bench.checks.append((name, "stopped here", "", "", "FAILED"))
+            break
         except Exception as error:
             traceback.print_exc()
             bench.checks.append((name, repr(error)[:200], "", "", "FAILED"))
