@@ -11,7 +11,7 @@ from harness import arguments, print_machine, print_table, time_command
 from transformers import AutoModelForCTC, AutoProcessor
 
 import fairhear
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 from fairhear.models.backend import load_network, running_models
 from fairhear.models.source import DEFAULT_ENCODER, find_model
 from fairhear.runtime.workers import in_threads

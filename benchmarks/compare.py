@@ -11,8 +11,8 @@ import polars as pl
 from harness import arguments, print_machine, print_table
 
 import fairhear
-from fairhear.mitigation.comparison import PASSED, WORSE
-from fairhear.mitigation.gate import judge
+from fairhear.cohorts.gate.gate import judge
+from fairhear.cohorts.gate.outcomes import PASSED, WORSE
 from fairhear.stats.contrast import System, contrast, werr
 from fairhear.stats.paired import Counts
 

@@ -14,9 +14,9 @@ from harness import arguments, print_machine, print_table
 from joblib import Parallel, delayed
 
 from fairhear.cohorts.evidence import Measure
+from fairhear.cohorts.gate.gate import DEFAULT_MARGIN, Gate, Group
+from fairhear.cohorts.gate.outcomes import PASSED, WORSE, Role
 from fairhear.cohorts.units import Units
-from fairhear.mitigation.comparison import PASSED, WORSE, Role
-from fairhear.mitigation.gate import DEFAULT_MARGIN, Gate, Group
 
 # The first is the cohort that a simulation harms.
 SIZES = (5, 9, 6, 5, 4, 3, 3, *[2] * 8, *[1] * 9)

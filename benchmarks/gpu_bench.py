@@ -15,7 +15,7 @@ import soundfile
 import torch
 
 import fairhear
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))

@@ -4,7 +4,7 @@ import polars as pl
 from harness import arguments, print_machine, print_table
 
 import fairhear
-from fairhear.mitigation.teacher_labels import LOOP, silent_rows, unfit_labels
+from fairhear.training.teacher_labels import LOOP, silent_rows, unfit_labels
 
 SYSTEMS = ("parakeet-tdt-0.6b-v3", "whisper-large-v3-turbo", "whisper-small")
 

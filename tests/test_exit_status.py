@@ -9,7 +9,7 @@ import pytest
 from rich.table import Table
 
 import fairhear
-from fairhear.corpus.audio import Clip
+from fairhear.audio.clips import Clip
 from fairhear.report.terminal import plain_console
 
 # The command line, with the function behind `cache` replaced.

@@ -8,21 +8,21 @@ from fairhear.errors import InputError
 from fairhear.runtime.writable import redirect_library_caches
 
 if TYPE_CHECKING:
-    from fairhear.api.agreement import agreement
-    from fairhear.api.audit import audit
-    from fairhear.api.cache import cache
-    from fairhear.api.classify import classify
-    from fairhear.api.compare import compare
-    from fairhear.api.convert import convert
-    from fairhear.api.label import label
-    from fairhear.api.read import read
-    from fairhear.api.rebalance import rebalance
-    from fairhear.api.score import score
-    from fairhear.api.select import select
-    from fairhear.api.study import study
-    from fairhear.api.train import train
-    from fairhear.api.transcribe import transcribe
-    from fairhear.api.value import value
+    from fairhear.commands.agreement.run import agreement
+    from fairhear.commands.audit.run import audit
+    from fairhear.commands.cache.run import cache
+    from fairhear.commands.classify.run import classify
+    from fairhear.commands.compare.run import compare
+    from fairhear.commands.convert.run import convert
+    from fairhear.commands.label.run import label
+    from fairhear.commands.rebalance.run import rebalance
+    from fairhear.commands.score.run import score
+    from fairhear.commands.select.run import select
+    from fairhear.commands.study.run import study
+    from fairhear.commands.train.run import train
+    from fairhear.commands.transcribe.run import transcribe
+    from fairhear.commands.value.run import value
+    from fairhear.corpus.read import read
     from fairhear.valuation.shapley import knn_shapley
 
 __version__ = "0.1.0"

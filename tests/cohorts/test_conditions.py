@@ -8,8 +8,8 @@ from simulated import corpus, harder, named, of_source, speakers
 
 import fairhear
 from fairhear import InputError
-from fairhear.cohorts.labels import groups_of
 from fairhear.cohorts.rules import LabelRule, parse_cohort
+from fairhear.cohorts.searches.labels import groups_of
 from fairhear.corpus.where import matches
 
 TABLE = pl.DataFrame(

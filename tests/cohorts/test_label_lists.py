@@ -5,7 +5,7 @@ import pytest
 from simulated import corpus, harder, named, speakers
 
 import fairhear
-from fairhear.cohorts.labels import groups_of, suitable_columns
+from fairhear.cohorts.searches.labels import groups_of, suitable_columns
 
 ASIAN = "India and South Asia (India, Pakistan, Sri Lanka)"
 CHILEAN = "Chileno: Chile, Cuyo"

@@ -8,7 +8,7 @@ from support import CORPORA, needs_corpora
 
 import fairhear
 from fairhear import InputError
-from fairhear.report.wording import findings
+from fairhear.commands.audit.wording import findings
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from simulated import corpus, of_source, speakers, with_voices
 from sklearn.linear_model import Ridge as PeerRidge
 
 import fairhear
-from fairhear.cohorts.voice_methods import _PENALTIES, Ridge
+from fairhear.cohorts.searches.voice_methods import _PENALTIES, Ridge
 
 
 def voiced(count, seed=0, informative=True):

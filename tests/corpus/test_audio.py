@@ -13,9 +13,11 @@ import soundfile
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus import audio, audio_errors, limits
-from fairhear.corpus.audio import AudioError, Clip, clips
-from fairhear.corpus.table import COMMAND
+from fairhear.audio import clips as audio
+from fairhear.audio import errors as audio_errors
+from fairhear.audio.clips import AudioError, Clip, clips
+from fairhear.runtime import limits
+from fairhear.table import COMMAND
 
 
 def pitch(samples, rate=16000):

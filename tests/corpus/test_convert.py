@@ -14,7 +14,7 @@ from support import run_cli
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.write import write_corpus
 from fairhear.runtime.files import atomic_path

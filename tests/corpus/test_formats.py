@@ -9,9 +9,9 @@ from support import CORPORA, needs_corpora
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.table import metadata_columns
+from fairhear.table import metadata_columns
 
 
 def lines(*records):

@@ -8,7 +8,7 @@ import pytest
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.audio import Clip, clips
+from fairhear.audio.clips import Clip, clips
 from fairhear.corpus.load import load_corpus
 
 

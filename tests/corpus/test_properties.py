@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 from fairhear.corpus.load import load_corpus
 
 some = settings(

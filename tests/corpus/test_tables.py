@@ -17,9 +17,10 @@ from xlsxwriter import Workbook
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus import limits, text_file
+from fairhear.corpus import text_file
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.table import metadata_columns
+from fairhear.runtime import limits
+from fairhear.table import metadata_columns
 
 CLEAN = (
     "id,speaker,text,hypothesis,duration,age\n"

@@ -6,7 +6,7 @@ import torch
 from support import SYNTHETIC
 
 import fairhear
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 from fairhear.models.alignment import NO_PRONUNCIATION, NOT_ALIGNED, align_tokens, ctc_loss
 from fairhear.models.phones import align_phones
 

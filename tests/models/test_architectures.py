@@ -10,7 +10,7 @@ from tiny_models import VOCABULARY, save_model
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 from fairhear.models.backend import load_network
 from fairhear.models.listen import Model, embed_rows, frames_of_rows, transcribe_rows
 from fairhear.models.source import find_model

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from fairhear import InputError
-from fairhear.models.passes import Pass, run_pass, stream_pass
+from fairhear.audio.clip_map import Pass, run_pass, stream_pass
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_a_run_after_kill_9_does_only_what_is_left(table, tmp_path):
     table.write_parquet(tmp_path / "table.parquet")
     program = """
 import contextlib, os, numpy, polars
-from fairhear.models.passes import Pass, run_pass
+from fairhear.audio.clip_map import Pass, run_pass
 def work(clip, _):
     if clip.id == "10":
         os.kill(os.getpid(), 9)

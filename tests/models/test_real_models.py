@@ -8,7 +8,7 @@ from support import CORPORA, SYNTHETIC, WAV2VEC2, needs_corpora
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 from fairhear.models.listen import Model, embed_rows, frames_of_rows
 from fairhear.models.source import find_model
 

@@ -8,7 +8,7 @@ from tiny_models import save_whisper
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.audio import clips
+from fairhear.audio.clips import clips
 
 GENERATION = "generation_config.json"
 OLDER = dict.fromkeys(("lang_to_id", "task_to_id", "is_multilingual", "no_timestamps_token_id"))

@@ -7,10 +7,10 @@ import pytest
 from simulated import corpus, harder, speakers
 
 import fairhear
-from fairhear.corpus.ledger import Ledger
+from fairhear.commands.transcribe.result import Transcription
+from fairhear.ledger import Ledger
 from fairhear.models.listen import Model
 from fairhear.models.source import ModelSource
-from fairhear.models.transcription import Transcription
 
 HOSTILE = "<img/src=x>[bold]&amp;"
 

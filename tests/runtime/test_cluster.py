@@ -19,15 +19,15 @@ from tiny_models import save_model
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.audio import clips
-from fairhear.models import passes
-from fairhear.models.acoustics import measure_acoustics
+from fairhear.audio import clip_map as passes
+from fairhear.audio.acoustics import measure_acoustics
+from fairhear.audio.clips import clips
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.models.phones import align_rows
 from fairhear.models.source import find_recogniser
-from fairhear.runtime import dispatch
-from fairhear.runtime.cluster import ClusterError, has_cluster, on_cluster, spread
-from fairhear.runtime.remote import Parcel
+from fairhear.runtime.cluster import client as dispatch
+from fairhear.runtime.cluster.spread import ClusterError, has_cluster, on_cluster, spread
+from fairhear.runtime.cluster.worker import Parcel
 from fairhear.runtime.workers import available_cores, in_processes
 from fairhear.valuation import engine
 

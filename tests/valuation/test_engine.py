@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import spearmanr
 from shapley_support import SHAPES, problem, value_rows
 
-from fairhear.runtime.cluster import on_cluster
+from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.valuation import arrays, engine, fast, fidelity, shapley, sweeps
 from fairhear.valuation.engine import choose_mode, shapley_values
 from fairhear.valuation.neighbours import nearest

@@ -16,7 +16,6 @@ from fairhear.cli.classify import classify
 from fairhear.cli.command import StrictCommand
 from fairhear.cli.compare import compare
 from fairhear.cli.convert import convert
-from fairhear.cli.exit_status import exit_status
 from fairhear.cli.label import label
 from fairhear.cli.rebalance import rebalance
 from fairhear.cli.score import score
@@ -25,6 +24,7 @@ from fairhear.cli.study import study
 from fairhear.cli.train import train
 from fairhear.cli.transcribe import transcribe
 from fairhear.cli.value import value
+from fairhear.runtime.exit_status import exit_status
 
 _LOOP = audit, value, select, rebalance, train, compare, study
 _TOOLS = score, transcribe, label, classify, agreement, convert, cache

@@ -5,7 +5,7 @@ from json import dumps
 from typing import Any
 
 import fairhear
-from fairhear.cli.exit_status import NOT_PASSED, refuse
+from fairhear.runtime.exit_status import NOT_PASSED, refuse
 
 
 def run(command: str, *, json: bool, **options: Any) -> None:

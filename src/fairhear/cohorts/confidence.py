@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from fairhear.cohorts.evidence import Evidence, Floats
-from fairhear.corpus.table import has_values
 from fairhear.errors import InputError
+from fairhear.table import has_values
 
 _REMEDY = (
     "Give all as probabilities, as percentages or as log probabilities, which are negative, or "

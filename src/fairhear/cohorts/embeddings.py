@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import has_values
 from fairhear.errors import InputError
+from fairhear.ledger import Ledger
 from fairhear.models.source import find_model
+from fairhear.table import has_values
 
 COLUMN = "column"
 

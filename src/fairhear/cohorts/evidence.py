@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.cohorts.units import Mask, Unit, Units
-from fairhear.corpus.ledger import Ledger
+from fairhear.ledger import Ledger
 from fairhear.stats.ratio import Ratio, Side, point_ratio
 
 if TYPE_CHECKING:

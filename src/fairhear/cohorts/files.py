@@ -22,8 +22,8 @@ from fairhear.cohorts.rules import (
     VoiceRule,
     ZipRule,
 )
-from fairhear.corpus.table import column_or_null
 from fairhear.errors import InputError
+from fairhear.table import column_or_null
 
 FORMAT, FORMAT_VERSION = "fairhear cohort", 3
 # A rule is written in the first version that reads it rightly, so that older programs can too.

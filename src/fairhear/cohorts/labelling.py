@@ -8,7 +8,7 @@ import polars as pl
 import fairhear
 from fairhear.cohorts.rules import ClassifierRule, Rule
 from fairhear.corpus.columns import unused_name
-from fairhear.display import notebook_view
+from fairhear.result import notebook_view
 
 FORMAT_VERSION = 1
 IN_COHORT = "in_cohort"

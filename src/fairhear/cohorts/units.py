@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fairhear.corpus.columns import folded
 from fairhear.corpus.copies import originals, with_original_speakers, without_copy_marks
-from fairhear.corpus.table import AUDIO_BYTES, speaker_is_known
+from fairhear.table import AUDIO_BYTES, speaker_is_known
 
 Numbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]

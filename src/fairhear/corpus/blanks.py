@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import has_values
 from fairhear.errors import InputError, counted
+from fairhear.table import has_values
 
 SCHEMA = {"id": pl.String, "text": pl.Boolean, "hypothesis": pl.Boolean}
 # These carry the blanks through stacking and joining, which change the ids.

@@ -9,9 +9,9 @@ from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.options import FilePath, Table
 from fairhear.corpus.part import Part
 from fairhear.corpus.sources import Reader
-from fairhear.corpus.table import repeated
 from fairhear.corpus.values import as_name, as_number, typed
 from fairhear.errors import InputError, counted, first_few
+from fairhear.table import repeated
 
 _ZIP_NAMES = (
     *("zip", "zip5", "zip_code", "zipcode", "postal_code", "postcode"),

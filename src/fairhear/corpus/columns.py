@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import ROLES
 from fairhear.errors import InputError
+from fairhear.table import ROLES
 
 REFERENCE_NAMES = "ref reference ref_text reference_text ref_raw ground_truth groundtruth truth"
 _USUAL_NAMES = {

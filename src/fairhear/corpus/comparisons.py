@@ -12,8 +12,8 @@ import polars as pl
 
 from fairhear.corpus.columns import column_named
 from fairhear.corpus.labels import Labels, is_label_list, tidied
-from fairhear.corpus.table import RESERVED
 from fairhear.errors import InputError, first_few
+from fairhear.table import RESERVED
 
 TEXT = r"'(?:[^']|'')*'"
 IDENTIFIER = r'"(?:[^"]|"")*"|`[^`]*`|[^\W\d]\w*'

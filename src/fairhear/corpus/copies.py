@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fairhear.corpus.table import column_or_null, has_values, speaker_is_known
+from fairhear.table import column_or_null, has_values, speaker_is_known
 
 _FACTOR = r"(?:sp|tp|vp)\d+(?:\.\d+)?"
 # Kaldi's, ESPnet's and Lhotse's marks, and those of `rebalance`.

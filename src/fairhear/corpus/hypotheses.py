@@ -8,12 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.corpus.columns import REFERENCE_NAMES, ColumnChoices, folded
-from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import ids_from_audio, without_extension
 from fairhear.corpus.standard import standardise, with_embedded_audio
-from fairhear.corpus.table import column_or_null, has_values, marked_to_ignore
 from fairhear.errors import InputError, counted, first_few
+from fairhear.ledger import Ledger
+from fairhear.table import column_or_null, has_values, marked_to_ignore
 
 NO_HYPOTHESIS = "no hypothesis"
 NOT_IN_CORPUS = "hypothesis for an id that is not in the corpus"

@@ -8,7 +8,7 @@ from typing import Unpack
 
 import polars as pl
 
-from fairhear.corpus import blanks, limits
+from fairhear.corpus import blanks
 from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.formats.ctm import is_timed_words, words_by_utterance
 from fairhear.corpus.formats.keyed_text import no_ids
@@ -19,22 +19,23 @@ from fairhear.corpus.hypotheses import (
     join_hypotheses,
     settle_missing,
 )
-from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.options import Hypotheses, ReadOptions, Source
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import ids_from_audio
 from fairhear.corpus.sources import Reader
 from fairhear.corpus.speakers import join_speaker_table, with_speakers
 from fairhear.corpus.standard import as_corpus
-from fairhear.corpus.table import (
+from fairhear.corpus.where import keep_matching
+from fairhear.errors import InputError, counted, first_few
+from fairhear.ledger import Ledger
+from fairhear.runtime import limits
+from fairhear.table import (
     has_speakers,
     has_values,
     in_order,
     repeated,
     with_commands_allowed,
 )
-from fairhear.corpus.where import keep_matching
-from fairhear.errors import InputError, counted, first_few
 
 _OWN_IDS = "Give each utterance once, under an id of its own."
 _ONE_SYSTEM = "Files in a list are read as parts of one system's output. For several, use compare."

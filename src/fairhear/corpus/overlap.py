@@ -3,11 +3,11 @@
 import polars as pl
 
 from fairhear.corpus.copies import originals, with_original_speakers, without_copy_marks
-from fairhear.corpus.ledger import Ledger
 from fairhear.corpus.paths import without_extension
 from fairhear.corpus.recordings import is_file_audio, recording_numbers
-from fairhear.corpus.table import column_or_null, speaker_is_known
 from fairhear.errors import InputError, counted, first_few
+from fairhear.ledger import Ledger
+from fairhear.table import column_or_null, speaker_is_known
 
 TEST_SPEAKER, TEST_CLIP = "a speaker of the test set", "a clip of the test set"
 # Neighbouring segments are often padded into each other by about this many seconds.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.corpus.table import column_or_null
+from fairhear.table import column_or_null
 
 AUDIO_EXTENSIONS = (
     *("wav", "flac", "mp3", "opus", "ogg", "oga", "m4a", "mp4", "aac", "webm", "mka", "wma"),

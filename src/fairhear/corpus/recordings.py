@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.corpus.table import AUDIO_BYTES, COMMAND, column_or_null
+from fairhear.table import AUDIO_BYTES, COMMAND, column_or_null
 
 _SAMPLE_BYTES = 4096
 # A path or command, or the bytes that a table holds.

@@ -5,7 +5,9 @@ import polars as pl
 from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.copies import originals
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import (
+from fairhear.corpus.values import as_name, typed
+from fairhear.errors import InputError, counted, first_few
+from fairhear.table import (
     RESERVED,
     column_or_null,
     has_speakers,
@@ -13,8 +15,6 @@ from fairhear.corpus.table import (
     repeated,
     speaker_is_known,
 )
-from fairhear.corpus.values import as_name, typed
-from fairhear.errors import InputError, counted, first_few
 
 _NOBODY = (
     r"(?i)^(none|null|nil|nan|na|#?n/a|<na>|undefined|missing|anonymous|-1?|\?+"

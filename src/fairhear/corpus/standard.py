@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from fairhear.corpus import limits
 from fairhear.corpus.columns import (
     ColumnChoices,
     folded,
@@ -17,9 +16,10 @@ from fairhear.corpus.columns import (
 )
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import absolute, ids_from_audio
-from fairhear.corpus.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
 from fairhear.corpus.values import as_name, as_number, is_label, typed, zip_notes
 from fairhear.errors import InputError, counted, first_few
+from fairhear.runtime import limits
+from fairhear.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
 
 _STARTS = ("start", "start_time", "begin", "begin_time")
 _ENDS = ("end", "end_time", "stop")

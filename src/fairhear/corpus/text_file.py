@@ -14,9 +14,9 @@ from pathlib import Path
 import polars as pl
 from charset_normalizer import from_bytes
 
-from fairhear.corpus import limits
 from fairhear.corpus.code_pages import WESTERN, usual_encodings
 from fairhear.errors import InputError
+from fairhear.runtime import limits
 
 # No word has six accented letters in a row. Another script, read as Windows-1252, does.
 _NOT_WESTERN = re.compile(rb"[\xa1-\xff]{6}")

@@ -7,8 +7,8 @@ import polars as pl
 
 from fairhear.corpus.columns import folded
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import OTHER_IDS, metadata_columns
 from fairhear.errors import InputError, counted
+from fairhear.table import OTHER_IDS, metadata_columns
 
 _SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A")
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "unknown", "-", "#n/a", "<na>")

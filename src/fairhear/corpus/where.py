@@ -8,8 +8,8 @@ import polars as pl
 from fairhear.corpus.columns import column_named
 from fairhear.corpus.comparisons import IDENTIFIER, NUMBER, TEXT, Comparisons, all_of
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import RESERVED
 from fairhear.errors import InputError, counted
+from fairhear.table import RESERVED
 
 _SPACE = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/|;\s*\Z)*", re.DOTALL | re.ASCII)
 _TOKEN = re.compile(rf"{TEXT}|{IDENTIFIER}|<=>|->>?|[<>=!]=|<>|\|\||.", re.DOTALL)

@@ -18,11 +18,11 @@ from fairhear.corpus.formats import (
     nemo,
     parquet,
 )
-from fairhear.corpus.table import AUDIO_BYTES, COMMAND, has_speakers, has_values, metadata_columns
 from fairhear.corpus.text_file import is_compressed, suffix_of
 from fairhear.corpus.writing import Written
 from fairhear.errors import InputError
-from fairhear.receipts import Receipt
+from fairhear.runtime.receipts import Receipt
+from fairhear.table import AUDIO_BYTES, COMMAND, has_speakers, has_values, metadata_columns
 
 _MANIFESTS = {
     "kaldi": kaldi_writer.write,

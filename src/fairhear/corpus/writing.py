@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import polars as pl
 
-from fairhear.corpus.audio_errors import AudioError, Failures
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import AUDIO_BYTES, has_values
+from fairhear.audio.errors import AudioError, Failures
 from fairhear.errors import InputError
+from fairhear.ledger import Ledger
+from fairhear.table import AUDIO_BYTES, has_values
 
 if TYPE_CHECKING:
-    from fairhear.corpus.audio import Clip
+    from fairhear.audio.clips import Clip
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ def for_each_clip(
     table: pl.DataFrame, work: Callable[["Clip"], T]
 ) -> tuple[pl.DataFrame, list[T], Ledger]:
     """The rows whose audio could be used, the result for each, and a ledger of the rest."""
-    from fairhear.corpus.audio import clips
+    from fairhear.audio.clips import clips
 
     results = []
     failures = Failures(table.height)
@@ -43,7 +43,7 @@ def for_each_clip(
 
 
 def require_audio_files(table: pl.DataFrame, format_name: str) -> None:
-    from fairhear.corpus.audio import require_audio
+    from fairhear.audio.clips import require_audio
 
     require_audio(table)
     if has_values(table, AUDIO_BYTES):

@@ -14,9 +14,9 @@ import torch
 import transformers
 from numpy.typing import NDArray
 
+from fairhear.audio.signal import Samples
 from fairhear.errors import InputError, first_few
 from fairhear.models.adapters import merge_adapter, replaced_modules, weights_under
-from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
 from fairhear.runtime.workers import available_cores, thread_count
 

@@ -3,9 +3,9 @@
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForAudioXVector
 
+from fairhear.audio.signal import Samples
 from fairhear.models.backend import Frontend, load_network, load_part
 from fairhear.models.listener import Heard
-from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
 
 

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.corpus.audio import Clip
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import column_or_null
+from fairhear.audio.clip_map import Pass, Products, Work, run_pass, stream_pass
+from fairhear.audio.clips import Clip
+from fairhear.audio.signal import LONGEST_WINDOW
+from fairhear.ledger import Ledger
 from fairhear.models.listener import BOTTOM, TOP, UNKNOWN, Listener, Told
-from fairhear.models.passes import Pass, Products, Work, run_pass, stream_pass
 from fairhear.models.products import Reducer, transcript, voice_layers
-from fairhear.models.signal import LONGEST_WINDOW
 from fairhear.models.source import ModelSource
 from fairhear.runtime.cache import Entry, cache_key, recall
+from fairhear.table import column_or_null
 
 # Raise it whenever a change here would change a cached product.
 _RECIPE = 2

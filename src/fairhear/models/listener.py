@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from fairhear.models.signal import Samples
+from fairhear.audio.signal import Samples
 
 if TYPE_CHECKING:
     from torch import Tensor

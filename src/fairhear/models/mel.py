@@ -9,10 +9,10 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from fairhear.corpus.audio import Clip
-from fairhear.corpus.ledger import Ledger
-from fairhear.models.passes import Pass, Products, stream_pass
-from fairhear.models.signal import Samples
+from fairhear.audio.clip_map import Pass, Products, stream_pass
+from fairhear.audio.clips import Clip
+from fairhear.audio.signal import Samples
+from fairhear.ledger import Ledger
 
 RATE, MELS, STACK = 16_000, 64, 3
 _WINDOW, _SHIFT, _FFT = 400, 160, 512

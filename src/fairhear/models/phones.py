@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.corpus.audio import Clip
-from fairhear.corpus.ledger import Ledger
+from fairhear.audio.clip_map import Pass, Products, run_pass
+from fairhear.audio.clips import Clip
+from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
+from fairhear.ledger import Ledger
 from fairhear.models.alignment import NO_PRONUNCIATION, NOT_ALIGNED, SILENCE, Alignment
-from fairhear.models.passes import Pass, Products, run_pass
-from fairhear.models.signal import Samples
 from fairhear.runtime.workers import in_processes
 
 Lexicon = dict[str, list[list[str]]]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairhear.corpus.audio import Clip
+from fairhear.audio.clip_map import Products
+from fairhear.audio.clips import Clip
+from fairhear.audio.signal import leading_speech, windows
 from fairhear.models.listener import Heard, Listener
-from fairhear.models.passes import Products
-from fairhear.models.signal import leading_speech, windows
 from fairhear.models.source import ModelSource
 from fairhear.runtime.cache import Entry
 

@@ -10,10 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fairhear.audio.signal import Samples
 from fairhear.models.listener import UNKNOWN, Heard
 from fairhear.models.mel import RATE, log_mel, stacked
 from fairhear.models.rnnt import BLANK, Transducer
-from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
 
 WORD_START = "\u2581"

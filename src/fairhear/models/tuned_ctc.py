@@ -12,11 +12,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
 from fairhear.models.cohort_input import CohortInput
 from fairhear.models.ctc import CtcRecogniser
 from fairhear.models.listener import UNKNOWN, Heard
-from fairhear.models.signal import Samples
 from fairhear.models.source import COHORT_WEIGHTS, ModelSource
 
 ARCHITECTURES = (

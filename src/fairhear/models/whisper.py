@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from transformers import AutoTokenizer, GenerationConfig, WhisperForConditionalGeneration
 
+from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
 from fairhear.models.backend import Frontend, load_network, load_part
 from fairhear.models.listener import Heard
-from fairhear.models.signal import Samples
 from fairhear.models.source import ModelSource
 from fairhear.models.whisper_language import ENGLISH_ONLY_TOKENS, UNSTATED, language_code
 

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 
 import fairhear
 from fairhear.cohorts.rules import Rule
-from fairhear.corpus.table import OTHER_IDS
-from fairhear.report import wording
+from fairhear.commands.audit import wording
+from fairhear.table import OTHER_IDS
 
 PERSONAL = frozenset({"id", "speaker", "audio", "text", "hypothesis", *OTHER_IDS})
 RED, BLUE, GREY = "#b3261e", "#1b6394", "#7a828c"

@@ -11,7 +11,7 @@ from fairhear.errors import first_few, printable_lines
 from fairhear.errors import printable as printable
 
 if TYPE_CHECKING:
-    from fairhear.corpus.ledger import Ledger
+    from fairhear.ledger import Ledger
 
 # Set while a summary is gathered for a notebook.
 other_console: ContextVar[Console | None] = ContextVar("other_console", default=None)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fairhear.errors import InputError
-from fairhear.receipts import Receipt
 from fairhear.runtime.files import atomic_path
+from fairhear.runtime.receipts import Receipt
 from fairhear.runtime.scratch import locked, require_writable, scratch_folder
 
 RESULT = "result.json"

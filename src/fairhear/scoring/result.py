@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 import fairhear
-from fairhear.corpus.ledger import Ledger
-from fairhear.display import notebook_view
+from fairhear.ledger import Ledger
+from fairhear.result import notebook_view
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE, unmark_omitted
 from fairhear.scoring.distance import count_character_edits
 from fairhear.scoring.texts import map_batches

@@ -5,9 +5,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import marked_to_ignore
 from fairhear.errors import InputError, counted, first_few
+from fairhear.ledger import Ledger
 from fairhear.runtime.progress import progress
 from fairhear.scoring import alignment, units
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
@@ -18,6 +17,7 @@ from fairhear.scoring.notes import describe
 from fairhear.scoring.result import COUNTS, Score, Settings
 from fairhear.scoring.texts import change_where, map_batches
 from fairhear.scoring.tokens import tokenize
+from fairhear.table import marked_to_ignore
 
 __all__ = ["COUNTS", "Score", "marked_to_ignore", "score_table"]
 

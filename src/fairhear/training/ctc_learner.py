@@ -13,8 +13,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoFeatureExtractor
 
-from fairhear.corpus.ledger import Ledger
 from fairhear.errors import InputError
+from fairhear.ledger import Ledger
 from fairhear.models import source as files
 from fairhear.models.backend import load_part, running_models
 from fairhear.models.cohort_input import CohortInput

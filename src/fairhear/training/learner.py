@@ -8,7 +8,7 @@ import polars as pl
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from fairhear.corpus.ledger import Ledger
+from fairhear.ledger import Ledger
 from fairhear.models.mel import Features
 
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from torch import Tensor, nn
 
-from fairhear.corpus.ledger import Ledger
+from fairhear.ledger import Ledger
 from fairhear.models.mel import Features, mels_of_rows, stacked
 from fairhear.models.rnnt import BLANK, PRESETS, Transducer
 from fairhear.models.rnnt_listener import WORD_START

@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from fairhear.corpus.audio import AudioError, clips
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import has_values
+from fairhear.audio.clips import AudioError, clips
+from fairhear.audio.signal import LONGEST_WINDOW
 from fairhear.errors import InputError
-from fairhear.models.signal import LONGEST_WINDOW
+from fairhear.ledger import Ledger
 from fairhear.runtime.progress import progress
 from fairhear.scoring.normalize import normalize_texts
 from fairhear.scoring.score import marked_to_ignore
+from fairhear.table import has_values
 from fairhear.training.recipe import Recipe
 
 

@@ -13,9 +13,9 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
 
-from fairhear.corpus.audio import clips
-from fairhear.corpus.ledger import Ledger
+from fairhear.audio.clips import clips
 from fairhear.errors import InputError
+from fairhear.ledger import Ledger
 from fairhear.models.alignment import NO_SPELLING
 from fairhear.models.backend import full_float32, pick_device
 from fairhear.models.listener import UNKNOWN

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 import fairhear
 from fairhear.errors import InputError
 from fairhear.runtime.cache import Entry, cache_key, recall, remember, remembered
-from fairhear.runtime.cluster import spread
+from fairhear.runtime.cluster.spread import spread
 from fairhear.runtime.progress import progress
 from fairhear.runtime.workers import in_turn
 from fairhear.valuation.arrays import as_vectors, digest

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import column_or_null
 from fairhear.errors import InputError, first_few
+from fairhear.ledger import Ledger
 from fairhear.runtime.cache import Entry
+from fairhear.table import column_or_null
 
 NO_FEATURES = "no features were given"
 

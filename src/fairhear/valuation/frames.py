@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.corpus.ledger import Ledger
+from fairhear.ledger import Ledger
 from fairhear.valuation.arrays import digest, gather
 
 

@@ -9,10 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.corpus.audio import AudioError, Clip, clips
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import column_or_null, has_values, marked_to_ignore
+from fairhear.audio.clips import AudioError, Clip, clips
 from fairhear.errors import InputError
+from fairhear.ledger import Ledger
 from fairhear.models.alignment import LONGEST_SECONDS, OVERRUNS, SILENCE, TOO_LONG, Alignment
 from fairhear.models.alignment_files import AlignmentFiles
 from fairhear.models.listen import Model, frames_of_rows
@@ -21,6 +20,7 @@ from fairhear.models.speller import Speller, Spelling
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.progress import progress
 from fairhear.scoring.normalize import normalize_texts
+from fairhear.table import column_or_null, has_values, marked_to_ignore
 from fairhear.valuation.feature_files import FeatureFiles
 from fairhear.valuation.frames import Frames, Numbering, Points, Regrets
 

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.corpus.ledger import Ledger
+from fairhear.commands.value.result import Tables
 from fairhear.errors import InputError
+from fairhear.ledger import Ledger
 from fairhear.models.alignment import SILENCE
 from fairhear.valuation.engine import Played, shapley_values
 from fairhear.valuation.figures import frame_map, removal_curves
@@ -17,7 +18,6 @@ from fairhear.valuation.priority import priorities
 from fairhear.valuation.probes import COHORT, REST, UNKNOWN, Probes, Sides
 from fairhear.valuation.proxy import tune_k
 from fairhear.valuation.reduction import Projection
-from fairhear.valuation.result import Tables
 from fairhear.valuation.second_opinion import second_opinion
 from fairhear.valuation.suspicion import suspicions
 

@@ -15,13 +15,13 @@ from fairhear.corpus.formats import json_records
 from fairhear.corpus.formats.keyed_text import read_pairs
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import is_audio, without_extension
-from fairhear.corpus.table import AUDIO_BYTES, COMMAND, has_values, repeated
 from fairhear.corpus.text_file import read_text
 from fairhear.corpus.writing import Written, for_each_clip
 from fairhear.errors import InputError, first_few
+from fairhear.table import AUDIO_BYTES, COMMAND, has_values, repeated
 
 if TYPE_CHECKING:
-    from fairhear.corpus.audio import Clip
+    from fairhear.audio.clips import Clip
 
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 _OUTSIDE = r"^([/\\]|[A-Za-z]:[/\\])|://|(^|[/\\])\.\.([/\\]|$)"

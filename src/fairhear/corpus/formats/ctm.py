@@ -9,9 +9,9 @@ from fairhear.corpus.formats.resegment import utterance_of_words
 from fairhear.corpus.formats.sclite import content_lines, every_line_matches, without_tags
 from fairhear.corpus.part import Part
 from fairhear.corpus.standard import time_columns
-from fairhear.corpus.table import column_or_null, has_values, marked_to_ignore
 from fairhear.corpus.text_file import TextFile
 from fairhear.errors import InputError, counted
+from fairhear.table import column_or_null, has_values, marked_to_ignore
 
 _LINE = (
     r"^(?P<file>\S+)\s+(?P<side>\S+)\s+(?P<start>\S+)\s+(?P<length>\S+)\s+(?P<word>\S+)"

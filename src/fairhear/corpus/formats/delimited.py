@@ -10,7 +10,6 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.corpus import limits
 from fairhear.corpus.columns import ColumnChoices
 from fairhear.corpus.formats import common_voice
 from fairhear.corpus.formats.header import (
@@ -24,6 +23,7 @@ from fairhear.corpus.formats.json_records import as_cells
 from fairhear.corpus.part import Part
 from fairhear.corpus.text_file import TextFile, open_output, suffix_of, undecodable
 from fairhear.errors import InputError
+from fairhear.runtime import limits
 
 _ROWS_PER_BATCH = 100_000
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.corpus import limits
 from fairhear.corpus.columns import ColumnChoices
 from fairhear.corpus.formats.header import ROWS_SEARCHED, find_header, likeness, with_header
 from fairhear.corpus.formats.json_records import as_cells
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import has_values
 from fairhear.errors import InputError, first_few
+from fairhear.runtime import limits
+from fairhear.table import has_values
 
 _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767

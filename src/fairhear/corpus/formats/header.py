@@ -6,10 +6,10 @@ from operator import and_
 
 import polars as pl
 
-from fairhear.corpus import limits
 from fairhear.corpus.columns import ColumnChoices, plain_name
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
+from fairhear.runtime import limits
 
 ROWS_SEARCHED = 50
 _TOTALS = r"(?i)^\s*(grand )?(totals?|sum|average|mean):?\s*$"

@@ -12,11 +12,11 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.corpus import limits
 from fairhear.corpus.columns import ColumnChoices
 from fairhear.corpus.part import Part
 from fairhear.corpus.text_file import TextFile, open_output, undecodable
 from fairhear.errors import InputError
+from fairhear.runtime import limits
 
 Record = dict[str, Any]
 

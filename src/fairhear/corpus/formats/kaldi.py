@@ -10,9 +10,9 @@ import polars as pl
 
 from fairhear.corpus.formats.keyed_text import read_pairs
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import COMMAND, column_or_null, has_values
 from fairhear.corpus.text_file import TextFile, read_text
 from fairhear.errors import InputError, counted
+from fairhear.table import COMMAND, column_or_null, has_values
 
 IN_OWN_FILES = ("id", "speaker", "audio", "offset", "duration", "text", "recording_id", COMMAND)
 # Kaldi's name for one side of a recording, where reco2file_and_channel gives the file's.

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from fairhear.corpus.audio_errors import EMPTY, MISSING, AudioError
+from fairhear.audio.errors import EMPTY, MISSING, AudioError
 from fairhear.corpus.formats.json_records import as_cells
 from fairhear.corpus.formats.kaldi import IN_OWN_FILES, MIX, PARTIAL, RECORDING, UNTRANSCRIBED
 from fairhear.corpus.formats.keyed_text import write_pairs
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import COMMAND, column_or_null, has_values, repeated
 from fairhear.corpus.writing import Written, for_each_clip, require_audio_files
 from fairhear.errors import InputError, counted, first_few
+from fairhear.ledger import Ledger
+from fairhear.table import COMMAND, column_or_null, has_values, repeated
 
 if TYPE_CHECKING:
-    from fairhear.corpus.audio import Clip
+    from fairhear.audio.clips import Clip
 
 # Kaldi demands a line for every utterance or speaker in these.
 _CHECKED = ("utt2dur", "utt2lang", "utt2uniq", "utt2num_frames", "utt2warp", "spk2warp")
@@ -113,7 +113,7 @@ def _length(clip: "Clip") -> float:
 
 
 def _notes_on_audio(table: pl.DataFrame) -> list[str]:
-    from fairhear.corpus.audio import Clip
+    from fairhear.audio.clips import Clip
 
     notes = []
     channel = column_or_null(table, "channel", pl.Int64)

@@ -11,9 +11,9 @@ from fairhear.corpus.columns import ColumnChoices, usual_role
 from fairhear.corpus.formats.delimited import has_header
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import AUDIO_EXTENSIONS
-from fairhear.corpus.table import repeated
 from fairhear.corpus.text_file import TextFile, open_output
 from fairhear.errors import InputError, counted, first_few
+from fairhear.table import repeated
 
 _ONLY_IN_IDS = r"[\d_/\\]|\p{L}[-.:@]\p{L}"
 _EXTENSION = rf"\.(?i:{'|'.join(AUDIO_EXTENSIONS)})"

@@ -12,13 +12,13 @@ import polars as pl
 
 from fairhear.corpus.formats.json_records import Record, present, records, to_table, write_records
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import COMMAND, RESERVED, has_values, repeated
 from fairhear.corpus.text_file import TextFile, open_output, read_text, suffix_of
 from fairhear.corpus.writing import Written, for_each_clip, require_audio_files
 from fairhear.errors import InputError
+from fairhear.table import COMMAND, RESERVED, has_values, repeated
 
 if TYPE_CHECKING:
-    from fairhear.corpus.audio import Clip, Header
+    from fairhear.audio.clips import Clip, Header
 
 _OWN_FIELDS = ("text", "speaker", "language", "gender")
 _PLACE = ("id", "recording_id", "start", "duration")

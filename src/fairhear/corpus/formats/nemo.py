@@ -6,11 +6,11 @@ import polars as pl
 
 from fairhear.corpus.columns import unused_name
 from fairhear.corpus.formats.json_records import write_records
-from fairhear.corpus.ledger import Ledger
-from fairhear.corpus.table import COMMAND, column_or_null, has_values
 from fairhear.corpus.text_file import is_compressed
 from fairhear.corpus.writing import Written, for_each_clip, require_audio_files
 from fairhear.errors import InputError
+from fairhear.ledger import Ledger
+from fairhear.table import COMMAND, column_or_null, has_values
 
 _KEYS = {"audio": "audio_filepath", "hypothesis": "pred_text", "channel": "channel_selector"}
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.corpus import limits
 from fairhear.corpus.formats.json_records import as_cells
 from fairhear.corpus.part import Part
-from fairhear.corpus.table import AUDIO_BYTES
 from fairhear.errors import InputError, first_few
+from fairhear.runtime import limits
+from fairhear.table import AUDIO_BYTES
 
 _SHARD_NUMBER = re.compile(r"[-_.]?\d+(-of-\d+)?(-[0-9a-f-]{8,})?$")
 

@@ -1,0 +1,95 @@
+"""Scoring several systems on exactly the same utterances."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from fairhear.cohorts.evidence import Measure
+from fairhear.cohorts.files import seen_speakers
+from fairhear.cohorts.gate.outcomes import Coverage
+from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.units import Units
+from fairhear.errors import InputError, counted
+from fairhear.ledger import Ledger
+from fairhear.scoring.normalize import Normalize
+from fairhear.scoring.score import score_table
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """`errors` has, for each system, a measure over the rows of the corpus."""
+
+    errors: dict[str, Measure]
+    table: pl.DataFrame
+    unit: str
+    ledger: Ledger
+    notes: tuple[str, ...]
+
+
+def score_paired(
+    corpus: pl.DataFrame, systems: Mapping[str, pl.DataFrame], normalize: Normalize, language: str
+) -> Paired:
+    """Each system has `id` and `hypothesis`. A row that one lacks is left out for all."""
+    shared = corpus
+    for given in systems.values():
+        shared = shared.join(given, on="id", how="semi", maintain_order="left")
+    if shared.is_empty():
+        raise InputError("No utterance has a hypothesis from every system. Check the files.")
+    references = shared.select(c for c in ("id", "speaker", "text", "alternatives") if c in shared)
+    scores = {
+        name: score_table(
+            references.join(given["id", "hypothesis"], on="id", maintain_order="left"),
+            normalize=normalize,
+            language=language,
+        )
+        for name, given in systems.items()
+    }
+    first = next(iter(scores.values()))
+    if not first.words:
+        raise InputError("The references hold no words, so there is no WER. Check --column text.")
+    units, errors = Units.of(corpus), {}
+    for name, score in scores.items():
+        counts = corpus[["id"]].join(score.table, on="id", how="left", maintain_order="left")
+        errors[name] = Measure.of(units, counts["errors"], counts["words"])
+    table = pl.concat(
+        score.table.select(pl.lit(name).alias("system"), "id", "speaker", "words", "errors")
+        for name, score in scores.items()
+    )
+    notes = [note for score in scores.values() for note in score.notes]
+    varying = table.group_by("id").agg(pl.n_unique("words")).filter(pl.col("words") > 1).height
+    if varying:
+        notes.append(
+            f"The length of {counted(varying, 'reference')} differs between the systems, which "
+            "read a number or a choice of words differently. Each WER is the one that score gives."
+        )
+    return Paired(errors, table, first.unit, first.ledger, tuple(notes))
+
+
+def coverage_of(rule: Rule, member: pl.Series, corpus: pl.DataFrame, ledger: Ledger) -> Coverage:
+    rows = corpus.with_columns(side=side_names(member))
+    scored = rows.join(ledger.rows, on="id", how="anti")
+    unknown = scored.group_by("speaker").agg((pl.col("side") == "unknown").all())["side"].sum()
+    seen = len(seen_speakers(rule, scored))
+    return Coverage(rule, int(unknown), seen, losses_by_side(rows, ledger))
+
+
+def side_names(member: pl.Series) -> pl.Series:
+    return member.replace_strict({True: "bottom", False: "top", None: "unknown"})
+
+
+def losses_by_side(rows: pl.DataFrame, ledger: Ledger) -> dict[str, dict[str, int]]:
+    """For each `side` among the rows, how many are in the ledger for each reason."""
+    lost = ledger.rows.join(rows["id", "side"], on="id", maintain_order="left")
+    return {
+        side: Ledger(part).counts() for (side,), part in lost.group_by("side", maintain_order=True)
+    }
+
+
+def coverage_notes(cohorts: Sequence[Coverage]) -> list[str]:
+    return [
+        f"The cohort {cohort.rule.name} was found on {cohort.seen_before:,} of these speakers. "
+        "That overlap can flatter any new model, by regression to the mean: test on other speakers."
+        for cohort in cohorts
+        if cohort.seen_before
+    ]

@@ -1,0 +1,165 @@
+"""Cohorts found by the sound of the voice, and measured on speakers that had no part in it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairhear.cohorts.embeddings import Embedder, speaker_vectors
+from fairhear.cohorts.evidence import Evidence, Floats
+from fairhear.cohorts.rules import VoiceRule, membership
+from fairhear.cohorts.searches.voice_methods import METHODS, Matrix, principal_plane
+from fairhear.cohorts.units import Mask
+from fairhear.runtime.workers import in_threads
+from fairhear.stats.permutation import moments, studentised
+from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Ratio, Side, point_ratio, speakers_needed
+
+FEWEST_VOICES, FEWEST_RECORDINGS = 30, 8
+_FOLDS = 10
+_SHUFFLES = 999
+_FEWEST_SHUFFLES = 199
+_CELLS_AT_ONCE = 10_000_000
+_WORST_WER = 1.5
+_MOST_MAPPED = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class VoiceSearch:
+    """`vectors` and `outcomes` have a row for each speaker in `included`."""
+
+    evidence: Evidence
+    embedder: Embedder
+    included: NDArray[np.intp]
+    vectors: Matrix
+    outcomes: Matrix
+    share: float
+    seed: int
+
+    @classmethod
+    def prepare(
+        cls, evidence: Evidence, embeddings: pl.Series, embedder: Embedder, share: float, seed: int
+    ) -> VoiceSearch:
+        vectors, has_voice = speaker_vectors(embeddings, evidence.outcome.speaker)
+        columns = []
+        if evidence.confidence and np.nanstd(evidence.confidence.speaker_rates) > 1e-9:
+            columns.append(-evidence.confidence.speaker_rates)
+        if evidence.errors or not columns:
+            # One speaker's runaway insertions must not decide what a hard voice is.
+            columns.append(np.minimum(evidence.outcome.speaker_rates, _WORST_WER))
+        known = np.isfinite(columns).sum(axis=1)
+        outcomes = np.array(columns)[known >= 0.9 * known.max()].T
+        included = np.flatnonzero(has_voice & np.isfinite(outcomes).all(axis=1))
+        voices, results = (array[included].astype(np.float32) for array in (vectors, outcomes))
+        return cls(evidence, embedder, included, voices, results, share, seed)
+
+    def held_out(self, method: str) -> pl.Series:
+        """Each row's cohort, by a rule that was learnt without its speaker."""
+        return self._by_row(self._cross_label(method, self._unshuffled)[:, 0])
+
+    def same_speakers(self, method: str) -> pl.Series:
+        """As the paper did it. The gap is flattered by the choice of these very speakers."""
+        learnt = METHODS[method](self.vectors, self.share, self.seed)
+        difficulty = self._difficulty(method, self._unshuffled)
+        return self._by_row(learnt.label(self.vectors, difficulty)[:, 0])
+
+    def rule(self, method: str) -> VoiceRule:
+        """Learnt from all speakers, for labelling new ones."""
+        learnt = METHODS[method](self.vectors, self.share, self.seed)
+        regions = learnt.regions(self._difficulty(method, self._unshuffled))
+        return VoiceRule(self.name(method), self.embedder, *regions)
+
+    def name(self, method: str) -> str:
+        return f"voices=hardest {100 * self.share:g}%{' of clusters' * (method == 'kmeans')}"
+
+    def test(self, method: str, member: pl.Series, evidence: Evidence, finest_p: float) -> Ratio:
+        """Folds learn from each other's outcomes, so each shuffle repeats the whole search."""
+        sides, everyone = evidence.outcome.sides(member), evidence.outcome.side()
+        estimate = point_ratio(*sides)
+        if needed := speakers_needed(*sides):
+            return Ratio(estimate, speakers_needed=needed)
+        inside = sides[0].present[self.included, None]
+        centre, error = (part.item() for part in self._contrast(everyone, inside, self._unshuffled))
+        observed = abs(centre) / error
+
+        size, random = len(self.included), np.random.default_rng([self.seed, 1])
+        batch = min(_SHUFFLES, max(_FEWEST_SHUFFLES, _CELLS_AT_ONCE // size))
+        null = np.zeros(0)
+        while len(null) < batch or (len(null) < 2 / finest_p and np.sum(null >= observed) < 5):
+            order = random.permuted(np.tile(np.arange(size), (batch, 1)), axis=1).T
+            shifts, errors = self._contrast(everyone, self._cross_label(method, order), order)
+            null = np.r_[null, np.abs(shifts) / errors]
+
+        reach = min(np.sort(null)[math.ceil((1 - ALPHA) * (len(null) + 1)) - 1] * error, 50)
+        # One-sided: where voices do not matter, cross-validation makes the cohort look better.
+        is_worse = (centre > 0) == (self.evidence.basis == "wer")
+        p_value = (1 + np.sum(null >= observed)) / (1 + len(null)) if is_worse else 1.0
+        return Ratio(estimate, (math.exp(centre - reach), math.exp(centre + reach)), float(p_value))
+
+    def map(self, member: pl.Series) -> pl.DataFrame:
+        """Speakers on a plane, with their rate and cohort, and nothing that names them."""
+        outcome = self.evidence.outcome
+        shown = np.random.default_rng(self.seed).permutation(len(self.included))[:_MOST_MAPPED]
+        speakers = self.included[shown]
+        x, y = principal_plane(self.vectors[shown]).T
+        inside = outcome.sides(member)[0].present[speakers]
+        points = {"x": x, "y": y, "rate": outcome.speaker_rates[speakers], "inside": inside}
+        return pl.DataFrame(points).drop_nans()
+
+    @cached_property
+    def blocks(self) -> NDArray[np.intp]:
+        """Speakers of one recording sound alike, so they are held out together."""
+        units = self.evidence.outcome.units
+        blocks = units.blocks(units.held_out_whole(self.evidence.table, ()))
+        return np.unique(blocks[self.included], return_inverse=True)[1]
+
+    @property
+    def _unshuffled(self) -> NDArray[np.intp]:
+        return np.arange(len(self.included))[:, None]
+
+    def _cross_label(self, method: str, order: NDArray[np.intp]) -> Mask:
+        """In column b, speaker i is given the outcomes of speaker `order[i, b]`."""
+        folds = np.random.default_rng(self.seed).permutation(self.blocks.max() + 1) % _FOLDS
+        folds = folds[self.blocks]
+
+        def label(held: Mask) -> tuple[Mask, Mask]:
+            learnt = METHODS[method](self.vectors[~held], self.share, self.seed)
+            return held, learnt.label(self.vectors[held], self._difficulty(method, order[~held]))
+
+        inside = np.empty(order.shape, bool)
+        for held, labels in in_threads(label, [folds == fold for fold in np.unique(folds)]):
+            inside[held] = labels
+        return inside
+
+    def _difficulty(self, method: str, order: NDArray[np.intp]) -> Matrix:
+        """Low confidence and high WER in equal parts; the paper ranks by confidence alone."""
+        difficulty = np.zeros(order.shape, np.float32)
+        for outcome in self.outcomes.T[: 1 if method == "kmeans" else None]:
+            values = outcome[order]
+            values -= values.mean(axis=0)
+            difficulty += values / (values.std(axis=0) + 1e-6)
+        return difficulty
+
+    def _contrast(
+        self, everyone: Side, inside: Mask, order: NDArray[np.intp]
+    ) -> tuple[Floats, Floats]:
+        events, exposure = everyone.events[self.included], everyone.exposure[self.included]
+        rows = np.vstack(
+            [moments(events + 0.01 * exposure / exposure.sum(), exposure), exposure > 0]
+        )
+        owners, columns = order[inside], np.nonzero(inside)[1]
+        cohort = np.array([np.bincount(columns, r[owners], inside.shape[1]) for r in rows], float)
+        rest = rows.sum(axis=1, keepdims=True) - cohort
+        shift, error = studentised(cohort, rest)
+        # A shuffle whose cohort is too small for a verdict has found nothing.
+        return np.where(np.minimum(cohort[-1], rest[-1]) >= FEWEST_SPEAKERS, shift, 0), error
+
+    def _by_row(self, inside: Mask) -> pl.Series:
+        outcome = self.evidence.outcome
+        speakers = np.zeros((2, outcome.speakers), bool)
+        speakers[0, self.included], speakers[1, self.included] = inside, True
+        return membership(*speakers[:, outcome.speaker])

@@ -1,0 +1,71 @@
+"""The terminal summary of `fairhear agreement`."""
+
+from collections.abc import Iterator
+
+from fairhear.commands.agreement.cohorts import Comparison, Group, Increase
+from fairhear.commands.agreement.result import Agreement
+from fairhear.commands.agreement.versions import PATTERNS
+from fairhear.errors import counted
+from fairhear.report.terminal import ledger_lines, percent, print_lines
+
+
+def summarise(result: Agreement) -> None:
+    print_lines(_summary(result))
+
+
+def _summary(result: Agreement) -> Iterator[str]:
+    yield (
+        f"PDR {percent(result.pdr)}  the chance that two transcribers differ, "
+        f"over {counted(result.utterances, 'utterance')}"
+    )
+    if threes := sum(result.overall.tally.patterns.values()):
+        shares = ", ".join(f"{name} {percent(share)}" for name, share in result.shares.items())
+        yield f"The first three transcripts of {counted(threes, 'utterance')}: {shares}"
+    if result.wer is not None:
+        yield f"Machine WER {percent(result.wer)}"
+    for comparison in result.cohorts:
+        yield from ("", *_comparison(comparison))
+    if result.cohorts:
+        yield from ("", "Intervals are 95%, one at a time. Verdicts allow for all of them.", "")
+    majority, adjudicated, still_open = result.outcomes.values()
+    yield (
+        f"Transcripts: {majority:,} by majority, {adjudicated:,} adjudicated, {still_open:,} open."
+    )
+    yield from ledger_lines(result.ledger)
+    yield from result.notes
+    if final := result.files.get("transcripts"):
+        yield f"Wrote the transcripts to {final}."
+    if sheet := result.files.get("adjudication_list"):
+        yield "Until the open ones are settled, a WER on it leaves out the hardest utterances."
+        yield f"Fill in choice or text in {sheet}, then run again adding --adjudicated {sheet}"
+    elif still_open:
+        yield "Add --out FOLDER for the transcripts, and a list of the open ones to adjudicate."
+    yield "|".join(f"{name}={result.settings[name]}" for name in ("normalize", "language", "seed"))
+
+
+def _comparison(comparison: Comparison) -> Iterator[str]:
+    rates = [*PATTERNS, "PDR", *(["WER"] if comparison.wer_gap else [])]
+    yield comparison.name
+    yield f"{'speakers':>18}{'utterances':>12}{''.join(f'{name:>8}' for name in rates)}"
+    yield _row("cohort", comparison.cohort, len(rates))
+    yield _row("rest", comparison.rest, len(rates))
+    yield f"  PDR {_increase(comparison.pdr_increase)}"
+    if comparison.wer_gap:
+        yield f"  WER {_increase(comparison.wer_gap)}"
+    if comparison.unknown:
+        yield f"  Unknown, and on neither side: {counted(comparison.unknown, 'utterance')}."
+
+
+def _row(name: str, group: Group, columns: int) -> str:
+    rates = [*group.tally.shares.values(), group.tally.pdr, group.wer][:columns]
+    cells = "".join(f"{'-':>8}" if rate is None else f"{rate:>8.1%}" for rate in rates)
+    return f"  {name:<6}{group.speakers:>10,}{group.tally.utterances:>12,}{cells}"
+
+
+def _increase(increase: Increase) -> str:
+    size = "undefined" if increase.estimate is None else f"{increase.estimate:+.1%}"
+    if increase.interval is None:
+        needed = increase.ratio.speakers_needed
+        return f"{size}: {increase.judged.verdict}; each side needs {needed}"
+    low, high = ("no limit" if end is None else f"{end:+.1%}" for end in increase.interval)
+    return f"{size} ({low} to {high}): {increase.judged.verdict}"

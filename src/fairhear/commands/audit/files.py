@@ -1,0 +1,58 @@
+"""The files that an audit writes."""
+
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.cohorts.evidence import Evidence
+from fairhear.cohorts.files import dump_rule, hash_speakers
+from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit, Cohort
+from fairhear.corpus.write import write_corpus
+from fairhear.runtime.results_folder import RESULT, Content, as_json
+
+FIXED_FILES = (RESULT, "report.html", "utterances.parquet", "speakers.parquet")
+
+
+def audit_files(result: Audit, evidence: Evidence, *, examples: bool) -> dict[str, Content]:
+    from fairhear.commands.audit.examples import examples_of
+    from fairhear.commands.audit.page import render
+
+    described = [cohort for cohort in result.cohorts if cohort.description]
+    seed = result.settings["seed"]
+    shown = {c.name: examples_of(evidence, c.member, seed) for c in described} if examples else None
+    memberships = {cohort.name: cohort.member for cohort in described}
+    contents: tuple[Content, ...] = (
+        as_json(result.to_dict()),
+        render(result, shown),
+        result.table.with_columns(**memberships).write_parquet,
+        result.speaker_table.write_parquet,
+    )
+    files = dict(zip(FIXED_FILES, contents, strict=True))
+    audited = hash_speakers(result.table)["hash"].to_list()
+    for cohort in result.cohorts:
+        files[cohort.file] = partial(_save, cohort, audited)
+    if suspects := [cohort for cohort in result.cohorts if cohort.transcribe_next]:
+        files[TO_TRANSCRIBE] = partial(write_corpus, _to_transcribe(result.table, suspects))
+    return files
+
+
+def _save(cohort: Cohort, audited: list[str], path: Path) -> None:
+    # Sorted by hash, so that the order tells nothing of the ids.
+    found_on = sorted(cohort.rule.found_on.union(audited))
+    path.write_text(dump_rule(cohort.rule, found_on), encoding="utf-8")
+
+
+def _to_transcribe(table: pl.DataFrame, cohorts: list[Cohort]) -> pl.DataFrame:
+    """A corpus with blank transcripts. No hypothesis is shown, as it would sway the listener."""
+    sides = {
+        cohort.name: pl.when(pl.col("id").is_in(cohort.transcribe_next)).then(
+            cohort.member.replace_strict({True: "cohort", False: "rest"}, default=None)
+        )
+        for cohort in cohorts
+    }
+    where = ("id", "speaker", "audio", "offset", "duration", "channel")
+    rows = table.select(
+        *(name for name in where if name in table.columns), text=pl.lit(None, pl.String), **sides
+    )
+    return rows.filter(pl.any_horizontal(rows[name].is_not_null() for name in sides))

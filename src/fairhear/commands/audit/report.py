@@ -1,0 +1,54 @@
+"""The terminal summary of `fairhear audit`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.table import Table
+
+from fairhear.cohorts.verdicts import WORSE
+from fairhear.commands.audit import wording
+from fairhear.commands.audit.result import Audit, Cohort
+from fairhear.errors import first_few
+from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
+
+_MOST_ROWS = 20
+
+
+def summarise(result: Audit) -> None:
+    console = plain_console()
+    console.print(wording.headline(result), style="bold", soft_wrap=True)
+    print_lines([*(f"  {line}" for line in wording.findings(result)), ""])
+    # Without speakers nothing is judged, and the figures are all there is to show.
+    judged, lines = result.judged if result.totals.speakers else result.unjudged, []
+    if judged:
+        console.print(_table(judged[:_MOST_ROWS], wording.measure(result)))
+    if len(judged) > _MOST_ROWS:
+        lines.append(f"The report has the other {len(judged) - _MOST_ROWS:,}.")
+    if result.totals.speakers and (small := result.unjudged):
+        names = (f"{cohort.name} ({wording.shortfall(cohort)})" for cohort in small)
+        lines.append(f"Too few speakers to judge: {first_few(names, len(small))}.")
+    lines += ["", " ".join(wording.overall(result)), *ledger_lines(result.ledger), *result.notes]
+    lines += [f"Not audited: {name} {why}." for name, why in result.skipped_columns.items()]
+    if result.out:
+        lines.append(f"Report: {Path(result.out, 'report.html')}")
+    print_lines(lines)
+
+
+def _table(cohorts: Sequence[Cohort], measure: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("cohort", overflow="fold")
+    for name in ("speakers", measure, "gap", "95% interval"):
+        table.add_column(name, justify="right", no_wrap=True)
+    table.add_column("verdict", no_wrap=True)
+    for cohort in cohorts:
+        gap = cohort.judged_gap
+        table.add_row(
+            printable(cohort.name),
+            f"{cohort.speakers:,}" if cohort.speakers else "–",
+            wording.level(cohort),
+            wording.change(gap.value),
+            wording.span(gap),
+            cohort.verdict if cohort.speakers else "–",
+            style="red" if cohort.verdict == WORSE else None,
+        )
+    return table

@@ -1,0 +1,91 @@
+"""The terminal summary of `fairhear compare`. It fits a screen, and the report has the rest."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.table import Table
+
+from fairhear.cohorts.gate.outcomes import BLOCKING, INCONCLUSIVE, WORSE, Comparison, Outcome
+from fairhear.commands.audit.wording import change, rate
+from fairhear.commands.compare import wording
+from fairhear.errors import counted
+from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
+
+_MOST_ROWS = 26
+_MOST_NOTES = 4
+_MARKS = {WORSE: "!", INCONCLUSIVE: "?"}
+
+
+def summarise(result: Comparison) -> None:
+    console, is_one = plain_console(), len(result.candidates) == 1
+    console.print(printable(wording.headline(result)), style="bold", soft_wrap=True)
+    print_lines([*(f"  {line}" for line in _verdicts(result)), ""])
+    rows = _rows(result)
+    console.print((_table_of_one if is_one else _table_of_many)(rows[:_MOST_ROWS]))
+    lines = (
+        [] if is_one else ["WER in percent, before and with each candidate. ! worse, ? in doubt."]
+    )
+    if len(rows) > _MOST_ROWS:
+        lines.append(f"The report has the other {counted(len(rows) - _MOST_ROWS, 'group')}.")
+    notes = [*ledger_lines(result.ledger), *result.notes]
+    if len(notes) > _MOST_NOTES + 1:
+        notes[_MOST_NOTES:] = [f"The report has {len(notes) - _MOST_NOTES} more notes."]
+    page = f"Report: {Path(result.out, 'report.html')}" if result.out else "--out writes a report."
+    print_lines(["", *lines, *notes, page])
+
+
+def _verdicts(result: Comparison) -> Iterator[str]:
+    if len(result.candidates) == 1:
+        yield from wording.findings(result, result.candidates[0])
+        yield from result.candidates[0].warnings
+        return
+    for number, system in enumerate(result.candidates, 1):
+        why = "" if system.passed else f" {wording.reasons(result, system)[0]}"
+        unsure = " (this turns on runaway outputs)" * bool(system.verdict_without_runaways)
+        yield f"{number} {system.name}: {system.verdict}{unsure}.{why}"
+
+
+def _rows(result: Comparison) -> list[Sequence[Outcome]]:
+    """Each group's outcome with each candidate: what blocks first, then the highest WER.
+
+    Screened groups are shown if they block, or if none was named. Everyone is always in view.
+    """
+    everyone, *rows = zip(*(system.gated for system in result.candidates), strict=True)
+    screened = {cohort.name for cohort in result.baseline.screened if result.baseline.cohorts}
+    shown = [
+        row
+        for row in rows
+        if row[0].name not in screened or any(side.verdict in BLOCKING for side in row)
+    ]
+    shown.sort(key=lambda row: (min(map(wording.graveness, row)), -max(side.wer for side in row)))
+    shown.insert(min(len(shown), _MOST_ROWS - 1), everyone)
+    return list(shown)
+
+
+def _table_of_one(rows: Sequence[Sequence[Outcome]]) -> Table:
+    table = _table("speakers", "before", "after", "errors")
+    table.add_column("verdict", no_wrap=True)
+    for (side,) in rows:
+        figures = rate(side.baseline_wer), rate(side.wer), change(wording.error_change(side).value)
+        style = "red" if side.verdict in BLOCKING else None
+        table.add_row(
+            printable(side.name), f"{side.speakers:,}", *figures, side.verdict, style=style
+        )
+    return table
+
+
+def _table_of_many(rows: Sequence[Sequence[Outcome]]) -> Table:
+    table = _table("before", *(f"{number} " for number in range(1, len(rows[0]) + 1)))
+    table.padding = (0, 1, 0, 0)
+    for row in rows:
+        after = (f"{100 * side.wer:.1f}{_MARKS.get(side.verdict, ' ')}" for side in row)
+        table.add_row(printable(row[0].name), f"{100 * (row[0].baseline_wer or 0):.1f}", *after)
+    return table
+
+
+def _table(*figures: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("cohort", overflow="fold")
+    for name in figures:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table

@@ -1,0 +1,241 @@
+"""`fairhear.compare`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+import polars as pl
+
+from fairhear.cohorts.evidence import Measure
+from fairhear.cohorts.gate.gate import DEFAULT_MARGIN, Gate, Group, Limits
+from fairhear.cohorts.gate.outcomes import Comparison, Role, SystemOutcome
+from fairhear.cohorts.gate.pairing import coverage_notes, coverage_of, score_paired
+from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.cohorts.searches.label_columns import label_columns
+from fairhear.cohorts.searches.labels import groups_of
+from fairhear.cohorts.verdicts import unclear_blanks
+from fairhear.corpus.columns import column_named
+from fairhear.corpus.copies import with_original_speakers
+from fairhear.corpus.load import Corpus, load_corpus
+from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
+from fairhear.corpus.several import options_for_each
+from fairhear.errors import InputError
+from fairhear.ledger import Ledger
+from fairhear.options import fraction, listed, whole_number
+from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
+from fairhear.scoring.normalize import Normalize, get_normalizer
+
+_FILES = (RESULT, "report.html", "utterances.parquet")
+
+
+def compare(
+    corpus: Source,
+    *,
+    hyp: Sequence[Hypotheses] | Mapping[str, Hypotheses] | None = None,
+    cohort: FilePath | Rule | Sequence[FilePath | Rule] | None = None,
+    by: str | Sequence[str] | None = None,
+    margin: str | float = DEFAULT_MARGIN,
+    max_gap_rise: str | float | None = None,
+    max_wer: str | float | None = None,
+    missing: str = "error",
+    normalize: Normalize = "default",
+    language: str = "en",
+    seed: int = 0,
+    device: str = "auto",
+    out: FilePath | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Comparison:
+    """Each candidate against the baseline, on the same utterances, and whether it may ship.
+
+    `hyp` is a list with the baseline first, or a dictionary from systems' names to hypotheses.
+    """
+    systems, seed = _named(hyp), whole_number("--seed", seed, 0)
+    allowed = fraction("--margin", margin, zero=True)
+    limits = Limits(
+        None if max_gap_rise is None else fraction("--max-gap-rise", max_gap_rise, zero=True),
+        None if max_wer is None else fraction("--max-wer", max_wer),
+    )
+    normalizer = get_normalizer(normalize, language)
+    rules = [parse_cohort(each) for each in listed(cohort)]
+    loaded = _load(corpus, systems, missing, language, reading)
+    first = next(iter(loaded.values()))
+    inputs = [*(f for each in loaded.values() for f in each.files), *cohort_files(listed(cohort))]
+    folder = None if out is None else ResultsFolder.claim(out, "compare", _FILES, inputs)
+
+    everyone = with_original_speakers(pl.concat([first.table, first.left_out]).drop("hypothesis"))
+    # A cohort chosen by one system's output would flatter every other.
+    everyone = everyone.drop("confidence", strict=False)
+    columns = [column_named(everyone, name) or name for name in listed(by)]
+    named = _named_groups(everyone, rules, columns, device)
+    tables = {name: each.table for name, each in loaded.items()}
+    paired = score_paired(everyone, tables, normalize, language)
+    ledger, errors = _unpaired(loaded) + paired.ledger, paired.errors
+    old = next(iter(errors.values()))
+    groups = [*(group for _, group in named), *_screened_groups(everyone, old, named)]
+    gate = Gate(old, groups, allowed, seed, limits=limits)
+    blanks = pl.concat(each.blanks for each in loaded.values()).group_by("id").agg(pl.all().any())
+    baseline, *candidates = (
+        _judged(gate, name, measure, everyone["id"], blanks) for name, measure in errors.items()
+    )
+    measured = {cohort.name for cohort in baseline.cohorts}
+    cohorts = tuple(
+        coverage_of(rule, group.member, everyone, ledger)
+        for rule, group in named
+        if group.name in measured
+    )
+    notes = [*coverage_notes(cohorts), *_notes(loaded), *paired.notes]
+    if not groups:
+        notes.append("There is no cohort and no label, so only all speakers together were gated.")
+    result = Comparison(
+        baseline,
+        tuple(candidates),
+        cohorts,
+        paired.table,
+        paired.unit,
+        ledger,
+        tuple(dict.fromkeys(notes)),
+        settings={
+            "corpus": list(first.names),
+            "systems": list(systems),
+            "where": reading.get("where"),
+            "margin": allowed,
+            "max_gap_rise": limits.gap_rise,
+            "max_wer": limits.wer,
+            "missing": missing,
+            "normalize": normalizer.name,
+            "language": normalizer.language,
+            "seed": seed,
+        },
+        out=None if folder is None else str(folder.path),
+    )
+    if folder:
+        from fairhear.commands.compare.page import render
+
+        contents = (as_json(result.to_dict()), render(result), result.table.write_parquet)
+        folder.write(dict(zip(_FILES, contents, strict=True)))
+    return result
+
+
+def _named(hyp: object) -> dict[str, Hypotheses]:
+    """By file name, with as many of their folders as it takes to tell the files apart."""
+    given = list(hyp.values()) if isinstance(hyp, Mapping) else listed(hyp)
+    if len(given) < 2:
+        raise InputError(
+            "Give --hyp twice or more: the baseline first, then each candidate. If the corpus "
+            "holds one system's hypotheses, name it again as a --hyp."
+        )
+    if isinstance(hyp, Mapping):
+        return {str(name): source for name, source in hyp.items()}
+    parts = [
+        Path(each).resolve().parts if isinstance(each, str | PathLike) else (_role(number),)
+        for number, each in enumerate(given)
+    ]
+    depth = 1
+    while len({path[-depth:] for path in parts}) < len(set(parts)):
+        depth += 1
+    names = ["/".join(path[-depth:]) for path in parts]
+    return {
+        f"{name} ({_role(number)})" if names.count(name) > 1 else name: source
+        for number, (name, source) in enumerate(zip(names, given, strict=True))
+    }
+
+
+def _role(number: int) -> str:
+    return f"candidate {number}" if number else "baseline"
+
+
+def _load(
+    corpus: Source,
+    systems: Mapping[str, Hypotheses],
+    missing: str,
+    language: str,
+    reading: ReadOptions,
+) -> dict[str, Corpus]:
+    choices = options_for_each([(corpus, hyp) for hyp in systems.values()], reading, language)
+    loaded = {}
+    for (name, hyp), options in zip(systems.items(), choices, strict=True):
+        try:
+            loaded[name] = load_corpus(
+                corpus, hyp=hyp, missing=missing, language=language, **options
+            )
+        except InputError as error:
+            # Only this fault does not say which file has it.
+            is_unnamed = str(error).startswith("No hypothesis")
+            raise InputError(f"{name}: {error}" if is_unnamed else str(error)) from None
+    kept = [pl.concat([each.table["id"], each.left_out["id"]]).sort() for each in loaded.values()]
+    if not all(ids.equals(kept[0]) for ids in kept):
+        raise InputError(
+            "--where keeps other rows for each system, so they cannot be paired. "
+            "Leave hypothesis and confidence out of the condition."
+        )
+    return loaded
+
+
+def _named_groups(
+    table: pl.DataFrame, rules: Sequence[Rule], columns: Sequence[str], device: str
+) -> list[tuple[Rule, Group]]:
+    labelled = [(rule, rule.label(table, device), Role.COHORT) for rule in rules]
+    for column in columns:
+        if not (groups := groups_of(table, column)):
+            raise InputError(f"--by {column}: every value is unknown, so there is no cohort.")
+        labelled += [(rule, member, Role.BY) for rule, member in groups.items()]
+    named: dict[str, tuple[Rule, Group]] = {}
+    for number, (rule, member, role) in enumerate(labelled, 1):
+        # Two audits give their voice cohorts the same name.
+        if rule.name in named and not member.equals(named[rule.name][1].member):
+            rule = replace(rule, name=f"{rule.name} (cohort {number})")
+        named.setdefault(rule.name, (rule, Group(rule.name, member, role, rule.columns)))
+    return list(named.values())
+
+
+def _screened_groups(
+    table: pl.DataFrame, baseline: Measure, named: Sequence[tuple[Rule, Group]]
+) -> Iterator[Group]:
+    """Those that an audit would form, and that nobody named."""
+    gated = [group.member for _, group in named]
+    gated += [~group.member for _, group in named if group.role == Role.COHORT]
+    for column in label_columns(table, baseline)[0]:
+        for rule, member in groups_of(table, column).items():
+            if not any(map(member.equals, gated)):
+                yield Group(rule.name, member, Role.SCREENED, rule.columns)
+
+
+def _judged(
+    gate: Gate, name: str, errors: Measure, ids: pl.Series, blanks: pl.DataFrame
+) -> SystemOutcome:
+    """The outcome, checked against other readings of blanks and of runaway outputs."""
+    outcome, baseline = gate.outcome(name, errors), gate.baseline
+    if errors is baseline:
+        return outcome
+    filled = ~ids.is_in(blanks["id"].implode()).to_numpy()
+    if not filled[baseline.known].all():
+        other = gate.verdict_with(baseline.only(filled), errors.only(filled))
+        if other != outcome.verdict:
+            raise unclear_blanks(blanks, name, outcome.verdict, other)
+    if baseline.runaways.any() or errors.runaways.any():
+        other = gate.verdict_with(baseline.with_runaways_capped(), errors.with_runaways_capped())
+        if other != outcome.verdict:
+            return replace(outcome, verdict_without_runaways=other)
+    return outcome
+
+
+def _unpaired(loaded: Mapping[str, Corpus]) -> Ledger:
+    """Each row once, with the systems that it concerns as the detail."""
+    rows = pl.concat(each.ledger.rows.with_columns(detail=pl.lit(n)) for n, each in loaded.items())
+    return Ledger(
+        rows.group_by("id", "reason", maintain_order=True).agg(pl.col("detail").str.join(", "))
+    )
+
+
+def _notes(loaded: Mapping[str, Corpus]) -> list[str]:
+    """Those about the corpus once, and the others under their system's name."""
+    notes = []
+    for name, each in loaded.items():
+        for note in each.notes:
+            is_common = all(note in other.notes for other in loaded.values())
+            notes.append(note if is_common else f"{name}: {note}")
+    if any(each.left_out.height for each in loaded.values()):
+        notes.append("An utterance that one system lacks was left out for every system.")
+    return notes

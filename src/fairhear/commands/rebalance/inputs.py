@@ -1,0 +1,89 @@
+"""Reading and checking all that `rebalance` is given, before any model runs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairhear.cohorts.rules import Rule
+from fairhear.commands.rebalance.teacher_check import TeacherCheck, check_teacher
+from fairhear.corpus.load import Corpus, load_corpus
+from fairhear.corpus.options import FilePath, ReadOptions, Source
+from fairhear.corpus.several import options_for_each
+from fairhear.errors import InputError
+from fairhear.models.listen import Model, transcribe_rows
+from fairhear.models.source import find_recogniser
+from fairhear.scoring.normalize import Normalize
+from fairhear.table import has_values
+
+
+@dataclass(frozen=True)
+class Inputs:
+    corpus: Corpus
+    pool: Corpus | None
+    test: Corpus | None
+    check: Corpus | None
+    baseline_model: str | None
+
+    @classmethod
+    def load(
+        cls,
+        corpus: Source,
+        pool: Source | None,
+        test: Source | None,
+        check: Source | None,
+        baseline: FilePath | None,
+        reading: ReadOptions,
+        language: str,
+    ) -> "Inputs":
+        """`where` selects rows of the corpus alone; the other reading options serve them all."""
+        hyp = baseline if baseline and Path(baseline).expanduser().is_file() else None
+        given = [(corpus, None), (pool, None), (test, None), (check, hyp)]
+        choices = iter(
+            options_for_each([each for each in given if each[0] is not None], reading, language)
+        )
+
+        def read(
+            source: Source | None, changes: ReadOptions, hyp: FilePath | None = None
+        ) -> Corpus | None:
+            if source is None:
+                return None
+            return load_corpus(
+                source, hyp=hyp, missing=None, language=language, **(next(choices) | changes)
+            )
+
+        first = load_corpus(corpus, missing=None, language=language, **next(choices))
+        inputs = cls(
+            first,
+            read(pool, {"where": None}),
+            read(test, {"where": None, "speakers": None}),
+            read(check, {"where": None}, hyp),
+            None if hyp or baseline is None else str(baseline),
+        )
+        if not has_values(first.table, "text"):
+            raise InputError("The corpus has no transcripts. Name them with --column text=NAME.")
+        if inputs.check and not has_values(inputs.check.table, "text"):
+            raise InputError("The corpus given as --check has no references to check against.")
+        if inputs.check and not inputs.check.has_speakers:
+            raise InputError(
+                "The corpus given as --check names no speakers, so it cannot show that a teacher "
+                "is better. Use --column speaker=NAME, or speaker=id if each row is another person."
+            )
+        if inputs.check and not (baseline or has_values(inputs.check.table, "hypothesis")):
+            raise InputError("--check needs --baseline: a model, or a file of its hypotheses.")
+        return inputs
+
+    @property
+    def all(self) -> list[Corpus]:
+        return [each for each in (self.corpus, self.pool, self.test, self.check) if each]
+
+    def check_teacher(
+        self, teacher: Model, rule: Rule, normalize: Normalize, seed: int
+    ) -> TeacherCheck | None:
+        if self.check is None:
+            return None
+        baseline = table = self.check.table.drop_nulls("text")
+        cohort = {rule.name: rule.label(table, teacher.device)}
+        if self.baseline_model:
+            model = Model(find_recogniser(self.baseline_model), teacher.language, teacher.device)
+            baseline = transcribe_rows(table, model)[0]
+        heard = transcribe_rows(table, teacher)[0]
+        return check_teacher(table, baseline, heard, cohort, normalize, teacher.language, seed)

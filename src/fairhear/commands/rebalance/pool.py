@@ -1,0 +1,122 @@
+"""From a pool as it was read to training rows that say who wrote their text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from fairhear.audio.clips import require_audio
+from fairhear.cohorts.confidence import confidences, refuse_costs
+from fairhear.cohorts.gate.pairing import losses_by_side, side_names
+from fairhear.cohorts.rules import Rule
+from fairhear.commands.rebalance.result import PoolUse
+from fairhear.corpus.durations import MEMBER, with_seconds
+from fairhear.corpus.overlap import TEST_SPEAKER, in_test_set, shares_clip
+from fairhear.errors import InputError, counted, first_few
+from fairhear.ledger import Ledger
+from fairhear.table import column_or_null, has_values
+from fairhear.training.teacher import Teacher, in_order_of_use
+from fairhear.training.teacher_labels import in_style_of
+
+TEXT_SOURCE, GIVEN, MODEL = "text_source", "given", "model"
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """`table` has the cohort in MEMBER, and nothing of the pool's own transcripts."""
+
+    table: pl.DataFrame
+    teacher: Teacher
+    anyone: bool
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, table: pl.DataFrame, teacher: Teacher, rules: Sequence[Rule], anyone: bool, device: str
+    ) -> "Pool":
+        notes = []
+        if "text" in table.columns and table["text"].str.contains(r"\S").any():
+            notes.append("The pool's own transcripts were not used: its text is the teacher's.")
+        if teacher.model:
+            require_audio(table)
+        elif not has_values(table, "hypothesis"):
+            raise InputError(
+                "The pool has no hypotheses. Give --teacher NAME, or a pool that `fairhear "
+                "transcribe` wrote. A pool's own text is never taken for a teacher's."
+            )
+        member = _members(table, rules, anyone, device)
+        confidence = None if teacher.model else confidences(table)
+        if confidence is not None:
+            refuse_costs(confidence, table["confidence"])
+        replaced = ["text", "alternatives", "confidence", *["hypothesis"] * bool(teacher.model)]
+        table = table.drop(replaced, strict=False).with_columns(member.alias(MEMBER))
+        if confidence is not None:
+            table = table.with_columns(confidence=confidence)
+        elif not teacher.model:
+            notes.append("The pool has no confidences, so no label was left out for a low one.")
+        return cls(table, teacher, anyone, tuple(notes))
+
+    def draw(
+        self,
+        corpus: pl.DataFrame,
+        seconds: float,
+        *,
+        test: pl.DataFrame | None,
+        values: pl.DataFrame | None,
+        seed: int,
+    ) -> tuple[pl.DataFrame, PoolUse]:
+        rows = self.table if self.anyone else self.table.filter(MEMBER)
+        eligible = rows.height
+        ledger = Ledger() if test is None else in_test_set(rows, test)
+        rows = rows.join(ledger.rows, on="id", how="anti")
+        is_known = shares_clip(rows, corpus)
+        ledger += Ledger.of(rows["id"].filter(is_known), "already in the corpus")
+        if is_known.all():
+            reasons = " or ".join(ledger.counts())
+            raise InputError(f"Each utterance that the pool could give is {reasons}. Use another.")
+        rows, unread = with_seconds(rows.filter(~is_known), "the pool")
+        draw = self.teacher.draw(in_order_of_use(rows, values, seed), seconds)
+
+        ledger += unread + draw.ledger
+        tried = side_names(draw.tried[MEMBER]).value_counts()
+        sides = self.table.select("id", side=side_names(self.table[MEMBER]))
+        shared = ledger.rows.filter(reason=TEST_SPEAKER)["detail"].unique().sort()
+        return draw.kept, PoolUse(
+            utterances=self.table.height,
+            eligible=eligible,
+            tried=dict(sorted(tried.iter_rows())),
+            left_out=losses_by_side(sides, ledger),
+            test_speakers=tuple(shared),
+            ledger=ledger,
+        )
+
+    def as_training_rows(self, rows: pl.DataFrame, style: pl.Series | None) -> pl.DataFrame:
+        """The hypothesis becomes the text, written as the references in `style` are."""
+        model, text = self.teacher.model, rows["hypothesis"].str.strip_chars()
+        name = model and f"{model.source.name}@{model.source.revision}"
+        return rows.with_columns(
+            pl.lit(MODEL).alias(TEXT_SOURCE),
+            text=text if style is None else in_style_of(style, text, self.teacher.language),
+            teacher=pl.lit(name or "the pool's hypotheses"),
+            teacher_confidence=column_or_null(rows, "confidence", pl.Float64),
+        ).drop("hypothesis", "confidence", strict=False)
+
+
+def _members(table: pl.DataFrame, rules: Sequence[Rule], anyone: bool, device: str) -> pl.Series:
+    try:
+        labels = {str(number): rule.label(table, device) for number, rule in enumerate(rules)}
+    except InputError as error:
+        if anyone:
+            return pl.repeat(None, table.height, dtype=pl.Boolean, eager=True)
+        raise InputError(
+            f"The pool cannot be labelled. {error} For a pool without labels, give --pool-cohort "
+            "a file from `fairhear classify`."
+        ) from None
+    member = pl.DataFrame(labels).select(pl.all_horizontal(pl.all())).to_series()
+    if not (anyone or member.any()):
+        names = first_few((rule.name for rule in rules), len(rules))
+        raise InputError(
+            f"None of the pool's {counted(table.height, 'utterance')} is in the cohort {names}. "
+            "Check the cohort, or give --pool-cohort a file from `fairhear classify`."
+        )
+    return member

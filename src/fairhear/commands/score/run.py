@@ -1,0 +1,174 @@
+"""`fairhear.score`."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
+
+import polars as pl
+
+from fairhear.corpus.load import load_corpus
+from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
+from fairhear.corpus.text_file import suffix_of
+from fairhear.errors import InputError, counted
+from fairhear.ledger import Ledger
+from fairhear.runtime.files import atomic_path
+from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
+from fairhear.scoring.normalize import Normalize
+from fairhear.scoring.score import Score, score_table
+
+Transcripts = Sequence[str | None] | pl.Series
+_COUNTS_FILE = "utterances.parquet"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+_FILE_NAME = re.compile(r"\S+(\.(csv|tsv|xlsx|jsonl?|parquet|txt|trn|ctm|hyp|gz)|/text)")
+
+
+class BareTextError(InputError, TypeError):
+    """A transcript was given where a path or a list of transcripts belongs."""
+
+
+class _Input(NamedTuple):
+    table: pl.DataFrame
+    ledger: Ledger
+    notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+
+
+def score(
+    corpus: Source | Transcripts,
+    *,
+    hyp: Hypotheses | Transcripts | None = None,
+    missing: str = "error",
+    normalize: Normalize = "default",
+    language: str = "en",
+    costs: str = "levenshtein",
+    unit: str = "auto",
+    alignments: bool = False,
+    confusions: int = 0,
+    out: FilePath | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Score:
+    """Word and character error rates, with counts for each utterance in the result's `table`.
+
+    Hypotheses are joined by id. Two lists of transcripts have no ids, and pair by position.
+    """
+    loaded = _load(corpus, hyp, missing, language, reading)
+    write = None if out is None else _writer(Path(out).expanduser(), loaded)
+    result = score_table(
+        loaded.table,
+        normalize=normalize,
+        language=language,
+        costs=costs,
+        unit=unit,
+        alignments=alignments,
+        confusions=confusions,
+    )
+    result = replace(
+        result, ledger=loaded.ledger + result.ledger, notes=loaded.notes + result.notes
+    )
+    if write:
+        write(result)
+    return result
+
+
+def _load(corpus: Any, hyp: Any, missing: str, language: str, reading: ReadOptions) -> _Input:
+    table = _pair_lists(corpus, hyp)
+    if table is not None and not reading and missing == "error":
+        # Two lists have no ids to check and no speakers to warn about.
+        numbered = table.lazy().with_row_index("id", 1).cast({"id": pl.String})
+        return _Input(numbered.collect(), Ledger())
+    if table is not None:
+        corpus, hyp = table, None
+    loaded = load_corpus(corpus, hyp=hyp, missing=missing, language=language, **reading)
+    return _Input(loaded.table, loaded.ledger, loaded.notes, loaded.files)
+
+
+def _pair_lists(corpus: object, hyp: object) -> pl.DataFrame | None:
+    """A table, if the arguments are transcripts rather than corpora."""
+    references, hypotheses = _as_strings(corpus), _as_strings(hyp)
+    for side in (corpus, hyp):
+        if isinstance(side, str) and not _exists(side):
+            raise BareTextError(
+                f"{side[:200]}: there is no such file or folder. To score transcripts "
+                "themselves, give two lists: score([reference], hyp=[hypothesis])."
+            )
+    if hypotheses is None or _are_paths(hypotheses, references):
+        return None
+    if references is None:
+        raise InputError(
+            "hyp is a list of transcripts, or of files that do not exist. A corpus is joined by "
+            "id, never by position: give hyp as a file, a table or a dictionary from id to text."
+        )
+    if len(references) != len(hypotheses):
+        raise InputError(
+            f"There are {counted(len(references), 'reference')} but {len(hypotheses):,} in "
+            "hyp. Lists pair by position; to join by id, give tables or dictionaries."
+        )
+    return pl.DataFrame({"text": references, "hypothesis": hypotheses})
+
+
+def _as_strings(value: Any) -> pl.Series | None:
+    """The contents of a list, array or series, unless it holds paths or tables."""
+    if getattr(value, "ndim", None) == 1 and hasattr(value, "isna"):  # pandas, with NaN for None
+        value = value.astype(object).where(~value.isna(), None).tolist()
+    elif getattr(value, "ndim", None) == 1:
+        value = value.tolist()
+    if isinstance(value, list | tuple) and not all(isinstance(x, str | None) for x in value[:1]):
+        return None
+    if not isinstance(value, list | tuple | pl.Series):
+        return None
+    try:
+        return pl.Series(value, dtype=pl.String)
+    except TypeError:
+        if any(isinstance(item, os.PathLike) for item in value):
+            return None
+        raise InputError("Each transcript must be a string, or None if there is none.") from None
+
+
+def _are_paths(*lists: pl.Series | None) -> bool:
+    """A misspelt file name must not be scored as a transcript, nor `yes` read as a folder."""
+    sides = [texts.head(100).fill_null("").to_list() for texts in lists if texts is not None]
+    if not all(sides):
+        return False
+
+    def surely_path(name: str) -> bool:
+        return bool(_FILE_NAME.fullmatch(name)) or (os.sep in name[1:] and _exists(name))
+
+    every_one_exists = all(_exists(name) for side in sides for name in side)
+    return every_one_exists or any(all(map(surely_path, side)) for side in sides)
+
+
+def _exists(name: str) -> bool:
+    # Unlike pathlib, this is False for an empty name and for one that is too long.
+    return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111
+
+
+def _writer(out: Path, corpus: _Input) -> Callable[[Score], None]:
+    """Refuses a bad `out` now, before the scoring."""
+    from fairhear.corpus.write import check_replaceable, write_corpus
+
+    def counts(result: Score, file: Path) -> None:
+        write_corpus(result.table.with_columns(result.character_counts), file, suffix_of(file)[1:])
+
+    def one_file(result: Score) -> None:
+        with atomic_path(out) as fresh:
+            if out.suffix == ".json":
+                fresh.write_text(as_json(result.to_dict()), encoding="utf-8")
+            else:
+                counts(result, fresh)
+
+    if suffix_of(out) in _TABLE_SUFFIXES or out.suffix == ".json":
+        check_replaceable(out, corpus.files, corpus.table)
+        return one_file
+    if not out.is_dir() and (out.exists() or out.suffix[1:].isalpha()):
+        raise InputError(
+            f"{out} is a file of no known format. For --out, name a folder, or a file that "
+            f"ends in .json, {', '.join(_TABLE_SUFFIXES)}."
+        )
+    folder = ResultsFolder.claim(out, "score", (RESULT, _COUNTS_FILE), corpus.files)
+    return lambda result: folder.write(
+        {RESULT: as_json(result.to_dict()), _COUNTS_FILE: partial(counts, result)}
+    )

@@ -1,0 +1,49 @@
+"""A study's arms against its baseline, allowing for both the speakers and the seeds."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from fairhear.cohorts.gate.change import Runs
+from fairhear.cohorts.gate.gate import DEFAULT_MARGIN, Gate, Group
+from fairhear.cohorts.gate.outcomes import Comparison
+from fairhear.cohorts.gate.pairing import coverage_notes, coverage_of, score_paired
+from fairhear.cohorts.rules import Rule
+from fairhear.commands.study.plan import Plan
+from fairhear.ledger import Ledger
+
+
+def compare_arms(
+    plan: Plan, rule: Rule, tests: Mapping[int, pl.DataFrame], hypotheses: pl.DataFrame
+) -> Comparison:
+    """`tests` has each seed's rows. `hypotheses` has `arm` and `seed`, with the baseline first.
+
+    Seeds repeat a speaker's utterances under new ids, and never count as more speakers.
+    """
+    unique = pl.format("{} (seed {})", "id", "seed").alias("id")
+    rows = pl.concat(test.with_columns(seed=seed) for seed, test in tests.items())
+    member = rule.label(rows)
+    by_arm = hypotheses.with_columns(unique).partition_by("arm", as_dict=True)
+    systems = {str(name): heard for (name,), heard in by_arm.items()}
+    rows = rows.with_columns(unique)
+    paired = score_paired(rows, systems, plan.normalize, plan.language)
+    is_heard = pl.all_horizontal(pl.col("id").is_in(s["id"].implode()) for s in systems.values())
+    ledger = Ledger.of(rows.filter(~is_heard)["id"], "no hypothesis") + paired.ledger
+
+    runs = [(rows["seed"] == seed).to_numpy() for seed in tests]
+    first, rotated = next(iter(paired.errors.values())), plan.split.folds is not None
+    gate = Gate(first, [Group(rule.name, member)], DEFAULT_MARGIN, 0, Runs(runs, rotated))
+    baseline, *candidates = (gate.outcome(*system) for system in paired.errors.items())
+    cohorts = (coverage_of(rule, member, rows, ledger),)
+    notes = tuple(dict.fromkeys([*coverage_notes(cohorts), *paired.notes]))
+    settings = {
+        "corpus": [source.path for source in plan.data.sources("train")],
+        "systems": list(systems),
+        "seeds": list(tests),
+        "margin": DEFAULT_MARGIN,
+        "normalize": plan.normalize,
+        "language": plan.language,
+    }
+    return Comparison(
+        baseline, tuple(candidates), cohorts, paired.table, paired.unit, ledger, notes, settings
+    )

@@ -1,0 +1,156 @@
+"""A study's corpora: read, labelled with the cohort, and divided for each seed."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+import fairhear
+from fairhear.audio.clips import require_audio
+from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.commands.study.plan import Plan, Source
+from fairhear.commands.study.split import SIDE, Shares, assign_roles, thinned
+from fairhear.corpus.durations import SECONDS, with_seconds
+from fairhear.corpus.load import load_corpus
+from fairhear.corpus.overlap import refuse_test_speakers, with_one_name_each
+from fairhear.errors import InputError, first_few
+from fairhear.ledger import Ledger
+from fairhear.options import fraction
+from fairhear.table import column_or_null, repeated
+
+ROLES = ("train", "validation", "pool", "test")
+LABEL = "study_cohort"
+
+
+@dataclass(frozen=True)
+class Labelled(Rule):
+    """The study's cohort, from labels made once: a voice cohort's would change with the rows."""
+
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        return table[LABEL]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One seed's tables. Those that the study lacks are empty."""
+
+    seed: int
+    train: pl.DataFrame
+    validation: pl.DataFrame
+    pool: pl.DataFrame
+    """Without transcripts."""
+    test: pl.DataFrame
+    anyone: pl.DataFrame
+    """The pool without the excess of the cohort that the cut put there."""
+    withheld: pl.DataFrame
+    """The pool's true transcripts, which only ever measure the teacher."""
+
+    def speakers(self) -> dict[str, dict[str, int]]:
+        return {
+            role: {
+                name: getattr(self, role).filter(pl.col(LABEL) == side)["speaker"].n_unique()
+                for name, side in (("bottom", True), ("top", False))
+            }
+            for role in ROLES
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class StudyData:
+    plan: Plan
+    tables: dict[str, pl.DataFrame]
+    rule: Rule
+    ledger: Ledger
+
+    @classmethod
+    def load(cls, plan: Plan, folder: Path, device: str) -> "StudyData":
+        tables, ledger = {}, Ledger()
+        for role in ROLES:
+            if sources := plan.data.sources(role):
+                tables[role], unread = with_seconds(
+                    _read(sources, folder, role, plan.language), f"data.{role}"
+                )
+                ledger += unread
+        for held_out in {"test", "validation"} & set(tables):
+            for role in set(tables) - {held_out}:
+                refuse_test_speakers(tables[role], tables[held_out])
+        rule = (
+            _discover(plan, tables, device) if plan.cohort is None else _rule(plan.cohort, folder)
+        )
+        tables = {r: t.with_columns(rule.label(t, device).alias(LABEL)) for r, t in tables.items()}
+        train, by = tables["train"], plan.split.by
+        side = train[LABEL] if by is None else _rule(by, folder).label(train, device)
+        tables["train"] = train.with_columns(side.alias(SIDE))
+        return cls(plan, tables, Labelled(rule.name, found_on=rule.found_on), ledger)
+
+    def fold(self, seed: int) -> Fold:
+        split, whole = self.plan.split, self.tables["train"]
+        shares = Shares(
+            fraction("split.validation", split.validation) if split.validation else 0,
+            split.folds,
+            fraction("split.pool", split.pool) if split.pool else 0,
+            fraction("split.cut_to", split.cut_to, 0.99) if split.cut_to else None,
+        )
+        roles = assign_roles(whole, shares, seed)
+        parts = self.tables | {
+            role: whole.filter(roles == role)
+            for role in ROLES
+            if role == "train" or role not in self.tables
+        }
+        pool = parts["anyone"] = parts["pool"]
+        # Corpora that were given apart were checked as they were read.
+        for held_out in sorted({"test", "validation"} - set(self.tables)):
+            for role in ("train", "pool"):
+                refuse_test_speakers(parts[role], parts[held_out], f"the split's {held_out} set")
+        parts["withheld"] = pool.with_columns(column_or_null(pool, "text", pl.String))
+        if split.cut_to:
+            natural = whole.filter(SIDE)[SECONDS].sum() / whole[SECONDS].sum()  # type: ignore[operator]
+            parts["anyone"] = thinned(pool, float(natural), seed)
+        for role in ("pool", "anyone"):
+            parts[role] = parts[role].with_columns(text=pl.lit(None, pl.String))
+        return Fold(
+            seed, **{role: t.drop(SIDE, SECONDS, strict=False) for role, t in parts.items()}
+        )
+
+
+def _read(sources: list[Source], folder: Path, role: str, language: str) -> pl.DataFrame:
+    load = partial(load_corpus, missing=None, language=language)
+    tables = []
+    for source in sources:
+        loaded = load(_within(folder, source.path), where=source.where)
+        table = loaded.table
+        if source.only:
+            others = load(_within(folder, source.only)).table
+            table = table.join(others, on="id", how="semi", maintain_order="left")
+        require_audio(table)
+        if role != "pool" and not loaded.has_speakers:
+            raise InputError(
+                f"data.{role} names no speakers, so the same people could be trained and tested "
+                "on. Give it a speaker column."
+            )
+        tables.append(table)
+    table = pl.concat(tables, how="diagonal_relaxed")
+    if len(twice := repeated(table["id"])):
+        raise InputError(f"data.{role} has some ids twice: {first_few(twice, len(twice))}.")
+    return with_one_name_each(table)
+
+
+def _within(folder: Path, path: str) -> Path:
+    return folder / Path(path).expanduser()
+
+
+def _rule(cohort: str, folder: Path) -> Rule:
+    file = _within(folder, cohort) if cohort.lower().endswith(".json") else None
+    return parse_cohort(file if file and (file.is_file() or cohort_files([cohort])) else cohort)
+
+
+def _discover(plan: Plan, tables: dict[str, pl.DataFrame], device: str) -> Rule:
+    """As the paper does: by voice and by confidence, with no transcript and no test speaker."""
+    others = [table for role, table in tables.items() if role != "test"]
+    rows = pl.concat(others, how="diagonal_relaxed").drop("text", SECONDS, strict=False)
+    found = fairhear.audit(rows, **(plan.discover or {}), language=plan.language, device=device)
+    for cohort in found.cohorts:
+        if cohort.source == "voices":
+            return cohort.rule
+    raise InputError(f"[discover] found no voice cohort. {' '.join(found.notes)}")

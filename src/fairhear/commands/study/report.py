@@ -1,0 +1,61 @@
+"""The terminal summary of `fairhear study`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.table import Table
+
+from fairhear.commands.audit.wording import change, rate, span
+from fairhear.commands.study.result import Study
+from fairhear.errors import counted
+from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
+from fairhear.stats.ratio import Estimate
+
+
+def summarise(result: Study) -> None:
+    console, comparison = plain_console(), result.comparison
+    first = comparison.baseline.cohorts[0]
+    console.print(printable(result.title), style="bold", soft_wrap=True)
+    sizes = f"{counted(first.bottom.speakers, 'speaker')}, against {first.top.speakers:,}"
+    print_lines([f"{first.name} ({sizes}), {counted(len(result.speakers), 'seed')}", ""])
+    levels = _table("hours", "cohort's share", "bottom WER", "top WER", "gap")
+    changes = _table("gap cut", "bottom WERR", "top WERR")
+    for system in comparison.systems:
+        name, cohort = system.name, system.cohorts[0]
+        amounts = f"{result.mean(name, 'hours'):.2f}", rate(result.mean(name, "share"))
+        rates = rate(cohort.bottom.wer), rate(cohort.top.wer), change(cohort.gap.value)
+        levels.add_row(printable(name), *amounts, *rates)
+        if system is not comparison.baseline:
+            estimates = cohort.gap_reduction, cohort.bottom.werr, cohort.top.werr
+            changes.add_row(printable(name), *map(_with_interval, estimates))
+    console.print(levels, "", changes, "")
+    print_lines(_closing(result))
+
+
+def _table(*figures: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("arm", overflow="fold")
+    for name in figures:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table
+
+
+def _with_interval(estimate: Estimate) -> str:
+    return change(estimate.value) + (f"\n({span(estimate)})" if estimate.interval else "")
+
+
+def _closing(result: Study) -> Iterator[str]:
+    for system in result.comparison.candidates:
+        yield from (f"Take care: {line}" for line in system.warnings)
+    for seed, check in result.teacher_checks.items():
+        old, new = check.baseline.cohorts[0], check.teacher.cohorts[0]
+        yield (
+            f"On the pool, seed {seed}: the teacher's WER is {rate(new.bottom.wer)} in the cohort "
+            f"and {rate(new.top.wer)} outside it, against the first arm's {rate(old.bottom.wer)} "
+            f"and {rate(old.top.wer)}."
+        )
+    yield from ledger_lines(result.comparison.ledger)
+    yield from result.notes
+    yield "A positive WERR is better. Intervals are 95%, over speakers and seeds."
+    if result.out:
+        yield f"Report: {Path(result.out, 'report.html')}"

@@ -1,0 +1,82 @@
+"""The result of a study."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import fairhear
+from fairhear.cohorts.gate.outcomes import Comparison, SystemOutcome
+from fairhear.commands.rebalance.teacher_check import TeacherCheck
+from fairhear.result import notebook_view
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """One arm with one seed. `share` is the cohort's, of the hours trained on."""
+
+    arm: str
+    seed: int
+    model: str
+    updates: int
+    hours: float
+    share: float
+    left_out: dict[str, int]
+    bottom_wer: float | None
+    top_wer: float | None
+    details: dict[str, float]
+    """What its steps measured, such as the WER of the teacher's labels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`comparison` pools the seeds, and its intervals allow for them differing."""
+
+    title: str
+    comparison: Comparison
+    runs: tuple[Run, ...]
+    hypotheses: pl.DataFrame = field(repr=False)
+    speakers: dict[int, dict[str, dict[str, int]]]
+    """For each seed and role, how many are in the cohort and outside it."""
+    teacher_checks: dict[int, TeacherCheck]
+    """For each seed, if the file asks for them."""
+    notes: tuple[str, ...]
+    settings: dict[str, Any]
+    out: str | None
+
+    _repr_html_ = notebook_view("study")
+
+    def runs_of(self, arm: str) -> list[Run]:
+        return [run for run in self.runs if run.arm == arm]
+
+    def mean(self, arm: str, figure: str) -> float:
+        return float(np.mean([getattr(run, figure) for run in self.runs_of(arm)]))
+
+    def _arm(self, system: SystemOutcome) -> dict[str, Any]:
+        cohort = system.cohorts[0]
+        return system.to_dict() | {
+            "bottom_wer": cohort.bottom.wer,
+            "top_wer": cohort.top.wer,
+            "hours": self.mean(system.name, "hours"),
+            "share": self.mean(system.name, "share"),
+            "runs": [asdict(run) for run in self.runs_of(system.name)],
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "title": self.title,
+            "cohort": self.comparison.baseline.cohorts[0].name,
+            "arms": [self._arm(system) for system in self.comparison.systems],
+            "speakers": {str(seed): roles for seed, roles in self.speakers.items()},
+            "teacher_checks": {str(s): check.to_dict() for s, check in self.teacher_checks.items()},
+            "left_out": self.comparison.ledger.counts(),
+            "ledger": self.comparison.ledger.to_list(),
+            "notes": list(self.notes),
+            "settings": self.settings,
+            "out": self.out,
+            "version": fairhear.__version__,
+            "format_version": FORMAT_VERSION,
+        }

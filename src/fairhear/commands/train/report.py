@@ -1,0 +1,47 @@
+"""The terminal summary of `fairhear train`."""
+
+from collections.abc import Iterator
+
+from fairhear.commands.train.result import Training
+from fairhear.errors import counted
+from fairhear.report.terminal import ledger_lines, percent, print_lines
+
+
+def summarise(result: Training) -> None:
+    print_lines(_lines(result))
+
+
+def _lines(result: Training) -> Iterator[str]:
+    settings, everyone = result.settings, result.sides["all"]
+    what = f"Trained the {settings['preset']} RNN-T"
+    if settings["model"]:
+        layers = counted(settings["trainable_layers"], "layer")
+        what = f"Fine-tuned {layers} of {settings['model']['name']}"
+    yield (
+        f"{what} ({result.parameters:,} parameters) on {everyone['hours']:.2f} hours, "
+        f"{counted(everyone['utterances'], 'utterance')}, for {counted(result.updates, 'update')}."
+    )
+    if result.resumed_at:
+        yield f"Resumed after update {result.resumed_at:,}."
+    yield f"The loss per second went from {result.losses[0]:.3g} to {result.losses[-1]:.3g}."
+    if bottom := result.sides.get("bottom"):
+        yield (
+            f"The cohort {settings['cohort']} had {bottom['hours'] / everyone['hours']:.1%} of the "
+            f"hours, from {counted(bottom['speakers'], 'speaker')}, and {bottom['left_out']:,} of "
+            f"the {everyone['left_out']:,} rows left out."
+        )
+    if result.cohort_weight is not None:
+        yield f"Its weight ended at {result.cohort_weight:.0%} of the loss."
+    for name, found in (
+        ("Validation WER", result.validation),
+        ("Before fine-tuning", result.base_validation),
+    ):
+        if found:
+            yield f"{name}: {', '.join(f'{side} {percent(rate)}' for side, rate in found.items())}."
+    if settings["model"] and not result.validation:
+        yield "A lower loss need not be a lower WER. Check with --validation, or with compare."
+    yield from ledger_lines(result.ledger)
+    yield from (f"Validation: {line}" for line in ledger_lines(result.validation_ledger))
+    yield from result.notes
+    told = " Give transcribe the same --cohort." if settings["cohort_input"] else ""
+    yield f"Use it with --model {result.out}.{told}"

@@ -1,0 +1,199 @@
+"""`fairhear.train`."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from fairhear.audio.clips import require_audio
+from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.commands.train.recipe import settle_recipe
+from fairhear.commands.train.result import Training
+from fairhear.corpus.load import Corpus
+from fairhear.corpus.options import FilePath, ReadOptions, Source
+from fairhear.corpus.overlap import refuse_test_speakers
+from fairhear.corpus.several import with_validation
+from fairhear.corpus.speakers import INDEPENDENT
+from fairhear.errors import InputError
+from fairhear.ledger import Ledger
+from fairhear.models import source
+from fairhear.models.listen import Model, transcribe_rows
+from fairhear.runtime.extras import require_extra
+from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
+from fairhear.runtime.scratch import scratch_folder
+from fairhear.scoring.score import score_table
+from fairhear.table import has_values
+from fairhear.training.recipe import Recipe
+from fairhear.training.rows import trainable_rows
+
+if TYPE_CHECKING:
+    from fairhear.training.session import Trained
+
+UNFINISHED = ".unfinished"
+_FILES = (RESULT, "config.json", source.WEIGHTS, source.COHORT_WEIGHTS, source.ORIGIN)
+_TOKENIZER_FILES = ("vocab.json", "tokenizer_config.json", "preprocessor_config.json")
+_SIDES = {"bottom": True, "top": False, "unknown": None}
+
+
+def train(
+    corpus: Source,
+    *,
+    out: FilePath,
+    model: FilePath | None = None,
+    trainable_layers: int | None = None,
+    preset: str | None = None,
+    units: int | None = None,
+    validation: Source | None = None,
+    cohort: FilePath | Rule | None = None,
+    cohort_input: bool = True,
+    dro: bool = False,
+    updates: int | None = None,
+    epochs: float | None = None,
+    batch_seconds: float | None = None,
+    learning_rate: float | None = None,
+    dropout: float | None = None,
+    mask: float | None = None,
+    warp: float | None = None,
+    precision: str = "auto",
+    checkpoint_seconds: float = 120,
+    normalize: str = "default",
+    language: str = "en",
+    seed: int = 0,
+    device: str = "auto",
+    **reading: Unpack[ReadOptions],
+) -> Training:
+    """Train an RNN-T, or fine-tune the CTC `model`, into the folder `out`.
+
+    The same call resumes a run that was stopped. `where` selects rows of the corpus alone.
+    """
+    given = dict(locals())
+    require_extra("models", "Training")
+    rule = None if cohort is None else parse_cohort(cohort)
+    recipe = settle_recipe(given, rule)
+    corpora = with_validation(corpus, validation, reading, language)
+    if validation is not None:
+        _check_validation(*corpora)
+    inputs = [*(file for each in corpora for file in each.files), *cohort_files([cohort])]
+    if recipe.base:
+        inputs.append(Path(recipe.base.name, "config.json"))
+    names = (*_FILES, *_TOKENIZER_FILES) if recipe.base else _FILES
+    folder = ResultsFolder.claim(out, "train", names, inputs)
+    for each in corpora:
+        require_audio(each.table)
+    members = [_members(each.table, rule, device) for each in corpora]
+    table = corpora[0].table
+    rows, ledger = trainable_rows(table, members[0], recipe)
+
+    from fairhear.training.session import run_training
+
+    work = folder.path / UNFINISHED
+    trained = run_training(rows, recipe, device, work, checkpoint_seconds)
+    ledger += trained.ledger
+    stretches = np.array_split(trained.fit.losses, min(100, len(trained.fit.losses)))
+    result = Training(
+        sides=_sides(
+            trained.rows, members[0].filter(table["id"].is_in(ledger.rows["id"].implode()))
+        ),
+        updates=len(trained.fit.losses),
+        parameters=trained.parameters,
+        losses=[float(stretch.mean()) for stretch in stretches],
+        cohort_weight=trained.fit.cohort_weight,
+        validation=None,
+        base_validation=None,
+        resumed_at=trained.fit.resumed_at,
+        processes=trained.processes,
+        ledger=ledger,
+        validation_ledger=Ledger(),
+        notes=tuple({n: None for each in corpora for n in each.notes if n != INDEPENDENT}),
+        settings={"corpus": list(corpora[0].names), "where": reading.get("where")}
+        | trained.recipe.to_dict(),
+        out=str(folder.path),
+    )
+    if not trained.is_main:
+        return result
+    # The model is safe in its folder before validation can fail.
+    with _saved(trained, work) as files:
+        folder.write(files | {RESULT: as_json(result.to_dict())})
+    if validation is not None:
+        result = _validated(result, corpora[1].table, members[1], recipe, device)
+        kept = {name: partial(shutil.copyfile, folder.path / name) for name in files}
+        folder.write(kept | {RESULT: as_json(result.to_dict())})
+    return result
+
+
+def _check_validation(corpus: Corpus, validation: Corpus) -> None:
+    if not has_values(validation.table, "text"):
+        raise InputError("--validation has no transcripts. Use --column text=NAME.")
+    refuse_test_speakers(corpus.table, validation.table, "--validation")
+
+
+def _members(table: pl.DataFrame, rule: Rule | None, device: str) -> pl.Series:
+    if rule is None:
+        return pl.repeat(None, table.height, dtype=pl.Boolean, eager=True)
+    return rule.label(table, device)
+
+
+def _sides(rows: pl.DataFrame, left_out: pl.Series) -> dict[str, dict[str, Any]]:
+    """`left_out` says of each row in the ledger whether it is in the cohort."""
+    parts = {"all": (rows, len(left_out))}
+    if has_values(rows, "in_cohort"):
+        for name, side in _SIDES.items():
+            own = rows.filter(pl.col("in_cohort").eq_missing(side))
+            parts[name] = own, int(left_out.eq_missing(side).sum())
+    return {
+        name: {
+            "utterances": own.height,
+            "speakers": own["speaker"].n_unique(),
+            "hours": float(own["seconds"].to_numpy().sum()) / 3600,
+            "left_out": lost,
+        }
+        for name, (own, lost) in parts.items()
+    }
+
+
+@contextmanager
+def _saved(trained: "Trained", work: Path) -> Iterator[dict[str, Content]]:
+    """The model's files, to be moved into place. Only then does the checkpoint go."""
+    from fairhear.training.session import CHECKPOINT
+
+    work.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(work) as scratch:
+        trained.learner.save(scratch)
+        # safetensors lets only the owner read what it writes.
+        for weights in scratch.glob("*.safetensors"):
+            shutil.copymode(scratch / "config.json", weights)
+        yield {path.name: path.replace for path in sorted(scratch.iterdir())}
+    (work / CHECKPOINT).unlink(missing_ok=True)
+    with suppress(OSError):
+        work.rmdir()
+
+
+def _validated(
+    result: Training, table: pl.DataFrame, members: pl.Series, recipe: Recipe, device: str
+) -> Training:
+    """A brief fine-tuning can lower the loss and still raise the WER, so the base is scored too."""
+    rates, ledger = _rates(source.find_model(result.out), table, members, recipe, device)
+    before = _rates(recipe.base, table, members, recipe, device)[0] if recipe.base else None
+    return replace(result, validation=rates, base_validation=before, validation_ledger=ledger)
+
+
+def _rates(
+    model: source.ModelSource, table: pl.DataFrame, members: pl.Series, recipe: Recipe, device: str
+) -> tuple[dict[str, float | None], Ledger]:
+    heard, ledger = transcribe_rows(table, Model(model, recipe.language, device), members)
+    heard = heard.with_columns(in_cohort=members).drop_nulls("hypothesis")
+    score = score_table(heard, normalize=recipe.normalize, language=recipe.language)
+    parts = {"all": score.table}
+    if recipe.cohort:
+        parts |= {name: score.table.filter(in_cohort=_SIDES[name]) for name in ("bottom", "top")}
+    rates = {
+        name: int(rows["errors"].sum()) / words if (words := int(rows["words"].sum())) else None
+        for name, rows in parts.items()
+    }
+    return rates, ledger + score.ledger

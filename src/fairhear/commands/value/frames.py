@@ -1,0 +1,104 @@
+"""The options of `fairhear.value` that say where states, labels and transcripts come from."""
+
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.corpus.durations import with_seconds
+from fairhear.corpus.options import FilePath
+from fairhear.errors import InputError
+from fairhear.ledger import Ledger
+from fairhear.models.alignment_files import AlignmentFiles
+from fairhear.models.listen import Model
+from fairhear.models.source import DEFAULT_ENCODER, ModelSource, find_model
+from fairhear.options import check_choice, listed, whole_number
+from fairhear.runtime.extras import require_extra
+from fairhear.scoring.normalize import get_normalizer
+from fairhear.table import column_or_null, has_values
+from fairhear.training.teacher import Teacher
+from fairhear.valuation.feature_files import FeatureFiles, Features
+from fairhear.valuation.framing import Framing
+from fairhear.valuation.lexicon import read_lexicon
+
+
+def framing_for(
+    *,
+    model: FilePath | None,
+    layer: int | None,
+    features: Features | None,
+    frame_step: float | None,
+    labels: str,
+    alignments: object,
+    lexicon: FilePath | None,
+    language: str,
+    device: str,
+    encoding: str | None,
+) -> Framing:
+    check_choice("--labels", labels, ("auto", "phones", "tokens"))
+    is_english = get_normalizer("default", language).language == "en"
+    paths = [Path(path).expanduser() for path in listed(alignments)]
+    if paths and labels != "auto":
+        raise InputError("--alignments gives the labels. Leave out --labels.")
+    if labels == "auto":
+        labels = "given" if paths else "phones" if is_english else "tokens"
+    if labels == "phones" and not is_english:
+        raise InputError("Phone labels are for English only. Use --labels tokens or --alignments.")
+    if labels == "phones":
+        require_extra("models", "Aligning phones")
+    elif lexicon is not None:
+        raise InputError("--lexicon serves the English phone aligner, which is not in use here.")
+    words = {} if lexicon is None else read_lexicon(Path(lexicon).expanduser(), language, encoding)
+    aligned = AlignmentFiles(paths, encoding) if paths else None
+
+    if features is not None or frame_step is not None:
+        if model is not None or layer is not None or labels == "tokens":
+            raise InputError(
+                "--features takes the place of --model and --layer. Labels then come from "
+                "--alignments, or from the English phone aligner."
+            )
+        own = _feature_files(features, frame_step)
+        return Framing(labels, language, features=own, alignments=aligned, lexicon=words)
+    if model is None and not is_english:
+        raise InputError(f"The default model is English. Give --model a CTC model for {language}.")
+    source = find_model(DEFAULT_ENCODER if model is None else str(model))
+    layer = _settle_layer(source, layer)
+    if labels == "tokens" and source.kind != "ctc":
+        raise InputError(f"Token labels need a CTC model, and {source.name} is not one.")
+    encoder = Model(source, language, device)
+    return Framing(labels, language, encoder, layer, alignments=aligned, lexicon=words)
+
+
+def _feature_files(features: Features | None, step: float | None) -> FeatureFiles:
+    if features is None or not isinstance(step, int | float) or not 0.001 <= step <= 1:
+        raise InputError(
+            "Give both --features and --frame-step, the seconds from one frame to the next, "
+            "such as 0.02."
+        )
+    return FeatureFiles(features, float(step))
+
+
+def _settle_layer(source: ModelSource, layer: int | None) -> int:
+    if source.kind in ("xvector", "ge2e"):
+        raise InputError(f"{source.name} describes speakers, not frames. Give a speech encoder.")
+    if layer is None:
+        return round(2 * source.layers / 3)
+    if whole_number("--layer", layer, 0) > source.layers:
+        raise InputError(f"--layer {layer}: {source.name} has layers 0 to {source.layers}.")
+    return int(layer)
+
+
+def with_teacher_labels(table: pl.DataFrame, teacher: Model) -> tuple[pl.DataFrame, Ledger, int]:
+    """Fills the missing transcripts as `rebalance` would. Also gives how many it filled."""
+    table = table.with_columns(column_or_null(table, "text", pl.String))
+    if not table["text"].has_nulls():
+        raise InputError("--teacher labels the rows without a transcript, and every row has one.")
+    pool, unread = with_seconds(table.filter(pl.col("text").is_null()), "the pool")
+    # Unsure labels stay: their values say whether they help.
+    draw = Teacher(teacher, 0.0, teacher.language).judge(pool)
+    if draw.kept.is_empty() and not has_values(table, "text"):
+        reasons = ", ".join(
+            f"{reason} ({count:,})" for reason, count in draw.ledger.counts().items()
+        )
+        raise InputError(f"None of the teacher's transcripts is fit to use: {reasons}.")
+    texts = draw.kept.select("id", text="hypothesis")
+    return table.update(texts, on="id"), unread + draw.ledger, texts.height

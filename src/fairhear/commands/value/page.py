@@ -1,0 +1,45 @@
+"""The HTML report of a valuation. Without examples it holds nobody's voice, sentences or id."""
+
+from functools import partial
+
+import numpy as np
+
+from fairhear.commands.value import plots
+from fairhear.commands.value import wording as value_wording
+from fairhear.commands.value.result import Values
+from fairhear.commands.value.review import Example
+from fairhear.report.page import aliases_of, plot, render_page, settings_rows
+
+_MOST_LABELS = 45
+
+
+def render(result: Values, examples: tuple[Example, ...] | None) -> str:
+    labels = result.labels.drop_nulls("accuracy").top_k(_MOST_LABELS, by="validation_frames")
+    rules = [burden.rule for burden in result.burdens]
+    rules += [result.cohort] if result.cohort and result.cohort not in rules else []
+    mean = abs(float(np.nanmean(result.frames["value"].to_numpy()))) or 1
+    pictures = {
+        "utterances": plot(
+            partial(plots.draw_values, result.utterances["value"], "Utterances"), 5, 3.4
+        ),
+        "frames": plot(partial(plots.draw_values, result.frames["value"], "Frames"), 5, 3.4),
+        "labels": plot(partial(plots.draw_accuracy, labels.sort("accuracy", "label")), 10, 3),
+    }
+    if result.cohort and all(result.utterances[n].count() for n in ("cohort_value", "rest_value")):
+        pictures["cohort"] = plot(partial(plots.draw_cohort_values, result.utterances), 5, 4)
+    if result.map is not None:
+        pictures["map"] = plot(partial(plots.draw_map, result.map), 10, 5.5)
+    if curves := result.curves:
+        for unit in ("frames", "utterances"):
+            pictures[f"{unit}_curves"] = plot(
+                partial(plots.draw_curves, curves.table, unit), 5, 3.8
+            )
+    return render_page(
+        "value.html",
+        aliases=aliases_of(rules) if examples is None else None,
+        result=result,
+        says=value_wording,
+        pictures=pictures,
+        examples=[(e, plot(partial(plots.draw_example, e, mean), 10, 3.2)) for e in examples or ()],
+        settings=list(settings_rows(result.settings, private=examples is None)),
+    )

@@ -1,0 +1,84 @@
+"""The transcripts to check first, the cohorts that they fall on, and a few to look at."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from fairhear.audio.signal import Samples
+from fairhear.cohorts.rules import Rule
+from fairhear.commands.audit.examples import as_mp3, samples_of
+from fairhear.corpus.formats.review_list import COLUMNS
+
+SHORTEST_LIST = 10
+
+_EXAMPLES = 3
+_CONTEXT = "text", "audio", "offset", "duration", "channel"
+
+
+@dataclass(frozen=True)
+class Burden:
+    """How many of a cohort's ranked utterances are on the list, beside everyone else's."""
+
+    rule: Rule
+    utterances: int
+    listed: int
+    rest_utterances: int
+    rest_listed: int
+
+    @property
+    def rate(self) -> float | None:
+        return self.listed / self.utterances if self.utterances else None
+
+    @property
+    def rest_rate(self) -> float | None:
+        return self.rest_listed / self.rest_utterances if self.rest_utterances else None
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {name: count for name, count in vars(self).items() if name != "rule"}
+        return {"name": self.rule.name, **counts, "rate": self.rate, "rest_rate": self.rest_rate}
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """`row` is from the review list, and `frames` has that utterance's labels and values."""
+
+    row: dict[str, Any]
+    frames: pl.DataFrame
+    samples: Samples | None
+    mp3: bytes | None
+
+
+def review_list(utterances: pl.DataFrame, corpus: pl.DataFrame, share: float) -> pl.DataFrame:
+    """Every utterance that cannot be aligned, and then the most suspect `share`."""
+    ranked = utterances.drop_nulls("suspicion").sort("suspicion", "id", descending=[True, False])
+    length = int((ranked["suspicion"] == 1).sum()) + max(
+        round(share * ranked.height), SHORTEST_LIST
+    )
+    listed = ranked.head(length).select(COLUMNS)
+    context = [name for name in _CONTEXT if name in corpus.columns]
+    return listed.join(corpus.select("id", *context), on="id", how="left", maintain_order="left")
+
+
+def burdens(
+    utterances: pl.DataFrame, review: pl.DataFrame, cohorts: dict[Rule, pl.Series]
+) -> tuple[Burden, ...]:
+    ranked = utterances["suspicion"].is_not_null()
+    listed = utterances["id"].is_in(review["id"].implode())
+    return tuple(
+        Burden(
+            rule, *(int((side & rows).sum()) for side in (ours, ~ours) for rows in (ranked, listed))
+        )
+        for rule, ours in cohorts.items()
+    )
+
+
+def examples_of(
+    review: pl.DataFrame, frames: pl.DataFrame, corpus: pl.DataFrame
+) -> tuple[Example, ...]:
+    examples = []
+    for row in review.filter(pl.col("left_out").is_null()).head(_EXAMPLES).iter_rows(named=True):
+        own = pl.col("id") == row["id"]
+        samples = samples_of(corpus.filter(own))
+        examples.append(Example(row, frames.filter(own), samples, as_mp3(samples)))
+    return tuple(examples)

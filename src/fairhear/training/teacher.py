@@ -1,0 +1,76 @@
+"""Drawing speech from an unlabelled pool, with no more of the teacher's time than it takes."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from fairhear.corpus.durations import SECONDS, first_seconds
+from fairhear.errors import InputError, first_few
+from fairhear.ledger import Ledger
+from fairhear.models.listen import Model, transcribe_rows
+from fairhear.table import has_values
+from fairhear.training.oversampling import speakers_in_turn
+from fairhear.training.teacher_labels import silent_rows, unfit_labels
+
+# A pass stops when most of its clips are unreadable, which one bad clip must not cause.
+_FEWEST_CLIPS = 5
+_LEAST_YIELD = 0.25
+
+
+def in_order_of_use(pool: pl.DataFrame, values: pl.DataFrame | None, seed: int) -> pl.DataFrame:
+    """By priority, which weighs coverage with value. Rows without one come last."""
+    pool = speakers_in_turn(pool, seed)
+    if values is None:
+        return pool
+    known = pool[["id"]].join(values["id", "priority"], on="id", how="left", maintain_order="left")
+    if not known["priority"].count():
+        raise InputError(
+            f"--values has no value for the pool's utterances ({first_few(pool['id'], pool.height)}"
+            "). Give the folder that `fairhear value` wrote for this pool."
+        )
+    return pool.sort(known["priority"], descending=True, nulls_last=True, maintain_order=True)
+
+
+@dataclass(frozen=True)
+class Draw:
+    kept: pl.DataFrame
+    """With the teacher's `hypothesis`, and its `confidence` if there is one."""
+    tried: pl.DataFrame
+    """Every row that was judged, kept or not."""
+    ledger: Ledger
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """Without a `model`, the pool's own hypotheses are the teacher's."""
+
+    model: Model | None
+    least_confidence: float
+    language: str
+
+    def draw(self, ordered: pl.DataFrame, seconds: float) -> Draw:
+        """The first rows with fit labels that last this long, or all that there are."""
+        draw = Draw(ordered.clear(), ordered.clear(), Ledger())
+        while draw.tried.height < ordered.height:
+            found, tried = (float(rows[SECONDS].sum()) for rows in (draw.kept, draw.tried))
+            expected = max(found / tried, _LEAST_YIELD) if tried else 1
+            more = first_seconds(ordered[draw.tried.height :], (seconds - found) / expected).height
+            if not more:
+                break
+            # The rows tried before come from the cache.
+            draw = self.judge(ordered.head(max(draw.tried.height + more, _FEWEST_CLIPS)))
+        return Draw(first_seconds(draw.kept, seconds), draw.tried, draw.ledger)
+
+    def judge(self, tried: pl.DataFrame) -> Draw:
+        ledger = silent_rows(tried) if has_values(tried, "audio") else Ledger()
+        rows = _without(tried, ledger)
+        if self.model and rows.height:
+            rows, unread = transcribe_rows(rows, self.model)
+            rows, ledger = _without(rows, unread), ledger + unread
+        if rows.height:
+            ledger += unfit_labels(rows, rows[SECONDS], self.least_confidence, self.language)
+        return Draw(_without(rows, ledger), tried, ledger)
+
+
+def _without(table: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
+    return table.join(ledger.rows, on="id", how="anti", maintain_order="left")

@@ -1,0 +1,101 @@
+"""Which of a teacher's transcripts are fit to train on, and writing them as the corpus does."""
+
+import re
+from contextlib import nullcontext
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairhear.audio.clip_map import Pass, Work, run_pass
+from fairhear.audio.signal import Samples, levels
+from fairhear.ledger import Ledger
+from fairhear.scoring.normalize import normalize_texts
+from fairhear.scoring.texts import all_words, tidy
+from fairhear.scoring.units import split_unspaced
+
+SILENT, NO_WORDS, LOOP = "silent audio", "the teacher heard no words", "the teacher loops"
+TOO_FAST, UNSURE = "more words than the audio has time for", "low teacher confidence"
+
+# Raise it whenever a change here would change a cached level.
+_RECIPE = 1
+_RATE = 8000
+_SYLLABLE_STEPS = 10
+# Speech rises above its background. The quieter a clip is, the more it must: (dBFS, dB).
+_SILENCES = ((-65, np.inf), (-45, 10), (np.inf, 3))
+# A word five times running, or a phrase three times. "Zero zero zero zero" is real speech.
+_LOOP = re.compile(r"(?<!\S)(?:(\S+ )\1{4}|((?:\S+ ){2,30}?)\2{2})|(\S{1,10}?)\3{9}")
+_MOST_LETTERS_A_SECOND = 30
+_TAG = r"\[[^\]]*\]|<[^>]*>"
+_PUNCTUATION = r"[\p{P}\p{S}--']|\B'|'\B"
+_USUAL = 0.9
+_STYLE_SAMPLE = 2000
+
+
+def silent_rows(table: pl.DataFrame) -> Ledger:
+    """Those without speech, for which Whisper makes up words, and those that cannot be read."""
+    results, unread = run_pass(Pass("Finding silence", {"levels": _RECIPE}, _start), table)
+    silent = [row is not None and _is_silence(*row["levels"]["range"]) for row in results]
+    return unread + Ledger.of(table["id"].filter(pl.Series(silent, dtype=pl.Boolean)), SILENT)
+
+
+def _start() -> nullcontext[Work]:
+    return nullcontext(lambda clip, _: {"levels": {"range": _level_range(clip.load(_RATE))}})
+
+
+def _level_range(samples: Samples) -> NDArray[np.float64]:
+    level = levels(samples - samples.mean(), _RATE)
+    steps = min(_SYLLABLE_STEPS, len(level))
+    return np.percentile(np.convolve(level, np.ones(steps) / steps, "valid"), [2, 100])
+
+
+def _is_silence(quiet: float, loud: float) -> bool:
+    return any(loud < level and loud - quiet < rise for level, rise in _SILENCES)
+
+
+def unfit_labels(
+    table: pl.DataFrame, seconds: pl.Series, least_confidence: float, language: str
+) -> Ledger:
+    """The rows whose `hypothesis` must not be trained on. `confidence` runs from 0 to 1."""
+    words = normalize_texts(table["hypothesis"].fill_null(""), "default", language)
+    loops = [bool(_LOOP.search(f"{text} ")) for text in tidy(split_unspaced(words))]
+    faults = {
+        NO_WORDS: words == "",
+        LOOP: pl.Series(loops, dtype=pl.Boolean),
+        TOO_FAST: words.str.count_matches(r"\S") > _MOST_LETTERS_A_SECOND * seconds,
+    }
+    if least_confidence and "confidence" in table.columns:
+        faults[UNSURE] = table["confidence"].fill_null(0) < least_confidence
+    reason = pl.coalesce(pl.when(rows).then(pl.lit(why)) for why, rows in faults.items())
+    rows = table.select("id", reason=reason, detail=pl.col("hypothesis").str.head(80))
+    return Ledger(rows.drop_nulls("reason"))
+
+
+def in_style_of(references: pl.Series, labels: pl.Series, language: str) -> pl.Series:
+    """Drop the digits, punctuation and case that the references do without.
+
+    A trainer would otherwise learn that the cohort, alone, speaks in commas and capitals.
+    """
+    sample = references.gather_every(max(1, len(references) // _STYLE_SAMPLE))
+    sample = sample.str.replace_all(_TAG, " ")
+    sample = sample.filter(sample.str.contains(r"\S"))
+
+    def lacks(pattern: str) -> bool:
+        return len(sample) > 0 and (~sample.str.contains(pattern)).sum() >= _USUAL * len(sample)
+
+    labels = tidy(labels.str.replace_all(_TAG, " "))
+    if lacks(r"\d"):
+        labels = _spell_numbers(labels, language)
+    if lacks(r"[\p{P}--['’\-]]"):
+        labels = labels.str.replace_all("’", "'").str.replace_all(_PUNCTUATION, " ")
+    if lacks(r"\p{Lu}") != lacks(r"\p{Ll}"):
+        labels = labels.str.to_lowercase() if lacks(r"\p{Lu}") else labels.str.to_uppercase()
+    return tidy(labels)
+
+
+def _spell_numbers(labels: pl.Series, language: str) -> pl.Series:
+    # Only these words pass through the normaliser, which would respell others too.
+    words = all_words(labels).unique()
+    numbers = words.filter(words.str.contains(r"\d"))
+    spoken = normalize_texts(numbers, "default", language)
+    return labels.str.split(" ").list.eval(pl.element().replace(numbers, spoken)).list.join(" ")

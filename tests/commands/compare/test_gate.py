@@ -1,0 +1,167 @@
+"""What stops a release, and what does not."""
+
+import polars as pl
+import pytest
+from simulated import corpus, harder, speakers
+from support import CORPORA, needs_corpora
+
+import fairhear
+from fairhear import InputError
+from fairhear.commands.compare.report import summarise
+
+ACCENTS = ["US"] * 32 + ["Irish"] * 20 + ["Welsh"] * 5 + ["Manx"] * 2 + ["Cornish"]
+PEOPLE = harder(
+    speakers(60, accent=ACCENTS, gender=["f", "m"] * 30), pl.col("accent") == "Irish", 1.4
+)
+TEST = corpus(PEOPLE, each=40).drop("hypothesis", "confidence")
+
+
+def system(everyone=0.75, seed=1, **accents):
+    people = PEOPLE.with_columns(pl.col("rate") * everyone)
+    for accent, factor in accents.items():
+        people = harder(people, pl.col("accent") == accent, factor / everyone)
+    return corpus(people, each=40, seed=seed)["id", "hypothesis"]
+
+
+BASE = system(1, seed=0)
+
+
+def judged(candidate, test=TEST, **options):
+    return fairhear.compare(test, hyp=[BASE, candidate], **options).to_dict()["candidates"][0]
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "gender"}, {"cohort": "gender = 'f'"}])
+def test_harm_to_a_group_that_nobody_named_is_found(options):
+    found = judged(system(Welsh=2), **options)
+    assert (found["werr"] > 0, found["verdict"]) == (True, "worse")
+    assert found["blocked_by"] == ["accent=Welsh"]
+
+
+def test_groups_too_small_to_judge_are_listed_and_do_not_block():
+    found = judged(TEST.select("id", hypothesis="text"), by="accent")
+    assert (found["verdict"], found["not_judged"]) == ("passed", ["accent=Cornish", "accent=Manx"])
+
+
+@pytest.mark.parametrize(
+    ("factor", "options"), [(6, {}), (6, {"by": "accent"}), (1.6, {"by": "accent"})]
+)
+def test_a_group_of_two_that_plainly_got_worse_blocks(factor, options):
+    assert judged(system(0.5, Manx=factor), **options)["blocked_by"] == ["accent=Manx"]
+
+
+def test_a_small_group_must_pass_if_it_is_named_as_a_cohort():
+    assert judged(system(), cohort="accent = 'Manx'")["verdict"] == "inconclusive"
+
+
+def test_a_group_large_enough_to_clear_the_margin_must():
+    # Half of the Irish speakers get three more errors and half get six: just under 5%.
+    row = pl.int_range(pl.len())
+    spoilt = pl.when((row % 80 < 3) | (row % 80 >= 74)).then(pl.col("hypothesis") + " oh")
+    slightly = BASE.with_columns(hypothesis=spoilt.otherwise("hypothesis"))
+    mixed = pl.concat([system()[: 32 * 40], slightly[32 * 40 : 52 * 40], system()[52 * 40 :]])
+    assert judged(mixed)["passed"]
+    assert judged(mixed, by="accent")["blocked_by"] == ["accent=Irish"]
+
+
+def test_everyone_and_the_unlabelled_are_gated():
+    lost = pl.col("id") < "who0020"
+    test = TEST.drop("accent").with_columns(gender=pl.when(~lost).then("gender"))
+    mute = system().with_columns(hypothesis=pl.when(lost).then(pl.lit("")).otherwise("hypothesis"))
+    assert judged(mute, test, by="gender")["blocked_by"] == ["everyone", "unlabelled for gender"]
+
+
+def test_one_unlabelled_speaker_does_not_block_by_being_one():
+    test = TEST.with_columns(gender=pl.when(pl.col("speaker") != "who0000").then("gender"))
+    found = judged(system(), test, by="gender")
+    assert (found["passed"], found["not_judged"]) == (True, ["unlabelled for gender"])
+
+
+def test_nothing_passes_without_speakers():
+    found = judged(system(0.3), TEST.drop("speaker"), by="accent")
+    assert (found["verdict"], found["werr_interval"], found["werr"] > 0) == (
+        "inconclusive",
+        None,
+        True,
+    )
+
+
+def test_speakers_of_two_calls_are_two_pieces_of_evidence():
+    test = TEST.with_columns(recording_id=pl.when(pl.col("id") < "who0030").then(1).otherwise(2))
+    found = judged(system(), test)
+    assert (found["verdict"], found["overall"]["counted_in"]) == ("inconclusive", "recording")
+
+
+def test_copies_do_not_narrow_an_interval():
+    def tripled(table):
+        names = pl.col("^(id|speaker)$")
+        marks = ("", "sp0.9-", "sp1.1-")
+        return pl.concat(table.with_columns((mark + names).name.keep()) for mark in marks)
+
+    found = fairhear.compare(tripled(TEST), hyp=[tripled(BASE), tripled(system())]).candidates[0]
+    assert found.overall.werr.interval == pytest.approx(judged(system())["werr_interval"])
+
+
+def test_limits_on_a_gap_and_on_the_worst_cohort(capsys):
+    lopsided = system(0.4, Irish=0.8)
+    assert judged(lopsided)["passed"]
+    summarise(fairhear.compare(TEST, hyp=[BASE, lopsided]))
+    assert "The gap for accent=Irish widened" in capsys.readouterr().out
+    for limit, figure in (({"max_gap_rise": "20%"}, "gap_rise"), ({"max_wer": 0.15}, "wer")):
+        found = judged(lopsided, **limit)
+        assert (found["verdict"], found["blocked_by"]) == ("over limit", ["accent=Irish"])
+        assert found["over_limit"][0]["figure"] == figure
+    assert judged(system(), max_gap_rise="20%", max_wer="25%")["passed"]
+
+
+@pytest.mark.parametrize(
+    ("irish", "others", "trend"),
+    [(0.75, 1, "narrowed"), (1, 0.6, "widened"), (0.6, 2, "widened")],
+)
+def test_a_gap_closes_only_if_it_is_shown_to_narrow(irish, others, trend):
+    found = judged(system(others, Irish=irish), cohort="accent = 'Irish'")
+    assert (found["gap_trend"], found["levelled_down"], found["warnings"]) == (trend, None, [])
+    assert found["gap_reduction"] <= 1
+
+
+def test_a_gap_that_shrinks_by_chance_has_not_closed():
+    pairs = ([system(1, seed), system(1, seed + 1)] for seed in range(2, 42, 2))
+    results = (fairhear.compare(TEST, hyp=hyp, cohort="accent = 'Irish'") for hyp in pairs)
+    found = [result.to_dict()["candidates"][0] for result in results]
+    shrunk = [each for each in found if each["gap_change"] < 0]
+    assert len(shrunk) >= 3
+    assert sum(bool(each["gap_trend"] or each["warnings"]) for each in shrunk) <= 2
+
+
+def test_a_gate_that_turns_on_blanks_asks(tmp_path):
+    BASE.with_columns(
+        hypothesis=pl.when(pl.int_range(pl.len()) % 3 > 0).then("hypothesis")
+    ).write_csv(tmp_path / "base.csv")
+    hyp = [tmp_path / "base.csv", system(1.3)]
+    with pytest.raises(InputError, match=r"800 blank outputs: it is 'passed'.*--blank"):
+        fairhear.compare(TEST, hyp=hyp)
+    verdicts = (
+        fairhear.compare(TEST, hyp=hyp, blank=each).passed for each in ("silence", "missing")
+    )
+    assert list(verdicts) == [True, False]
+
+
+def test_a_verdict_that_turns_on_a_loop_says_so():
+    looping = pl.when(pl.col("id") == "who0000-0").then(pl.lit("la " * 900)).otherwise("hypothesis")
+    found = judged(system().with_columns(hypothesis=looping))
+    assert (found["verdict"], found["verdict_without_runaways"]) == ("inconclusive", "passed")
+    assert "runaway" in found["warnings"][0]
+
+
+def test_the_summary_of_nine_systems_fits_a_screen(capsys):
+    test = TEST.with_columns(accent=pl.format("accent {}", pl.col("speaker").rank("dense") % 24))
+    systems = {f"system {n}": system(0.6 + n / 10, seed=n) for n in range(9)}
+    summarise(fairhear.compare(test.drop("gender"), hyp=systems, by="accent"))
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 42
+    assert sum(line.startswith("accent=") for line in lines) == 24
+
+
+@needs_corpora
+def test_parakeet_passes_against_whisper_small_by_accent():
+    files = [CORPORA / "edacc" / f"{n}.jsonl.gz" for n in ("whisper-small", "parakeet-tdt-0.6b-v3")]
+    assert fairhear.compare(files[0], hyp=files, by="accent").passed
