@@ -8,6 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from fairhear.corpus import load
+from fairhear.corpus.options import Reading
+from fairhear.scoring.options import Scoring
+
 ROOT = Path(__file__).parents[1]
 CORPORA = ROOT.parent / "shared" / "corpora"
 
@@ -32,3 +36,10 @@ def file_size_limit(size):
 
 SYNTHETIC = ROOT / "examples" / "synthetic"
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
+
+
+def load_corpus(source, *, hyp=None, missing="error", **reading):
+    """With the reading options as keywords, as the commands take them."""
+    return load.load_corpus(
+        source, Reading(**reading), hyp=hyp, missing=missing and Scoring(missing=missing).missing
+    )

@@ -8,9 +8,11 @@ import polars as pl
 import pytest
 from simulated import corpus, harder, speakers
 from support import SYNTHETIC, WAV2VEC2, run_cli
+from typer.main import get_command
 
 import fairhear
-from fairhear.cli.app import app
+from fairhear import commands
+from fairhear.cli import build_app
 
 
 @pytest.fixture
@@ -20,21 +22,20 @@ def file(tmp_path):
     return tmp_path / "corpus.csv"
 
 
-@pytest.mark.parametrize("command", [each.callback for each in app.registered_commands])
-def test_each_option_is_a_keyword_of_the_function(command):
-    flags = set(inspect.signature(command).parameters) - {"json"}
-    keywords = set(inspect.signature(getattr(fairhear, command.__name__)).parameters)
-    if "reading" in keywords:
-        keywords ^= {
-            "reading",
-            "column",
-            "where",
-            "speakers",
-            "encoding",
-            "blank",
-            "allow_commands",
-        }
-    assert flags == keywords
+@pytest.mark.parametrize("name", commands.NAMES)
+def test_each_option_is_a_documented_keyword_of_the_function(name):
+    flags = {each.name for each in get_command(build_app()).commands[name].params} - {"json"}
+    function = getattr(fairhear, name)
+    assert flags == set(inspect.signature(function).parameters)
+    assert all(f"\n    {flag}: " in function.__doc__ for flag in flags)
+    # Editors find the function only by this line.
+    assert f"import {name} as {name}\n" in inspect.getsource(fairhear)
+
+
+def test_help_loads_nothing_heavy():
+    program = "import sys, fairhear.cli; fairhear.cli.build_app(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {"polars", "numpy", "numba", "torch"}.isdisjoint(loaded)
 
 
 def test_the_summary_leads_with_the_finding(file, tmp_path):

@@ -12,7 +12,7 @@ from docs_folder import prepare
 from support import ROOT
 from typer.testing import CliRunner
 
-from fairhear.cli.app import app
+from fairhear.cli import build_app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(
@@ -78,7 +78,7 @@ def run_shell(code, tools):
         while count := field():
             with chdir(field()):
                 arguments = [field() for _ in range(int(count))]
-                done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+                done = CliRunner().invoke(build_app(), arguments, catch_exceptions=False)
             print("$ fairhear", *arguments, f"\n{done.stderr}")
             settings["PRINTED"].write_text(done.stdout, encoding="utf-8")
             print(done.exit_code, file=replies, flush=True)

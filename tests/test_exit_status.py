@@ -15,7 +15,7 @@ from fairhear.report.terminal import plain_console
 # The command line, with the function behind `cache` replaced.
 PROGRAM = """
 import contextlib, signal, sys, types, fairhear
-from fairhear.cli.app import main
+from fairhear.cli import main
 real = fairhear.cache
 def cache(**options):
     {}

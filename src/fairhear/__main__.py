@@ -1,3 +1,3 @@
-from fairhear.cli.app import main
+from fairhear.cli import main
 
 main()

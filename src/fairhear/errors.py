@@ -9,9 +9,13 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202d\u202e]")
 
 
 class InputError(ValueError):
-    """Bad input or usage. The message names the cause and the remedy, and is safe to print."""
+    """Bad input or usage. The message names the cause and the remedy, and is safe to print.
 
-    def __init__(self, *args: object) -> None:
+    `code` is for a program that must tell one cause from another.
+    """
+
+    def __init__(self, *args: object, code: str = "bad-input") -> None:
+        self.code = code
         super().__init__(*(printable_lines(arg) if isinstance(arg, str) else arg for arg in args))
 
 

@@ -1,16 +1,56 @@
-"""The one line by which a result shows itself in a notebook."""
+"""What every command's result has."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field, is_dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
+
+from fairhear.ledger import Ledger
+from fairhear.version import VERSION
 
 
-def notebook_view(command: str) -> Callable[[Any], str]:
-    """In a result's class: `_repr_html_ = notebook_view("audit")`."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """A subclass names its `command`, whose `report` module shows it, and gives its `figures`."""
 
-    def as_html(result: Any) -> str:
-        # By name and on first use, because results do not import the layer that shows them.
-        html: str = import_module("fairhear.report.notebook").summary_as_html(command, result)
+    command: ClassVar[str]
+    format_version: ClassVar[int] = 1
+
+    ledger: Ledger = field(default_factory=Ledger, repr=False)
+    """Every row that was left out, and why."""
+    notes: tuple[str, ...] = ()
+    settings: Any = field(default_factory=dict, repr=False)
+
+    def figures(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self.figures() | {
+            "left_out": self.ledger.counts(),
+            "ledger": self.ledger.to_list(),
+            "notes": [str(note) for note in self.notes],
+            "note_codes": [getattr(note, "code", None) for note in self.notes],
+            "settings": plain(self.settings),
+            "version": VERSION,
+            "format_version": self.format_version,
+        }
+
+    def summarise(self) -> None:
+        """Print what the command line does."""
+        # By name and on first use, so that work in Python does not wait for Rich.
+        import_module(f"fairhear.commands.{self.command}.report").summarise(self)
+
+    def _repr_html_(self) -> str:
+        html: str = import_module("fairhear.report.notebook").as_html(self.summarise)
         return html
 
-    return as_html
+
+def plain(value: Any) -> Any:
+    """Dataclasses as dictionaries and tuples as lists, as JSON would give them back."""
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,6 +1,8 @@
 """The columns of a corpus table, which has one row per utterance."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 ROLES = (
     "id",
@@ -25,6 +27,9 @@ COMMAND = "_command_allowed"
 OTHER_IDS = ("recording_id", "recording_side", "cut_id", "original_id")
 
 RESERVED = (*ROLES, *OTHER_IDS, AUDIO_BYTES, COMMAND)
+
+# The keys of results for a cohort, everyone else and the unlabelled, with a row's flag for each.
+SIDES = {"bottom": True, "top": False, "unknown": None}
 
 _IGNORE = "(?i-u)IGNORE_?TIME_?SEGMENT_?IN_?SCORING"
 
@@ -80,3 +85,8 @@ def repeated(values: pl.Series) -> pl.Series:
     if values.hash().n_unique() == len(values):
         return values.clear()
     return values.filter(values.is_duplicated()).unique(maintain_order=True)
+
+
+def speaker_numbers(table: pl.DataFrame) -> NDArray[np.intp]:
+    """Each row's speaker, numbered in sorted order so that no result depends on the rows' order."""
+    return (table["speaker"].rank("dense") - 1).to_numpy().astype(np.intp)

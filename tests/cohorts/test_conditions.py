@@ -8,7 +8,8 @@ from simulated import corpus, harder, named, of_source, speakers
 
 import fairhear
 from fairhear import InputError
-from fairhear.cohorts.rules import LabelRule, parse_cohort
+from fairhear.cohorts.files import parse_cohort
+from fairhear.cohorts.rules import LabelRule
 from fairhear.cohorts.searches.labels import groups_of
 from fairhear.corpus.where import matches
 

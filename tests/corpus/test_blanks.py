@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
+from support import load_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.load import load_corpus
 
 SHEET = "id,text,hyp\na,,bye now\nb,go on, \nc,stop,stop\n"
 

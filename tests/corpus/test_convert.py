@@ -10,12 +10,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from support import run_cli
+from support import load_corpus, run_cli
 
 import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import clips
-from fairhear.corpus.load import load_corpus
 from fairhear.corpus.write import write_corpus
 from fairhear.runtime.files import atomic_path
 

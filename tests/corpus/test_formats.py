@@ -5,12 +5,11 @@ import json
 
 import polars as pl
 import pytest
-from support import CORPORA, needs_corpora
+from support import CORPORA, load_corpus, needs_corpora
 
 import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import clips
-from fairhear.corpus.load import load_corpus
 from fairhear.table import metadata_columns
 
 

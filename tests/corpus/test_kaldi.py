@@ -5,11 +5,11 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from support import load_corpus
 
 import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import Clip, clips
-from fairhear.corpus.load import load_corpus
 
 
 def validated(folder):

@@ -5,10 +5,10 @@ import sys
 
 import polars as pl
 import pytest
+from support import load_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.load import load_corpus
 
 CORPUS = pl.DataFrame(
     {

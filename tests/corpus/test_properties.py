@@ -10,11 +10,11 @@ import pytest
 import soundfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support import load_corpus
 
 import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import clips
-from fairhear.corpus.load import load_corpus
 
 some = settings(
     max_examples=settings.default.max_examples // 5, suppress_health_check=list(HealthCheck)

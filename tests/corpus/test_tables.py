@@ -13,12 +13,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import soundfile
+from support import load_corpus
 from xlsxwriter import Workbook
 
 import fairhear
 from fairhear import InputError
 from fairhear.corpus import text_file
-from fairhear.corpus.load import load_corpus
 from fairhear.runtime import limits
 from fairhear.table import metadata_columns
 

@@ -5,11 +5,11 @@ import random
 
 import polars as pl
 import pytest
+from support import load_corpus
 
 import fairhear
 from fairhear import InputError
 from fairhear.corpus.formats.resegment import utterance_of_words
-from fairhear.corpus.load import load_corpus
 
 
 def texts(path, **options):

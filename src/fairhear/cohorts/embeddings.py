@@ -26,8 +26,6 @@ class Embedder:
 
     @classmethod
     def named(cls, name: str, lead: float | None, language: str) -> "Embedder":
-        if lead is not None and not lead >= 0.2:
-            raise InputError(f"--lead {lead}: give 0.2 seconds or more.")
         if name != COLUMN:
             source = find_model(name)
             return cls(source.name, source.revision, lead, language)

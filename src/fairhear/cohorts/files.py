@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import count
+from os import PathLike
+from os.path import expanduser, isfile
 from pathlib import Path
 from typing import Any
 
@@ -136,3 +138,25 @@ def _classifier_from(saved: dict[str, Any], name: str, found_on: frozenset[str])
     return ClassifierRule(
         name, embedder, weights, offset, threshold, saved["per"], found_on=found_on
     )
+
+
+def parse_cohort(cohort: str | PathLike[str] | Rule) -> Rule:
+    """A rule from a condition, or from a file that `audit` or `classify` saved."""
+    if isinstance(cohort, Rule):
+        return cohort
+    files = cohort_files([cohort])
+    return load_rule(files[0]) if files else SqlRule(str(cohort))
+
+
+def cohort_files(cohorts: Iterable[object]) -> list[Path]:
+    """Those of the cohorts that are given as files."""
+    return [
+        Path(cohort).expanduser()
+        for cohort in cohorts
+        if isinstance(cohort, PathLike) or (isinstance(cohort, str) and _is_file_name(cohort))
+    ]
+
+
+def _is_file_name(cohort: str) -> bool:
+    """`source=train.json` is the name of a group, unless there is such a file."""
+    return cohort.lower().endswith(".json") and ("=" not in cohort or isfile(expanduser(cohort)))  # noqa: PTH111, PTH113

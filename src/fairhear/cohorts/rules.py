@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from os import PathLike
-from os.path import expanduser, isfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -18,6 +14,7 @@ from fairhear.corpus.labels import Labels, is_label_list
 from fairhear.corpus.labels import group_keys as group_keys
 from fairhear.corpus.where import columns_in, matches
 from fairhear.errors import InputError
+from fairhear.table import speaker_numbers
 
 
 @dataclass(frozen=True)
@@ -149,11 +146,6 @@ def _check_width(name: str, weights: NDArray[np.float64], vectors: NDArray[np.fl
         )
 
 
-def speaker_numbers(table: pl.DataFrame) -> NDArray[np.intp]:
-    """Each row's speaker, numbered in sorted order so that no result depends on the rows' order."""
-    return (table["speaker"].rank("dense") - 1).to_numpy().astype(np.intp)
-
-
 def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series:
     return pl.select(pl.when(pl.Series(known)).then(pl.Series(inside))).to_series()
 
@@ -167,27 +159,3 @@ def column_of(table: pl.DataFrame, name: str) -> pl.Series:
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
         raise InputError(f"The column {name} must hold one label or number in each row.")
     return values if values.dtype.is_numeric() else values.cast(pl.String)
-
-
-def parse_cohort(cohort: str | PathLike[str] | Rule) -> Rule:
-    """A rule from a condition, or from a file that `audit` or `classify` saved."""
-    from fairhear.cohorts.files import load_rule
-
-    if isinstance(cohort, Rule):
-        return cohort
-    files = cohort_files([cohort])
-    return load_rule(files[0]) if files else SqlRule(str(cohort))
-
-
-def cohort_files(cohorts: Iterable[object]) -> list[Path]:
-    """Those of the cohorts that are given as files."""
-    return [
-        Path(cohort).expanduser()
-        for cohort in cohorts
-        if isinstance(cohort, PathLike) or (isinstance(cohort, str) and _is_file_name(cohort))
-    ]
-
-
-def _is_file_name(cohort: str) -> bool:
-    """`source=train.json` is the name of a group, unless there is such a file."""
-    return cohort.lower().endswith(".json") and ("=" not in cohort or isfile(expanduser(cohort)))  # noqa: PTH111, PTH113

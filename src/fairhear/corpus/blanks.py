@@ -5,17 +5,12 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus.part import Part
-from fairhear.errors import InputError, counted
+from fairhear.errors import counted
 from fairhear.table import has_values
 
 SCHEMA = {"id": pl.String, "text": pl.Boolean, "hypothesis": pl.Boolean}
 # These carry the blanks through stacking and joining, which change the ids.
 _MARKS = {"text": "_blank_text", "hypothesis": "_blank_hypothesis"}
-
-
-def check_blank(blank: str | None) -> None:
-    if blank not in (None, "silence", "missing"):
-        raise InputError(f"--blank {blank}: choose silence or missing.")
 
 
 def with_meaning(part: Part, blank: str | None) -> Part:

@@ -93,11 +93,6 @@ def _copy_warning(table: pl.DataFrame) -> list[str]:
     return []
 
 
-def check_missing(missing: str) -> None:
-    if missing not in ("error", "empty", "skip"):
-        raise InputError(f"--missing {missing}: choose error, empty or skip.")
-
-
 def settle_missing(
     part: Part, missing: str, excused: pl.Series | None = None
 ) -> tuple[Part, pl.DataFrame]:
@@ -128,7 +123,8 @@ def settle_missing(
         return part.with_table(table.filter(~lacking), note), table.filter(lacking)
     raise InputError(
         f"No hypothesis for {how_many}: {first_few(table['id'].filter(lacking), count)}. "
-        "Use --missing empty to score them as silence, or --missing skip to leave them out."
+        "Use --missing empty to score them as silence, or --missing skip to leave them out.",
+        code="no-hypothesis",
     )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
 
 import polars as pl
 
@@ -15,15 +14,14 @@ from fairhear.corpus.formats.keyed_text import no_ids
 from fairhear.corpus.hypotheses import (
     NO_HYPOTHESIS,
     as_hypotheses,
-    check_missing,
     join_hypotheses,
     settle_missing,
 )
-from fairhear.corpus.options import Hypotheses, ReadOptions, Source
+from fairhear.corpus.options import Hypotheses, Reading, Source
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import ids_from_audio
 from fairhear.corpus.sources import Reader
-from fairhear.corpus.speakers import join_speaker_table, with_speakers
+from fairhear.corpus.speakers import NO_SPEAKERS, join_speaker_table, with_speakers
 from fairhear.corpus.standard import as_corpus
 from fairhear.corpus.where import keep_matching
 from fairhear.errors import InputError, counted, first_few
@@ -56,25 +54,23 @@ class Corpus:
     blanks: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=blanks.SCHEMA))
     """The `id` of each row whose `text` or `hypothesis` was taken for silence without `--blank`."""
 
+    @property
+    def notes_beside_speakers(self) -> list[str]:
+        """For work that gives no verdict, and so loses none by lacking speakers."""
+        return [note for note in self.notes if note is not NO_SPEAKERS]
+
 
 def load_corpus(
-    source: Source,
-    *,
-    hyp: Hypotheses | None = None,
-    missing: str | None = "error",
-    language: str = "en",
-    **reading: Unpack[ReadOptions],
+    source: Source, reading: Reading, *, hyp: Hypotheses | None = None, missing: str | None = None
 ) -> Corpus:
-    """`missing=None` leaves a missing hypothesis null, for work that scores nothing."""
-    if missing is not None:
-        check_missing(missing)
-    choices = ColumnChoices.parse(reading.get("column"))
-    reader = Reader.of(choices, reading, language)
+    """Without `missing`, a missing hypothesis stays null, for work that scores nothing."""
+    choices = ColumnChoices.parse(reading.column)
+    reader = Reader.of(choices, reading)
 
     parts = [as_corpus(_as_rows(part), choices) for part in reader.read_all(source)]
     doubtful = [part for part in parts if part.id_source == "first word"]
     corpus, blank = blanks.take_marks(_combine(parts))
-    if (speakers := reading.get("speakers")) is not None:
+    if (speakers := reading.speakers) is not None:
         corpus = join_speaker_table(corpus, reader.read(speakers), choices)
     ledger = Ledger()
     given = [] if hyp is None else reader.read_all(hyp)
@@ -95,10 +91,10 @@ def load_corpus(
     corpus = with_speakers(corpus, choices)
     known_speakers = has_speakers(corpus.table)
     table = in_order(corpus.table)
-    if reading.get("allow_commands"):
+    if reading.allow_commands:
         table = with_commands_allowed(table)
     corpus = corpus.with_table(table)
-    if where := reading.get("where"):
+    if where := reading.where:
         corpus = keep_matching(corpus, where)
     blank = blanks.among(blank, corpus.table)
     corpus = corpus.with_table(corpus.table, *blanks.blank_notes(blank, reader.blank))

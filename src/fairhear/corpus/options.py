@@ -1,8 +1,12 @@
-"""What every function that reads a corpus accepts."""
+"""The options of every command that reads a corpus."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import Any, Protocol, TypeAlias, TypedDict
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Protocol, TypeAlias
+
+from fairhear.options import UNRECORDED, FilePath, Kind, Options, choice, path
+
+READING = "Reading"
 
 
 class Table(Protocol):
@@ -11,24 +15,46 @@ class Table(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-FilePath: TypeAlias = str | PathLike[str]
 Source: TypeAlias = FilePath | Table | Sequence[FilePath | Table]
 Hypotheses: TypeAlias = Source | Mapping[str, str]
+OtherCorpus = Annotated[Source | None, path("CORPUS", repeatable=True)]
 
 
-class ReadOptions(TypedDict, total=False):
-    """None means "not given"."""
+@dataclass(frozen=True, kw_only=True)
+class Reading(Options):
+    language: Annotated[str, Kind("CODE")] = "en"
+    """The language of the speech, as a code such as en or hi."""
+    column: Annotated[
+        Sequence[str] | Mapping[str, str] | None,
+        Kind("ROLE=NAME", repeatable=True, recorded=False),
+        READING,
+    ] = None
+    """Name the column for a role, such as speaker=talker.
 
-    column: Sequence[str] | Mapping[str, str] | None
-    where: str | None
-    speakers: FilePath | Table | None
-    encoding: str | None
-    blank: str | None
-    allow_commands: bool | None
+    A dictionary from roles to names serves too.
+    """
+    where: Annotated[str | None, Kind("CONDITION"), READING] = None
+    """Keep the rows of the corpus that meet this: "age <= 8"."""
+    speakers: Annotated[FilePath | Table | None, path("TABLE"), READING] = None
+    """A table of metadata, with a row for each speaker."""
+    encoding: Annotated[str | None, Kind("NAME", recorded=False), READING] = None
+    """For text that is not in UTF-8, UTF-16 or the language's Windows code page."""
+    blank: Annotated[str | None, choice("silence", "missing"), READING] = None
+    """What a blank transcript in a spreadsheet means."""
+    allow_commands: Annotated[bool, UNRECORDED, READING] = False
+    """Run the commands in a wav.scp."""
+
+    def reading(self, **changes: Any) -> "Reading":
+        """These options alone, without a command's others."""
+        return Reading(
+            **{each.name: getattr(self, each.name) for each in fields(Reading)} | changes
+        )
 
 
-def check_keywords(reading: Mapping[str, object]) -> None:
-    """`**reading` takes any keyword at run time, so a misspelt one would go unnoticed."""
-    for name in reading:
-        if name not in ReadOptions.__annotations__:
-            raise TypeError(f"unexpected keyword argument {name!r}")
+@dataclass(frozen=True)
+class OfCorpus(Reading):
+    corpus: Annotated[Source, path("CORPUS...", repeatable=True)]
+    """One or more corpora: folders, manifests or tables.
+
+    A Polars, pandas or Arrow table serves too.
+    """

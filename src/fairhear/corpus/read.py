@@ -1,13 +1,22 @@
 """`fairhear.read`."""
 
-from typing import Unpack
+from dataclasses import dataclass
 
 import polars as pl
 
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.options import ReadOptions, Source
+from fairhear.corpus.options import Reading, Source
+from fairhear.options import command
 
 
-def read(path: Source, **reading: Unpack[ReadOptions]) -> pl.DataFrame:
-    """The corpus at `path`, in any format, as a table with a row per utterance."""
-    return load_corpus(path, hyp=None, missing=None, **reading).table
+@dataclass(frozen=True)
+class ReadOptions(Reading):
+    """A corpus in any format, as a table with a row per utterance."""
+
+    path: Source
+    """One or more corpora: folders, manifests or tables."""
+
+
+@command(ReadOptions)
+def read(options: ReadOptions) -> pl.DataFrame:
+    return load_corpus(options.path, options).table

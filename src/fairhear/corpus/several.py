@@ -4,22 +4,20 @@ from collections.abc import Sequence
 
 from fairhear.corpus.columns import ColumnChoices
 from fairhear.corpus.load import Corpus, load_corpus
-from fairhear.corpus.options import ReadOptions, Source
+from fairhear.corpus.options import Reading, Source
 from fairhear.corpus.sources import Reader
 
 
-def options_for_each(
-    loads: Sequence[Sequence[object]], reading: ReadOptions, language: str = "en"
-) -> list[ReadOptions]:
+def options_for_each(loads: Sequence[Sequence[object]], reading: Reading) -> list[Reading]:
     """A load is the sources read together. It gets the choices that name one of their columns.
 
     A choice that fits no load goes to all of them, and is refused there.
     """
-    choices = ColumnChoices.parse(reading.get("column"))
+    choices = ColumnChoices.parse(reading.column)
     if not choices.pairs or len(loads) < 2:
         return [reading] * len(loads)
-    reader = Reader.of(choices, reading, language)
-    loads = [[s for s in (*load, reading.get("speakers")) if s is not None] for load in loads]
+    reader = Reader.of(choices, reading)
+    loads = [[s for s in (*load, reading.speakers) if s is not None] for load in loads]
     sources = {id(source): source for load in loads for source in load}
     headers = {key: [p.table.columns for p in reader.read_all(s)] for key, s in sources.items()}
 
@@ -29,19 +27,14 @@ def options_for_each(
 
     unfit = {pair for pair in choices.pairs if not any(fits(pair, load) for load in loads)}
     return [
-        reading | {"column": ["=".join(p) for p in choices.pairs if p in unfit or fits(p, load)]}
+        reading.reading(column=["=".join(p) for p in choices.pairs if p in unfit or fits(p, load)])
         for load in loads
     ]
 
 
-def with_validation(
-    corpus: Source, validation: Source | None, reading: ReadOptions, language: str = "en"
-) -> list[Corpus]:
+def with_validation(corpus: Source, validation: Source | None, reading: Reading) -> list[Corpus]:
     """The corpus, and the validation corpus if there is one. `where` is for the first alone."""
     if validation is None:
-        return [load_corpus(corpus, missing=None, language=language, **reading)]
-    ours, theirs = options_for_each([[corpus], [validation]], reading, language)
-    return [
-        load_corpus(corpus, missing=None, language=language, **ours),
-        load_corpus(validation, missing=None, language=language, **(theirs | {"where": None})),
-    ]
+        return [load_corpus(corpus, reading)]
+    ours, theirs = options_for_each([[corpus], [validation]], reading)
+    return [load_corpus(corpus, ours), load_corpus(validation, theirs.reading(where=None))]

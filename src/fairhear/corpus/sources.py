@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from fairhear.corpus.blanks import check_blank, with_meaning
+from fairhear.corpus.blanks import with_meaning
 from fairhear.corpus.code_pages import usual_encodings
 from fairhear.corpus.columns import ColumnChoices
 from fairhear.corpus.formats import (
@@ -26,7 +26,7 @@ from fairhear.corpus.formats import (
     sclite,
     subtitles,
 )
-from fairhear.corpus.options import ReadOptions, check_keywords
+from fairhear.corpus.options import Reading
 from fairhear.corpus.part import Part
 from fairhear.corpus.paths import is_audio
 from fairhear.corpus.text_file import TextFile, read_text, suffix_of
@@ -45,11 +45,8 @@ class Reader:
     """Every file and folder read so far."""
 
     @classmethod
-    def of(cls, choices: ColumnChoices, reading: ReadOptions, language: str) -> "Reader":
-        check_keywords(reading)
-        check_blank(reading.get("blank"))
-        encoding = reading.get("encoding") or usual_encodings(language)
-        return cls(choices, encoding, reading.get("blank"))
+    def of(cls, choices: ColumnChoices, reading: Reading) -> "Reader":
+        return cls(choices, reading.encoding or usual_encodings(reading.language), reading.blank)
 
     def read_all(self, source: object) -> list[Part]:
         if isinstance(source, str | bytes) or not isinstance(source, Sequence):

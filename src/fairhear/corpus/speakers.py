@@ -7,6 +7,7 @@ from fairhear.corpus.copies import originals
 from fairhear.corpus.part import Part
 from fairhear.corpus.values import as_name, typed
 from fairhear.errors import InputError, counted, first_few
+from fairhear.notes import Note
 from fairhear.table import (
     RESERVED,
     column_or_null,
@@ -20,10 +21,11 @@ _NOBODY = (
     r"(?i)^(none|null|nil|nan|na|#?n/a|<na>|undefined|missing|anonymous|-1?|\?+"
     r"|[<\[]?unk[>\]]?|(speaker[_ ])?unknown([_ ]speaker)?)$"
 )
-INDEPENDENT = (
+NO_SPEAKERS = Note(
+    "no-speakers",
     "No speakers are given, so there are figures but no verdicts or intervals: the rows may all "
     "be one person's. Name the column with --column speaker=NAME, or give --column speaker=id if "
-    "every row is another person."
+    "every row is another person.",
 )
 
 
@@ -37,7 +39,7 @@ def with_speakers(part: Part, choices: ColumnChoices) -> Part:
         named = pl.when(has_values(part.table, "speaker") & speaker.is_null()).then("id")
         table = part.table.with_columns(speaker=named.otherwise("speaker-" + originals(table)))
     if not has_speakers(table):
-        return part.with_table(table, INDEPENDENT)
+        return part.with_table(table, NO_SPEAKERS)
     if unknown := int((~speaker_is_known(table)).sum()):
         note = (
             f"No speaker is given for {counted(unknown, 'row')}. They are in the figures, "

@@ -1,8 +1,7 @@
 """A command's terminal summary as HTML, for a notebook."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from html import escape
-from importlib import import_module
 from io import StringIO
 from typing import Any
 
@@ -16,12 +15,12 @@ _STYLES = {"bold": "font-weight:bold", "red": "color:#d33", "green": "color:#292
 _TEXT = "white-space:pre-wrap;margin:.4em 0"
 
 
-def summary_as_html(command: str, result: object) -> str:
+def as_html(summarise: Callable[[], None]) -> str:
     """Colours and fonts are the notebook's own, so that it suits light and dark themes."""
     console = _HtmlConsole()
     token = other_console.set(console)
     try:
-        import_module(f"fairhear.report.{command}").summarise(result)
+        summarise()
     finally:
         other_console.reset(token)
     console.gather()

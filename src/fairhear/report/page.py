@@ -5,18 +5,20 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from warnings import catch_warnings, filterwarnings
 
 import matplotlib as mpl
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-import fairhear
-from fairhear.cohorts.rules import Rule
-from fairhear.commands.audit import wording
+from fairhear.report import figures
 from fairhear.table import OTHER_IDS
+from fairhear.version import VERSION
+
+if TYPE_CHECKING:
+    from fairhear.cohorts.rules import Rule
 
 PERSONAL = frozenset({"id", "speaker", "audio", "text", "hypothesis", *OTHER_IDS})
 RED, BLUE, GREY = "#b3261e", "#1b6394", "#7a828c"
@@ -43,7 +45,9 @@ def render_page(template: str, aliases: Mapping[str, str] | None = None, **value
         return value
 
     pages = Environment(
-        loader=PackageLoader("fairhear.report"),
+        loader=ChoiceLoader(
+            [PackageLoader("fairhear.report"), PackageLoader("fairhear", "commands")]
+        ),
         autoescape=True,
         finalize=disguise,
         undefined=StrictUndefined,
@@ -52,10 +56,10 @@ def render_page(template: str, aliases: Mapping[str, str] | None = None, **value
     )
     pages.filters["thousands"] = "{:,}".format
     pages.filters["base64"] = lambda data: b64encode(data).decode()
-    return pages.get_template(template).render(words=wording, **values)
+    return pages.get_template(template).render(figures=figures, **values)
 
 
-def aliases_of(rules: Iterable[Rule]) -> dict[str, str]:
+def aliases_of(rules: Iterable["Rule"]) -> dict[str, str]:
     """Other names for the cohorts that are defined by ids, paths or sentences."""
     return {
         rule.name: f"cohort {number} in result.json"
@@ -77,7 +81,7 @@ def plot(draw: Callable[[Axes], None], width: float, height: float) -> bytes:
 
 
 def settings_rows(settings: Mapping[str, Any], *, private: bool) -> Iterator[tuple[str, str]]:
-    for name, value in {**settings, "version": fairhear.__version__}.items():
+    for name, value in {**settings, "version": VERSION}.items():
         if name == "where" and value and private:
             value = "a condition, given in result.json"  # It may name speakers.
         if text := _text(value):

@@ -13,9 +13,8 @@ import polars as pl
 from fairhear.errors import InputError
 from fairhear.scoring.case import OWN_CASE_RULES, lower_texts
 from fairhear.scoring.choices import first_reading
+from fairhear.scoring.options import Normalize
 from fairhear.scoring.texts import map_batches, map_distinct, tidy
-
-Normalize = str | Callable[[str], str]
 
 # Other codes for the languages that have rules of their own.
 _LANGUAGE_ALIASES = {

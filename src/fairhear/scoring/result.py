@@ -1,22 +1,20 @@
 """A score: counts for each utterance, and the rates derived from them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-import fairhear
-from fairhear.ledger import Ledger
-from fairhear.result import notebook_view
+from fairhear.result import Result
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE, unmark_omitted
 from fairhear.scoring.distance import count_character_edits
 from fairhear.scoring.texts import map_batches
 from fairhear.scoring.tokens import as_bytes
 from fairhear.scoring.units import drop_needless_spaces
+from fairhear.version import VERSION
 
 COUNTS = ("words", "errors", "substitutions", "deletions", "insertions")
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -29,23 +27,21 @@ class Settings:
     @property
     def signature(self) -> str:
         """Two scores are comparable when their signatures are equal."""
-        parts = {**asdict(self), "version": fairhear.__version__}
+        parts = {**asdict(self), "version": VERSION}
         return "|".join(f"{name}={value}" for name, value in parts.items())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Score:
+class Score(Result):
     """`table` has the scored rows, their counts in `unit`, and the words as they were compared."""
 
+    command = "score"
+
     table: pl.DataFrame
-    ledger: Ledger
     unit: str
-    settings: Settings
-    notes: tuple[str, ...] = ()
+    settings: Settings = field(kw_only=True)
     confusions: pl.DataFrame | None = None
     aligned: bool = False
-
-    _repr_html_ = notebook_view("score")
 
     @property
     def utterances(self) -> int:
@@ -104,7 +100,7 @@ class Score:
     def _total(self, column: str) -> int:
         return int(self.table[column].sum())
 
-    def to_dict(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         result = {
             "wer": self.wer,
             "cer": self.cer,
@@ -113,13 +109,7 @@ class Score:
             **self.character_counts.sum().row(0, named=True),
             "utterances": self.utterances,
             "silent": self.silent,
-            "left_out": self.ledger.counts(),
-            "ledger": self.ledger.to_list(),
-            "notes": list(self.notes),
-            "settings": asdict(self.settings),
             "signature": self.settings.signature,
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
         }
         if self.confusions is not None:
             result["confusions"] = self.confusions.to_dicts()

@@ -12,8 +12,9 @@ from fairhear.scoring import alignment, units
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.choices import has_choice
 from fairhear.scoring.markup import expand_markup, has_markup
-from fairhear.scoring.normalize import Normalize, Normalizer, get_normalizer
+from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.notes import describe
+from fairhear.scoring.options import Normalize
 from fairhear.scoring.result import COUNTS, Score, Settings
 from fairhear.scoring.texts import change_where, map_batches
 from fairhear.scoring.tokens import tokenize
@@ -38,7 +39,7 @@ def score_table(
 ) -> Score:
     """Score the `hypothesis` of each row against its `text`."""
     normalizer = get_normalizer(normalize, language)
-    settings = _settings(normalizer, costs, unit, confusions)
+    settings = _settings(normalizer, costs, unit)
     table, ledger = _rows_to_score(table)
 
     inputs = table.select("id", "text", "hypothesis", markup=_marked_up(table))
@@ -59,17 +60,12 @@ def score_table(
     notes += [f"The input column {old} is kept as {new}." for old, new in renamed.items()]
     table = table.rename(renamed).with_columns(scored)
     commonest = alignment.confusions(table, confusions, costs=costs) if confusions else None
-    return Score(table, ledger, unit, settings, tuple(notes), commonest, alignments)
+    return Score(
+        table, unit, commonest, alignments, ledger=ledger, notes=tuple(notes), settings=settings
+    )
 
 
-def _settings(normalizer: Normalizer, costs: str, unit: str, confusions: int) -> Settings:
-    alignment.check_costs(costs)
-    if unit not in units.UNITS:
-        raise InputError(f"There is no unit {unit!r}. Use {', '.join(units.UNITS)}.")
-    if confusions < 0:
-        raise InputError(f"The number of confusions to list is {confusions}. Use 0 or more.")
-    if unit == "auto" and normalizer.name == "none":
-        unit = "word"
+def _settings(normalizer: Normalizer, costs: str, unit: str) -> Settings:
     return Settings(normalizer.name, normalizer.language, costs, unit)
 
 

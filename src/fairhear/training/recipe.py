@@ -5,9 +5,6 @@ from typing import Any
 
 from fairhear.models.source import ModelSource
 
-PRESET_NAMES = ("small", "paper")
-PRECISIONS = ("auto", "bfloat16", "float32")
-
 # What each kind of model uses unless told otherwise.
 _RNNT = {"epochs": 30, "dropout": 0.1, "mask": 0.1, "warp": 0.1}
 DEFAULTS: dict[str, dict[str, float]] = {

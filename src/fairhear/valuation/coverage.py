@@ -12,11 +12,11 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-import fairhear
 from fairhear.runtime.cache import Entry, cache_key, remembered
 from fairhear.valuation.arrays import digest
 from fairhear.valuation.frames import Points
 from fairhear.valuation.proxy import nearest_of_others
+from fairhear.version import VERSION
 
 _NEIGHBOURS = 96
 # A neighbour's weight is a quarter of the nearest one's at this rank.
@@ -47,7 +47,7 @@ class Coverage:
 
         # Labels play no part, so mending a transcript repeats no search.
         contents = digest(frames.states, frames.speakers, probes.states, probes.speakers)
-        key = cache_key("near", fairhear.__version__, _NEIGHBOURS, contents)
+        key = cache_key("near", VERSION, _NEIGHBOURS, contents)
         self._rows = rows = remembered(key, search)["rows"]
         ranks = np.arange(_NEIGHBOURS, dtype=np.float32)
         self._cast = (rows >= 0) / (1 + ranks / _HALFWAY_RANK) ** 2

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
-import fairhear
 from fairhear.errors import InputError
 from fairhear.runtime.cache import Entry, cache_key, recall, remember, remembered
 from fairhear.runtime.cluster.spread import spread
@@ -19,6 +18,7 @@ from fairhear.valuation.fast import DIMENSIONS, FastGame, has_runs
 from fairhear.valuation.fidelity import Agreement, measure_agreement
 from fairhear.valuation.rules import Rules, Valuation
 from fairhear.valuation.shapley import Game, Tally
+from fairhear.version import VERSION
 
 Item = TypeVar("Item")
 
@@ -73,7 +73,7 @@ def shapley_values(
     rules = Rules(train_y, valid_y, k, (len(train), len(valid)), parts=parts, **groups, **variant)
     if mode == "auto":
         mode = choose_mode(len(train), train.shape[1], len(valid)) if has_runs(rules) else "exact"
-    content = fairhear.__version__, _RECIPE, digest(train, valid, *rules.contents())
+    content = VERSION, _RECIPE, digest(train, valid, *rules.contents())
     spans = [range(rules.total)[at : at + _SLICE_ROWS] for at in range(0, rules.total, _SLICE_ROWS)]
 
     if mode == "exact":

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-import fairhear
 from fairhear.runtime.cache import Entry, cache_key, remembered
 from fairhear.valuation.coverage import Coverage
 from fairhear.valuation.engine import shapley_values
 from fairhear.valuation.frames import Frames, Numbering, Points
 from fairhear.valuation.proxy import subset_accuracies
 from fairhear.valuation.reduction import Projection
+from fairhear.version import VERSION
 
 WORST_FIRST, BEST_FIRST, BY_PRIORITY, RANDOM = "worst first", "best first", "by priority", "random"
 
@@ -78,7 +78,7 @@ def removal_curves(
         return None
 
     parts = [project(p) for p in (learnt, valuing.sample(_VALUING_FRAMES, random), points[scored])]
-    settings = fairhear.__version__, _RECIPE, k, utility, seed
+    settings = VERSION, _RECIPE, k, utility, seed
     key = cache_key("curves", *settings, [part.digest() for part in parts])
     entry = remembered(key, partial(_measure, parts[0], parts[1], parts[2], k, utility, random))
     lines = pl.DataFrame(entry).with_columns(dropped=pl.lit(_DROPPED.tolist()))

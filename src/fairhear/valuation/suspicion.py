@@ -7,8 +7,8 @@ import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
-from fairhear.cohorts.rules import speaker_numbers
 from fairhear.models.alignment import NO_ALIGNMENT, NOT_ALIGNED, OVERRUNS
+from fairhear.table import speaker_numbers
 from fairhear.valuation.frames import Frames
 from fairhear.valuation.second_opinion import Opinion
 

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.commands.value.result import Tables
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.alignment import SILENCE
@@ -20,6 +19,7 @@ from fairhear.valuation.proxy import tune_k
 from fairhear.valuation.reduction import Projection
 from fairhear.valuation.second_opinion import second_opinion
 from fairhear.valuation.suspicion import suspicions
+from fairhear.valuation.tables import Tables
 
 SAMPLED_FRAMES = 20_000
 NO_OTHER_SPEAKER = "no validation frame is from another speaker"
@@ -101,7 +101,8 @@ def value_frames(
         utterances.fill_nan(None).join(reasons, on="id", how="left", maintain_order="left"),
         pl.DataFrame({"id": ids, "time": times, "label": names, **by_frame}, nan_to_null=True),
         _checks(probes, played, labels),
-        *(k, tuning, played.mode, played.agreement, curves, atlas, ledger),
+        *(k, tuning, played.mode, played.agreement, curves, atlas),
+        ledger=ledger,
     )
 
 

@@ -9,8 +9,8 @@ from tiny_models import save_model
 
 import fairhear
 from fairhear import InputError
-from fairhear.cohorts.files import dump_rule
-from fairhear.cohorts.rules import SqlRule, parse_cohort
+from fairhear.cohorts.files import dump_rule, parse_cohort
+from fairhear.cohorts.rules import SqlRule
 
 
 def people(count=120, apart=6.0, width=16, seed=0, each=4):

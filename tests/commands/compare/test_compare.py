@@ -223,7 +223,9 @@ def test_the_exit_status_is_the_gate(tmp_path):
 
 
 def test_work_on_transcripts_needs_no_torch():
-    modules = ", ".join(f"fairhear.api.{name}" for name in ("compare", "rebalance", "classify"))
+    modules = ", ".join(
+        f"fairhear.commands.{name}.run" for name in ("compare", "rebalance", "classify")
+    )
     program = f"import sys, {modules}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
 

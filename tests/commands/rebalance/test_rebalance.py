@@ -60,7 +60,8 @@ def heard(monkeypatch):
     for module in ("mitigation.pool", "api.rebalance_inputs"):
         monkeypatch.setattr(f"fairhear.{module}.transcribe_rows", transcribe)
     monkeypatch.setattr(
-        "fairhear.commands.rebalance.run.find_recogniser", lambda name: ModelSource(name, "r1", "ctc", 1)
+        "fairhear.commands.rebalance.run.find_recogniser",
+        lambda name: ModelSource(name, "r1", "ctc", 1),
     )
     return ids
 

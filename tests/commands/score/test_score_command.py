@@ -16,7 +16,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 import fairhear
 from fairhear import InputError
-from fairhear.cli.app import app
+from fairhear.cli import build_app
 
 
 @pytest.fixture
@@ -83,14 +83,14 @@ def test_the_json_is_the_functions_result(files):
 
 def test_the_summary_shows_text_as_text(files):
     arguments = ["score", files[0], "--hyp", files[1], "--normalize", "none", "--alignments"]
-    output = CliRunner().invoke(app, [*map(str, arguments), "--confusions", "9"]).stdout
+    output = CliRunner().invoke(build_app(), [*map(str, arguments), "--confusions", "9"]).stdout
     assert "WER 83.33%  5 errors in 6 words: 3 substitutions, 1 deletion, 1 insertion" in output
     assert "  ref open [bold] the door\n  hyp open *      a   door\n           D      S\n" in output
     assert re.search(r"1  deletion +\[bold\]", output)
 
 
 def test_bad_input_exits_with_2_and_one_line(files):
-    done = CliRunner().invoke(app, ["score", str(files[0])])
+    done = CliRunner().invoke(build_app(), ["score", str(files[0])])
     assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert "--hyp" in done.stderr
 

@@ -16,7 +16,7 @@ from fairhear import InputError
 # Through a file, because torch's own rendezvous server would listen on every interface.
 WORKER = """
 import os, sys, torch.distributed
-from fairhear.cli.app import main
+from fairhear.cli import main
 torch.distributed.init_process_group(
     "gloo", f"file://{sys.argv.pop(1)}", rank=int(os.environ["RANK"]), world_size=2
 )

@@ -182,8 +182,8 @@ def test_features_come_from_a_folder_or_an_archive_and_need_no_torch(toy, tmp_pa
 
     program = """
 import sys
-from fairhear.cli.app import app
-app(standalone_mode=False)
+from fairhear.cli import build_app
+build_app()(standalone_mode=False)
 assert "torch" not in sys.modules
 """
     flags = "--features", "all.npz", "--frame-step", STEP, "--alignments", given["alignments"]

@@ -1,18 +1,13 @@
-"""The result of comparing systems."""
+"""How a system does for each set of speakers, and its verdict."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-import polars as pl
-
-import fairhear
 from fairhear.cohorts.rules import Rule
-from fairhear.ledger import Ledger
 from fairhear.stats.ratio import Estimate
 
-FORMAT_VERSION = 1
 PASSED, WORSE, INCONCLUSIVE, BASELINE = "passed", "worse", "inconclusive", "baseline"
 OVER_LIMIT, NOT_JUDGED = "over limit", "not judged"
 BLOCKING = (WORSE, OVER_LIMIT, INCONCLUSIVE)
@@ -219,46 +214,4 @@ class Coverage:
             "unknown_speakers": self.unknown_speakers,
             "seen_before": self.seen_before,
             "left_out": self.left_out,
-        }
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    baseline: SystemOutcome
-    candidates: tuple[SystemOutcome, ...]
-    cohorts: tuple[Coverage, ...]
-    table: pl.DataFrame = field(repr=False)
-    """`system`, `id`, `speaker`, `words` and `errors` for each utterance that was scored."""
-    unit: str
-    ledger: Ledger = field(repr=False)
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
-    out: str | None = None
-
-    @property
-    def systems(self) -> tuple[SystemOutcome, ...]:
-        return (self.baseline, *self.candidates)
-
-    @property
-    def passed(self) -> bool:
-        return all(candidate.passed for candidate in self.candidates)
-
-    @property
-    def utterances(self) -> int:
-        return self.table.height // len(self.systems)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "passed": self.passed,
-            "baseline": self.baseline.to_dict(),
-            "candidates": [candidate.to_dict() for candidate in self.candidates],
-            "cohorts": [cohort.to_dict() for cohort in self.cohorts],
-            "utterances": self.utterances,
-            "unit": self.unit,
-            "left_out": self.ledger.counts(),
-            "ledger": self.ledger.to_list(),
-            "notes": list(self.notes),
-            "settings": self.settings,
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
         }

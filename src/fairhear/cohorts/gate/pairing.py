@@ -12,7 +12,7 @@ from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.units import Units
 from fairhear.errors import InputError, counted
 from fairhear.ledger import Ledger
-from fairhear.scoring.normalize import Normalize
+from fairhear.scoring.options import Normalize
 from fairhear.scoring.score import score_table
 
 

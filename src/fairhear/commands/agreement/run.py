@@ -1,32 +1,31 @@
 """`fairhear.agreement`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Unpack
 
 import polars as pl
 
-from fairhear.cohorts.files import seen_speakers
-from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohort, seen_speakers
+from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.units import Units
 from fairhear.cohorts.verdicts import BETTER, WORSE
 from fairhear.commands.agreement.adjudication import list_disputes, read_decisions, write_list
 from fairhear.commands.agreement.cohorts import Candidate, Comparison, Group, compare_cohorts
+from fairhear.commands.agreement.options import AgreementOptions
 from fairhear.commands.agreement.result import ADJUDICATED, MAJORITY, OPEN, Agreement
 from fairhear.commands.agreement.transcripts import Passes, load_passes
 from fairhear.commands.agreement.versions import by_utterance, machine_errors, with_versions
 from fairhear.corpus.columns import column_named, unused_name
-from fairhear.corpus.hypotheses import NO_HYPOTHESIS, check_missing, settle_missing
-from fairhear.corpus.options import FilePath, ReadOptions, Table
+from fairhear.corpus.hypotheses import NO_HYPOTHESIS, settle_missing
 from fairhear.corpus.write import write_corpus
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
-from fairhear.options import listed
+from fairhear.options import command, listed
 from fairhear.runtime.results_folder import ResultsFolder, as_json
-from fairhear.scoring.normalize import Normalize, get_normalizer
+from fairhear.scoring.normalize import get_normalizer
 from fairhear.table import column_or_null, has_values, in_order
 
 _FILES = {
@@ -38,31 +37,14 @@ _NEAR_CEILING = 0.85
 _LENGTHS_DIFFER = 1.25
 
 
-def agreement(
-    table: FilePath | Table,
-    *,
-    cohort: FilePath | Rule | Sequence[FilePath | Rule] | None = None,
-    by: str | Sequence[str] | None = None,
-    corpus: FilePath | Table | None = None,
-    hyp: FilePath | Table | Mapping[str, str] | None = None,
-    missing: str = "error",
-    adjudicated: FilePath | Table | Sequence[FilePath | Table] | None = None,
-    normalize: Normalize = "default",
-    language: str = "en",
-    seed: int = 0,
-    device: str = "auto",
-    out: FilePath | None = None,
-    **reading: Unpack[ReadOptions],
-) -> Agreement:
-    """How often transcribers disagree, overall and by cohort, and the transcripts to keep.
-
-    `table` has a row per id, transcriber and text. Nothing is written without `out`.
-    """
-    check_missing(missing)
+@command(AgreementOptions)
+def agreement(options: AgreementOptions) -> Agreement:
+    """Nothing is written without `out`."""
+    normalize, language = options.normalize, options.language
     normalizer = get_normalizer(normalize, language)
-    rules = [parse_cohort(one) for one in listed(cohort)]
-    passes = load_passes(table, corpus=corpus, hyp=hyp, language=language, **reading)
-    decisions = read_decisions(listed(adjudicated), passes.reader)
+    rules = [parse_cohort(one) for one in listed(options.cohort)]
+    passes = load_passes(options)
+    decisions = read_decisions(listed(options.adjudicated), passes.reader)
     transcripts = with_versions(passes.transcripts, normalize, language)
     rows, notes = _settle(passes, transcripts, decisions)
 
@@ -74,10 +56,14 @@ def agreement(
             "Give a row per id and transcriber, with the same id for the same audio."
         )
     ledger = passes.ledger + Ledger.of(rows["id"].filter(~compared), "fewer than two transcripts")
-    if "hypothesis" in about.columns and (hyp is not None or has_values(about, "hypothesis")):
+    if "hypothesis" in about.columns and (
+        options.hyp is not None or has_values(about, "hypothesis")
+    ):
         scored = _to_score(about, rows).filter(compared)
         part, skipped = settle_missing(
-            passes.utterances.with_table(scored.drop("text")), missing, passes.blank_hypotheses
+            passes.utterances.with_table(scored.drop("text")),
+            options.missing,
+            passes.blank_hypotheses,
         )
         scored = part.table.join(scored["id", "text"], on="id", maintain_order="left")
         errors, score = machine_errors(scored, transcripts, normalize, language)
@@ -86,9 +72,9 @@ def agreement(
         notes += [*part.notes, _references_used(scored), *score.notes]
 
     measured, labelled = rows.filter(compared), about.filter(compared)
-    candidates = list(_candidates(labelled, rules, listed(by), passes, device))
+    candidates = list(_candidates(labelled, rules, listed(options.by), passes, options.device))
     overall = Group.of(measured)
-    comparisons = compare_cohorts(measured, Units.of(labelled), candidates, seed)
+    comparisons = compare_cohorts(measured, Units.of(labelled), candidates, options.seed)
     notes += [*_cautions(overall, comparisons), *_overlaps(rules, labelled)]
     result = Agreement(
         overall=overall,
@@ -98,20 +84,17 @@ def agreement(
         disputes=list_disputes(transcripts, about.filter(rows["outcome"] == OPEN)),
         ledger=ledger,
         notes=tuple(dict.fromkeys([*passes.utterances.notes, *notes])),
-        settings={
-            "normalize": normalizer.name,
-            "language": normalizer.language,
-            "seed": int(seed),
-            "cohort": [rule.name for rule in rules],
-            "by": listed(by),
-            "where": reading.get("where"),
-            "missing": missing,
-        },
+        settings=options.settings(
+            normalize=normalizer.name,
+            language=normalizer.language,
+            cohort=[rule.name for rule in rules],
+            by=listed(options.by),
+        ),
     )
-    if out is None:
+    if options.out is None:
         return result
-    saved = cohort_files(listed(cohort))
-    return _write(result, Path(out).expanduser(), [*passes.reader.files, *saved])
+    saved = cohort_files(listed(options.cohort))
+    return _write(result, Path(options.out).expanduser(), [*passes.reader.files, *saved])
 
 
 def _settle(

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack
 
 import polars as pl
 
+from fairhear.commands.agreement.options import AgreementOptions
 from fairhear.corpus import blanks
 from fairhear.corpus.columns import ColumnChoices, folded
 from fairhear.corpus.formats.ctm import words_by_utterance
 from fairhear.corpus.hypotheses import as_hypotheses, join_hypotheses
-from fairhear.corpus.options import FilePath, ReadOptions, Table
 from fairhear.corpus.part import Part
 from fairhear.corpus.sources import Reader
 from fairhear.corpus.speakers import join_speaker_table, with_speakers
@@ -43,16 +42,10 @@ class Passes:
     """Knows the files read so far, and reads more under the same options."""
 
 
-def load_passes(
-    source: FilePath | Table,
-    *,
-    corpus: FilePath | Table | None = None,
-    hyp: FilePath | Table | Mapping[str, str] | None = None,
-    language: str = "en",
-    **reading: Unpack[ReadOptions],
-) -> Passes:
-    choices = _choices(reading.get("column"))
-    reader = Reader.of(choices, reading, language)
+def load_passes(options: AgreementOptions) -> Passes:
+    source, corpus, hyp = options.table, options.corpus, options.hyp
+    choices = _choices(options.column)
+    reader = Reader.of(choices, options)
     rows, utterances = _split(with_embedded_audio(reader.read(source)), choices)
     varying = tuple(rows.drop("id", "transcriber", "text").columns)
 
@@ -67,7 +60,7 @@ def load_passes(
             if has_values(described.table, "hypothesis")
             else (blanks.with_hypotheses_of(theirs, blank))
         )
-    if (speakers := reading.get("speakers")) is not None:
+    if (speakers := options.speakers) is not None:
         utterances = join_speaker_table(utterances, reader.read(speakers), choices)
     if hyp is not None:
         given = as_hypotheses(words_by_utterance(reader.read(hyp), utterances.table), choices)
@@ -78,9 +71,9 @@ def load_passes(
     utterances = with_speakers(utterances, choices)
 
     table = in_order(utterances.table)
-    if reading.get("allow_commands"):
+    if options.allow_commands:
         table = with_commands_allowed(table)
-    if where := reading.get("where"):
+    if where := options.where:
         about = table.drop(*rows.drop("id").columns, strict=False)
         joined = rows.join(about, on="id", maintain_order="left")
         utterances = keep_matching(utterances.with_table(joined), where)

@@ -9,7 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fairhear.scoring.choices import first_reading, has_choice
-from fairhear.scoring.normalize import Normalize, get_normalizer
+from fairhear.scoring.normalize import get_normalizer
+from fairhear.scoring.options import Normalize
 from fairhear.scoring.score import Score, score_table
 from fairhear.scoring.texts import map_batches, tidy
 from fairhear.scoring.units import split_unspaced

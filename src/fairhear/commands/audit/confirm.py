@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.cohorts.evidence import Evidence
-from fairhear.cohorts.rules import speaker_numbers
+from fairhear.table import speaker_numbers
 
 _SPEAKERS_EACH_SIDE = 30
 _CLIPS_EACH_SPEAKER = 5

@@ -1,22 +1,15 @@
 """A few of a cohort's errors to read and to hear. They identify people, so only on request."""
 
-import io
 from dataclasses import dataclass
 
 import polars as pl
-import soundfile
 
-from fairhear.audio.clips import AudioError, clips
-from fairhear.audio.signal import Samples
+from fairhear.audio.excerpts import as_mp3, samples_of
 from fairhear.cohorts.evidence import Evidence
-from fairhear.errors import InputError
 from fairhear.scoring.alignment import align
-
-RATE = 16_000
 
 _EXAMPLES = 4
 _MOST_WORDS = 60
-_MOST_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -41,19 +34,3 @@ def examples_of(evidence: Evidence, member: pl.Series, seed: int) -> tuple[Examp
         Example(id_, steps, as_mp3(samples_of(evidence.table.slice(row, 1))))
         for id_, row, steps in zip(drawn["id"], drawn["row"], align(drawn).to_list(), strict=True)
     )
-
-
-def samples_of(row: pl.DataFrame) -> Samples | None:
-    """None without readable audio: the rest of an example is still worth showing."""
-    try:
-        return clips(row)[0].load(RATE)
-    except (InputError, AudioError):
-        return None
-
-
-def as_mp3(samples: Samples | None) -> bytes | None:
-    if samples is None:
-        return None
-    sound = io.BytesIO()
-    soundfile.write(sound, samples[: _MOST_SECONDS * RATE], RATE, format="MP3")
-    return sound.getvalue()

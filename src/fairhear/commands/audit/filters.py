@@ -8,18 +8,30 @@ import polars as pl
 
 from fairhear.cohorts.confidence import confidences
 from fairhear.cohorts.rules import column_of
+from fairhear.commands.audit.options import AuditOptions
+from fairhear.corpus.columns import column_named
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
+from fairhear.options import listed
 from fairhear.scoring.normalize import normalize_texts
 
 
 @dataclass(frozen=True)
 class Filters:
-    drop_lowest: float = 0.0
-    wake_words: Sequence[str] = ()
-    since: str | None = None
-    until: str | None = None
-    date_column: str = "date"
+    drop_lowest: float
+    wake_words: Sequence[str]
+    since: str | None
+    until: str | None
+    date_column: str
+
+    @classmethod
+    def of(cls, options: AuditOptions, table: pl.DataFrame) -> "Filters":
+        since, until = (
+            f"{day:%Y-%m-%d}" if isinstance(day, date) else day
+            for day in (options.since, options.until)
+        )
+        dated = column_named(table, options.date_column) or options.date_column
+        return cls(float(options.drop_lowest or 0), listed(options.wake_word), since, until, dated)
 
 
 def apply_filters(

@@ -13,7 +13,6 @@ from matplotlib.ticker import PercentFormatter
 from fairhear.commands.audit import wording
 from fairhear.commands.audit.examples import Example
 from fairhear.commands.audit.result import Audit, Cohort
-from fairhear.commands.audit.voices import VOICES_SKIPPED
 from fairhear.report.page import BLUE, PERSONAL, RED, aliases_of, plot, render_page, settings_rows
 
 _TICKS = (-0.9, -0.75, -0.5, -0.25, -0.1, -0.05, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 9)
@@ -56,10 +55,11 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
     if result.voice_map is not None:
         voice_map = plot(partial(_draw_map, result.voice_map, result), 5, 3.6)
     return render_page(
-        "audit.html",
+        "audit/audit.html",
         aliases=aliases_of(c.rule for c in result.cohorts) if examples is None else None,
         hidden_conditions=PERSONAL if examples is None else (),
         result=result,
+        says=wording,
         measure=measure,
         judged=result.judged,
         unjudged=result.unjudged,
@@ -67,8 +67,7 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         spread=plot(partial(_draw_spread, rates, measure), 5, 3.6) if len(rates) else None,
         voice_map=voice_map,
         examples=examples,
-        # Why voices were skipped can name a file or an id.
-        notes=[VOICES_SKIPPED if n.startswith(VOICES_SKIPPED) else n for n in result.notes],
+        notes=[getattr(note, "shareable", note) for note in result.notes],
         settings=list(settings_rows(result.settings, private=examples is None)),
     )
 

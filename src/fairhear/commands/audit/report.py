@@ -9,6 +9,7 @@ from fairhear.cohorts.verdicts import WORSE
 from fairhear.commands.audit import wording
 from fairhear.commands.audit.result import Audit, Cohort
 from fairhear.errors import first_few
+from fairhear.report.figures import change, span
 from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
 
 _MOST_ROWS = 20
@@ -46,8 +47,8 @@ def _table(cohorts: Sequence[Cohort], measure: str) -> Table:
             printable(cohort.name),
             f"{cohort.speakers:,}" if cohort.speakers else "–",
             wording.level(cohort),
-            wording.change(gap.value),
-            wording.span(gap),
+            change(gap.value),
+            span(gap),
             cohort.verdict if cohort.speakers else "–",
             style="red" if cohort.verdict == WORSE else None,
         )

@@ -5,18 +5,15 @@ from typing import Any
 
 import polars as pl
 
-import fairhear
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.census import CensusDetail
 from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.commands.audit.adjustment import Level
 from fairhear.commands.audit.describe import Description
-from fairhear.ledger import Ledger
-from fairhear.result import notebook_view
+from fairhear.result import Result, plain
 from fairhear.scoring.score import COUNTS, Score
 from fairhear.stats.ratio import Estimate
 
-FORMAT_VERSION = 1
 TO_TRANSCRIBE = "transcribe-next.xlsx"
 
 
@@ -130,8 +127,10 @@ class Method:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audit:
+class Audit(Result):
     """`cohorts` come worst first. `table` has every row of the corpus, with its error counts."""
+
+    command = "audit"
 
     basis: str
     overall: Score | None
@@ -142,15 +141,10 @@ class Audit:
     confidence_wer_correlation: float | None
     adjusted_for: tuple[str, ...]
     skipped_columns: dict[str, str]
-    ledger: Ledger
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
     table: pl.DataFrame
     speaker_table: pl.DataFrame
     voice_map: pl.DataFrame | None
     out: str | None = None
-
-    _repr_html_ = notebook_view("audit")
 
     @property
     def judged(self) -> list[Cohort]:
@@ -170,7 +164,7 @@ class Audit:
         judged = [cohort for cohort in self.judged if cohort.wer is not None]
         return max(judged, key=lambda cohort: cohort.wer or 0, default=None)
 
-    def to_dict(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         unscored = dict.fromkeys(("wer", "cer", "unit", *COUNTS))
         score = self.overall.to_dict() if self.overall else unscored
         worst = self.worst_cohort
@@ -184,25 +178,8 @@ class Audit:
             "methods": plain(self.methods),
             "adjusted_for": list(self.adjusted_for),
             "skipped_columns": self.skipped_columns,
-            "left_out": self.ledger.counts(),
-            "ledger": self.ledger.to_list(),
-            "notes": list(self.notes),
-            "settings": plain(self.settings),
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
         }
 
     def __repr__(self) -> str:
         worse = [cohort.name for cohort in self.worse]
         return f"Audit(wer={self.totals.wer}, cohorts={len(self.cohorts)}, worse={worse})"
-
-
-def plain(value: Any) -> Any:
-    """Dataclasses as dictionaries and tuples as lists, as JSON would give them back."""
-    if hasattr(value, "to_dict"):
-        return value.to_dict()
-    if hasattr(value, "__dataclass_fields__"):
-        value = vars(value)
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else value

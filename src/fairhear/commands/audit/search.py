@@ -22,6 +22,7 @@ from fairhear.commands.audit.adjustment import Conditions
 from fairhear.commands.audit.confirm import clips_to_transcribe
 from fairhear.commands.audit.describe import Describer, rank_correlation
 from fairhear.commands.audit.measure import Candidate, measure_cohorts, totals_of
+from fairhear.commands.audit.options import AuditOptions
 from fairhear.commands.audit.result import Audit, Cohort, Method
 from fairhear.ledger import Ledger
 from fairhear.runtime.workers import single_threaded
@@ -44,15 +45,13 @@ _METHOD_NAMES = {
 class Search:
     """Where to look for cohorts, and what to hold equal."""
 
-    columns: Sequence[str] = ()
-    given: Sequence[tuple[Rule, pl.Series]] = ()
-    census: pl.DataFrame | None = None
-    census_threshold: float = 0.75
-    voices: VoiceSearch | None = None
-    voice_method: str = "ridge"
-    acoustics: pl.DataFrame | None = None
-    adjust: Sequence[str] = ()
-    seed: int = 0
+    options: AuditOptions
+    columns: Sequence[str]
+    given: Sequence[tuple[Rule, pl.Series]]
+    census: pl.DataFrame | None
+    voices: VoiceSearch | None
+    acoustics: pl.DataFrame | None
+    adjust: Sequence[str]
 
 
 def run_audit(
@@ -69,7 +68,7 @@ def run_audit(
     conditions = Conditions(evidence, search.acoustics, search.adjust)
     with single_threaded():
         candidates = _candidates(evidence, search)
-        cohorts = measure_cohorts(evidence, candidates, conditions, blanks, search.seed)
+        cohorts = measure_cohorts(evidence, candidates, conditions, blanks, search.options.seed)
         cohorts = _explained(evidence, cohorts, conditions, search)
         methods = _methods(evidence, cohorts, search)
         voices = next((cohort for cohort in cohorts if cohort.source == "voices"), None)
@@ -104,15 +103,17 @@ def _candidates(evidence: Evidence, search: Search) -> list[Candidate]:
         for column in search.columns
         for rule, member in groups_of(table, column).items()
     ]
-    slices, unseen = search_slices(evidence, search.columns, search.seed)
+    slices, unseen = search_slices(evidence, search.columns, search.options.seed)
     candidates += [Candidate("slice", "slices", rule, rule.label(table), unseen) for rule in slices]
     for rule, member in search.given:
         candidates.append(Candidate("given", "given", rule, member, _new_to(rule, evidence)))
     if search.census is not None:
-        for rule, detail in census_cohorts(evidence, search.census, search.census_threshold):
+        for rule, detail in census_cohorts(
+            evidence, search.census, float(search.options.census_threshold)
+        ):
             candidates.append(Candidate("census", "census", rule, rule.label(table), census=detail))
     if voices := search.voices:
-        method = search.voice_method
+        method = search.options.voice_method
         member = voices.held_out(method)
         test = partial(voices.test, method, member)
         candidates.append(Candidate("voices", "voices", voices.rule(method), member, test=test))
@@ -159,7 +160,9 @@ def _explained(
     if evidence.basis == "confidence":
         suspects = [c for c in judged if c.verdict != BETTER and (c.confidence_gap.value or 0) < 0]
         suspects = [c for place, c in enumerate(suspects) if c.verdict == WORSE or place < 3]
-        clips = clips_to_transcribe(evidence, [cohort.member for cohort in suspects], search.seed)
+        clips = clips_to_transcribe(
+            evidence, [cohort.member for cohort in suspects], search.options.seed
+        )
         for cohort, ids in zip(suspects, clips, strict=True):
             additions[cohort]["transcribe_next"] = ids
     files = file_names(cohort.name for cohort in cohorts)
@@ -174,7 +177,7 @@ def _methods(evidence: Evidence, cohorts: list[Cohort], search: Search) -> tuple
     for cohort in cohorts:
         if cohort.p_value is not None:
             name = _METHOD_NAMES[
-                search.voice_method if cohort.source == "voices" else cohort.source
+                search.options.voice_method if cohort.source == "voices" else cohort.source
             ]
             on = "held-out speakers" if cohort.held_out else "all speakers"
             worst.setdefault(

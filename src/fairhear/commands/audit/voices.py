@@ -1,36 +1,22 @@
 """What an audit takes from the audio: voice vectors and acoustic traits."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from fairhear.cohorts.embeddings import COLUMN, Embedder
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.searches.voices import FEWEST_RECORDINGS, FEWEST_VOICES, VoiceSearch
-from fairhear.corpus.options import FilePath
+from fairhear.commands.audit.options import AuditOptions
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.source import DEFAULT_ENCODER
+from fairhear.notes import Note
 from fairhear.table import has_values
 
-VOICES_SKIPPED = "Voices were not searched."
-
-
-@dataclass(frozen=True)
-class VoiceOptions:
-    """Without an `embedder`: the corpus's own vectors, or the audited model's, or the default's."""
-
-    embedder: FilePath | None
-    audited_model: FilePath | None
-    lead: float | None
-    share: float
-    language: str
-    device: str
-    seed: int
+_SKIPPED = "Voices were not searched."
 
 
 def search_voices(
-    evidence: Evidence, options: VoiceOptions
+    evidence: Evidence, options: AuditOptions
 ) -> tuple[VoiceSearch | None, Ledger, list[str]]:
     """The search, the rows without a voice vector, and a note if there can be no search."""
     table = evidence.table
@@ -38,12 +24,14 @@ def search_voices(
     has_own = has_values(table, "embedding") and options.lead is None
     if not (asked or has_own or has_values(table, "audio")):
         return None, Ledger(), []
-    name = options.embedder or (COLUMN if has_own else options.audited_model or DEFAULT_ENCODER)
+    name = options.embedder or (COLUMN if has_own else options.model or DEFAULT_ENCODER)
     try:
         _require_speakers(int((evidence.confidence or evidence.outcome).side().speakers))
         embedder = Embedder.named(str(name), options.lead, options.language)
         embeddings, unheard = embedder.embed(table, options.device)
-        search = VoiceSearch.prepare(evidence, embeddings, embedder, options.share, options.seed)
+        search = VoiceSearch.prepare(
+            evidence, embeddings, embedder, float(options.voice_share), options.seed
+        )
         _require_speakers(len(search.included))
         if (recordings := int(search.blocks.max()) + 1) < FEWEST_RECORDINGS:
             raise InputError(
@@ -54,7 +42,7 @@ def search_voices(
         if asked:
             raise
         # Transcripts alone still make an audit, and its summary says what is missing.
-        return None, Ledger(), [f"{VOICES_SKIPPED} {error}"]
+        return None, Ledger(), [Note("voices-skipped", f"{_SKIPPED} {error}", _SKIPPED)]
     rows = unheard.rows.with_columns(reason=pl.format("no voice vector ({})", "reason"))
     return search, Ledger(rows), []
 

@@ -1,36 +1,15 @@
-"""Figures and findings in plain words, the same in the terminal and in the reports."""
+"""An audit in plain words, the same in the terminal and in the reports."""
 
 from collections.abc import Iterator
 
 from fairhear.cohorts.units import SPEAKER
 from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit, Cohort
 from fairhear.errors import counted
-from fairhear.stats.ratio import Estimate
+from fairhear.report.figures import change, rate, span
 
 _NAMED_FINDINGS = 3
 _TRACKS_WER = -0.5
 _LOST_MORE = 0.2
-
-
-def rate(value: float | None) -> str:
-    return "–" if value is None else f"{value:.1%}"
-
-
-def change(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:+z.1%}" if abs(value) < 0.095 else f"{value:+,.0%}"
-
-
-def length(hours: float) -> str:
-    return f"{hours:,.1f} hours" if hours >= 2 else f"{60 * hours:.1f} minutes"
-
-
-def span(gap: Estimate) -> str:
-    if gap.interval is None:
-        return "–"
-    low, high = gap.interval
-    return f"{change(low)} or more" if high is None else f"{change(low)} to {change(high)}"
 
 
 def shortfall(cohort: Cohort) -> str:

@@ -1,21 +1,21 @@
 """What is in the cache, and clearing it."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-import fairhear
-from fairhear.result import notebook_view
+from fairhear.result import Result
 from fairhear.runtime.cache import UNFINISHED, cache_folder, stored_files
 from fairhear.runtime.scratch import STALE_SECONDS, remove_abandoned
 
-FORMAT_VERSION = 1
 _DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
-class CacheState:
+class CacheState(Result):
     """What the cache holds now, and what was removed if it was cleared."""
+
+    command = "cache"
 
     folder: str
     entries: int
@@ -24,10 +24,8 @@ class CacheState:
     removed_entries: int | None
     removed_bytes: int | None
 
-    _repr_html_ = notebook_view("cache")
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "version": fairhear.__version__, "format_version": FORMAT_VERSION}
+    def figures(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CacheState.__annotations__}
 
 
 def take_stock(clear_beyond_days: float | None) -> CacheState:

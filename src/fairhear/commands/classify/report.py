@@ -1,8 +1,8 @@
 """The terminal summary of `fairhear classify`."""
 
-from fairhear.commands.audit.wording import rate
 from fairhear.commands.classify.result import Classification
 from fairhear.errors import counted
+from fairhear.report.figures import rate
 from fairhear.report.terminal import ledger_lines, print_lines
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fairhear.cohorts.gate.outcomes import Comparison
-from fairhear.commands.compare import wording as compare_wording
+from fairhear.commands.compare import wording
+from fairhear.commands.compare.result import Comparison
 from fairhear.report.page import aliases_of, render_page, settings_rows
 
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
@@ -17,7 +17,7 @@ class ChangeAxis:
     @classmethod
     def around(cls, result: Comparison) -> "ChangeAxis":
         sides = [side for each in result.candidates for side in each.gated]
-        changes = map(compare_wording.error_change, sides)
+        changes = map(wording.error_change, sides)
         ends = [min(end or 0, 1) for each in changes for end in each.interval or [each.value]]
         low, high = min([-0.01, *ends]), max([result.settings["margin"], 0.01, *ends])
         return cls(low - (high - low) / 12, high + (high - low) / 12)
@@ -34,10 +34,10 @@ class ChangeAxis:
 
 def render(result: Comparison) -> str:
     return render_page(
-        "compare.html",
+        "compare/compare.html",
         aliases_of(cohort.rule for cohort in result.cohorts),
         result=result,
-        says=compare_wording,
+        says=wording,
         axis=ChangeAxis.around(result),
         settings=list(settings_rows(result.settings, private=True)),
     )

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from rich.table import Table
 
-from fairhear.cohorts.gate.outcomes import BLOCKING, INCONCLUSIVE, WORSE, Comparison, Outcome
-from fairhear.commands.audit.wording import change, rate
+from fairhear.cohorts.gate.outcomes import BLOCKING, INCONCLUSIVE, WORSE, Outcome
 from fairhear.commands.compare import wording
+from fairhear.commands.compare.result import Comparison
 from fairhear.errors import counted
+from fairhear.report.figures import change, rate
 from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
 
 _MOST_ROWS = 26

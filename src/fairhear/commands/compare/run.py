@@ -4,115 +4,81 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
 
 import polars as pl
 
 from fairhear.cohorts.evidence import Measure
-from fairhear.cohorts.gate.gate import DEFAULT_MARGIN, Gate, Group, Limits
-from fairhear.cohorts.gate.outcomes import Comparison, Role, SystemOutcome
-from fairhear.cohorts.gate.pairing import coverage_notes, coverage_of, score_paired
-from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.gate.gate import Gate, Group, Limits
+from fairhear.cohorts.gate.outcomes import Role, SystemOutcome
+from fairhear.cohorts.gate.pairing import score_paired
+from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.label_columns import label_columns
 from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.verdicts import unclear_blanks
+from fairhear.commands.compare.options import CompareOptions
+from fairhear.commands.compare.result import Comparison
 from fairhear.corpus.columns import column_named
 from fairhear.corpus.copies import with_original_speakers
 from fairhear.corpus.load import Corpus, load_corpus
-from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
+from fairhear.corpus.options import Hypotheses
 from fairhear.corpus.several import options_for_each
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.options import fraction, listed, whole_number
+from fairhear.options import command, listed
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
-from fairhear.scoring.normalize import Normalize, get_normalizer
+from fairhear.scoring.normalize import get_normalizer
 
 _FILES = (RESULT, "report.html", "utterances.parquet")
 
 
-def compare(
-    corpus: Source,
-    *,
-    hyp: Sequence[Hypotheses] | Mapping[str, Hypotheses] | None = None,
-    cohort: FilePath | Rule | Sequence[FilePath | Rule] | None = None,
-    by: str | Sequence[str] | None = None,
-    margin: str | float = DEFAULT_MARGIN,
-    max_gap_rise: str | float | None = None,
-    max_wer: str | float | None = None,
-    missing: str = "error",
-    normalize: Normalize = "default",
-    language: str = "en",
-    seed: int = 0,
-    device: str = "auto",
-    out: FilePath | None = None,
-    **reading: Unpack[ReadOptions],
-) -> Comparison:
-    """Each candidate against the baseline, on the same utterances, and whether it may ship.
-
-    `hyp` is a list with the baseline first, or a dictionary from systems' names to hypotheses.
-    """
-    systems, seed = _named(hyp), whole_number("--seed", seed, 0)
-    allowed = fraction("--margin", margin, zero=True)
-    limits = Limits(
-        None if max_gap_rise is None else fraction("--max-gap-rise", max_gap_rise, zero=True),
-        None if max_wer is None else fraction("--max-wer", max_wer),
-    )
-    normalizer = get_normalizer(normalize, language)
-    rules = [parse_cohort(each) for each in listed(cohort)]
-    loaded = _load(corpus, systems, missing, language, reading)
+@command(CompareOptions)
+def compare(options: CompareOptions) -> Comparison:
+    """Each candidate is set against the baseline, on the same utterances."""
+    systems, cohorts = _named(options.hyp), listed(options.cohort)
+    normalizer = get_normalizer(options.normalize, options.language)
+    rules = [parse_cohort(each) for each in cohorts]
+    loaded = _load(systems, options)
     first = next(iter(loaded.values()))
-    inputs = [*(f for each in loaded.values() for f in each.files), *cohort_files(listed(cohort))]
-    folder = None if out is None else ResultsFolder.claim(out, "compare", _FILES, inputs)
+    inputs = [*(file for each in loaded.values() for file in each.files), *cohort_files(cohorts)]
+    folder = ResultsFolder.claim(options.out, "compare", _FILES, inputs) if options.out else None
 
-    everyone = with_original_speakers(pl.concat([first.table, first.left_out]).drop("hypothesis"))
+    everyone = with_original_speakers(pl.concat([first.table, first.left_out]))
     # A cohort chosen by one system's output would flatter every other.
-    everyone = everyone.drop("confidence", strict=False)
-    columns = [column_named(everyone, name) or name for name in listed(by)]
-    named = _named_groups(everyone, rules, columns, device)
+    everyone = everyone.drop("hypothesis", "confidence", strict=False)
+    columns = [column_named(everyone, name) or name for name in listed(options.by)]
+    named = _named_groups(everyone, rules, columns, options.device)
     tables = {name: each.table for name, each in loaded.items()}
-    paired = score_paired(everyone, tables, normalize, language)
-    ledger, errors = _unpaired(loaded) + paired.ledger, paired.errors
-    old = next(iter(errors.values()))
+    paired = score_paired(everyone, tables, options.normalize, options.language)
+    old = next(iter(paired.errors.values()))
     groups = [*(group for _, group in named), *_screened_groups(everyone, old, named)]
-    gate = Gate(old, groups, allowed, seed, limits=limits)
+    limits = (
+        None if each is None else float(each) for each in (options.max_gap_rise, options.max_wer)
+    )
+    gate = Gate(old, groups, float(options.margin), options.seed, limits=Limits(*limits))
     blanks = pl.concat(each.blanks for each in loaded.values()).group_by("id").agg(pl.all().any())
-    baseline, *candidates = (
-        _judged(gate, name, measure, everyone["id"], blanks) for name, measure in errors.items()
-    )
-    measured = {cohort.name for cohort in baseline.cohorts}
-    cohorts = tuple(
-        coverage_of(rule, group.member, everyone, ledger)
-        for rule, group in named
-        if group.name in measured
-    )
-    notes = [*coverage_notes(cohorts), *_notes(loaded), *paired.notes]
+    outcomes = [_judged(gate, *system, everyone["id"], blanks) for system in paired.errors.items()]
+    notes = _notes(loaded)
     if not groups:
         notes.append("There is no cohort and no label, so only all speakers together were gated.")
-    result = Comparison(
-        baseline,
-        tuple(candidates),
-        cohorts,
-        paired.table,
-        paired.unit,
-        ledger,
-        tuple(dict.fromkeys(notes)),
-        settings={
-            "corpus": list(first.names),
-            "systems": list(systems),
-            "where": reading.get("where"),
-            "margin": allowed,
-            "max_gap_rise": limits.gap_rise,
-            "max_wer": limits.wer,
-            "missing": missing,
-            "normalize": normalizer.name,
-            "language": normalizer.language,
-            "seed": seed,
-        },
-        out=None if folder is None else str(folder.path),
+    result = Comparison.of(
+        outcomes,
+        {rule: group.member for rule, group in named},
+        everyone,
+        paired,
+        unpaired=_unpaired(loaded),
+        notes=notes,
+        settings=options.settings(
+            corpus=first.names,
+            systems=list(systems),
+            normalize=normalizer.name,
+            language=normalizer.language,
+        ),
     )
     if folder:
         from fairhear.commands.compare.page import render
 
+        result = replace(result, out=str(folder.path))
         contents = (as_json(result.to_dict()), render(result), result.table.write_parquet)
         folder.write(dict(zip(_FILES, contents, strict=True)))
     return result
@@ -146,24 +112,17 @@ def _role(number: int) -> str:
     return f"candidate {number}" if number else "baseline"
 
 
-def _load(
-    corpus: Source,
-    systems: Mapping[str, Hypotheses],
-    missing: str,
-    language: str,
-    reading: ReadOptions,
-) -> dict[str, Corpus]:
-    choices = options_for_each([(corpus, hyp) for hyp in systems.values()], reading, language)
-    loaded = {}
-    for (name, hyp), options in zip(systems.items(), choices, strict=True):
+def _load(systems: Mapping[str, Hypotheses], options: CompareOptions) -> dict[str, Corpus]:
+    corpus, loaded = options.corpus, {}
+    choices = options_for_each([(corpus, hyp) for hyp in systems.values()], options)
+    for (name, hyp), reading in zip(systems.items(), choices, strict=True):
         try:
-            loaded[name] = load_corpus(
-                corpus, hyp=hyp, missing=missing, language=language, **options
-            )
+            loaded[name] = load_corpus(corpus, reading, hyp=hyp, missing=options.missing)
         except InputError as error:
             # Only this fault does not say which file has it.
-            is_unnamed = str(error).startswith("No hypothesis")
-            raise InputError(f"{name}: {error}" if is_unnamed else str(error)) from None
+            if error.code != "no-hypothesis":
+                raise
+            raise InputError(f"{name}: {error}", code=error.code) from None
     kept = [pl.concat([each.table["id"], each.left_out["id"]]).sort() for each in loaded.values()]
     if not all(ids.equals(kept[0]) for ids in kept):
         raise InputError(

@@ -9,13 +9,13 @@ from fairhear.cohorts.gate.outcomes import (
     WORSE,
     Breach,
     CohortOutcome,
-    Comparison,
     Outcome,
     Role,
     SystemOutcome,
 )
-from fairhear.commands.audit.wording import change, rate, span
+from fairhear.commands.compare.result import Comparison
 from fairhear.errors import counted, first_few
+from fairhear.report.figures import change, rate, with_span
 from fairhear.stats.contrast import WIDENED
 from fairhear.stats.ratio import FEWEST_SPEAKERS, Estimate
 
@@ -84,10 +84,6 @@ def error_change(side: Outcome) -> Estimate:
         return Estimate()
     low, high = side.werr.interval or (None, None)
     return Estimate(-side.werr.value, None if low is None or high is None else (-high, -low))
-
-
-def with_span(estimate: Estimate) -> str:
-    return change(estimate.value) + (f" ({span(estimate)})" if estimate.interval else "")
 
 
 def losses(result: Comparison) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The terminal summary of `fairhear label`."""
 
-from fairhear.cohorts.labelling import Labelling
 from fairhear.cohorts.rules import ClassifierRule
+from fairhear.commands.label.result import Labelling
 from fairhear.errors import counted
 from fairhear.report.terminal import print_lines
 

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairhear.cohorts.rules import Rule
+from fairhear.commands.rebalance.options import RebalanceOptions
 from fairhear.commands.rebalance.teacher_check import TeacherCheck, check_teacher
 from fairhear.corpus.load import Corpus, load_corpus
-from fairhear.corpus.options import FilePath, ReadOptions, Source
+from fairhear.corpus.options import Source
 from fairhear.corpus.several import options_for_each
 from fairhear.errors import InputError
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.models.source import find_recogniser
-from fairhear.scoring.normalize import Normalize
+from fairhear.options import FilePath
+from fairhear.scoring.options import Normalize
 from fairhear.table import has_values
 
 
@@ -24,38 +26,26 @@ class Inputs:
     baseline_model: str | None
 
     @classmethod
-    def load(
-        cls,
-        corpus: Source,
-        pool: Source | None,
-        test: Source | None,
-        check: Source | None,
-        baseline: FilePath | None,
-        reading: ReadOptions,
-        language: str,
-    ) -> "Inputs":
+    def load(cls, options: RebalanceOptions) -> "Inputs":
         """`where` selects rows of the corpus alone; the other reading options serve them all."""
+        baseline = options.baseline
         hyp = baseline if baseline and Path(baseline).expanduser().is_file() else None
-        given = [(corpus, None), (pool, None), (test, None), (check, hyp)]
-        choices = iter(
-            options_for_each([each for each in given if each[0] is not None], reading, language)
-        )
+        given = [(options.corpus,), (options.pool,), (options.test,), (options.check, hyp)]
+        choices = iter(options_for_each([each for each in given if each[0] is not None], options))
 
         def read(
-            source: Source | None, changes: ReadOptions, hyp: FilePath | None = None
+            source: Source | None, hyp: FilePath | None = None, **unset: None
         ) -> Corpus | None:
             if source is None:
                 return None
-            return load_corpus(
-                source, hyp=hyp, missing=None, language=language, **(next(choices) | changes)
-            )
+            return load_corpus(source, next(choices).reading(where=None, **unset), hyp=hyp)
 
-        first = load_corpus(corpus, missing=None, language=language, **next(choices))
+        first = load_corpus(options.corpus, next(choices))
         inputs = cls(
             first,
-            read(pool, {"where": None}),
-            read(test, {"where": None, "speakers": None}),
-            read(check, {"where": None}, hyp),
+            read(options.pool),
+            read(options.test, speakers=None),
+            read(options.check, hyp),
             None if hyp or baseline is None else str(baseline),
         )
         if not has_values(first.table, "text"):

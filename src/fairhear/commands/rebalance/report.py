@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from fairhear.commands.audit.wording import change, length, rate
-from fairhear.commands.compare.wording import with_span
 from fairhear.commands.rebalance.result import PoolUse, Rebalancing
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
 from fairhear.errors import counted, first_few
+from fairhear.report.figures import change, length, rate, with_span
 from fairhear.report.terminal import ledger_lines, print_lines
 
 _SIDES = {"bottom": "the cohort", "top": "the rest", "unknown": "speakers of unknown cohort"}

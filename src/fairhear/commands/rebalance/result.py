@@ -5,12 +5,10 @@ from typing import Any
 
 import polars as pl
 
-import fairhear
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
 from fairhear.corpus.durations import Amount
 from fairhear.ledger import Ledger
-
-FORMAT_VERSION = 1
+from fairhear.result import Result
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,10 @@ class PoolUse:
 
 
 @dataclass(frozen=True, eq=False)
-class Rebalancing:
+class Rebalancing(Result):
     """`table` is the new corpus. After a failed teacher check it is the old, and not written."""
+
+    command = "rebalance"
 
     table: pl.DataFrame = field(repr=False)
     before: Amount
@@ -46,10 +46,7 @@ class Rebalancing:
     reached: bool
     pool: PoolUse | None
     check: TeacherCheck | None
-    ledger: Ledger = field(repr=False)
     left_out_by_side: dict[str, dict[str, int]]
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
     out: str | None = None
     format: str | None = None
 
@@ -65,7 +62,7 @@ class Rebalancing:
     def passed(self) -> bool:
         return self.check is None or self.check.passed
 
-    def to_dict(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         return {
             "share": self.share,
             "share_before": self.before.share,
@@ -83,11 +80,5 @@ class Rebalancing:
             "passed": self.passed,
             "out": self.out,
             "format": self.format,
-            "left_out": self.ledger.counts(),
             "left_out_by_side": self.left_out_by_side,
-            "ledger": self.ledger.to_list(),
-            "notes": list(self.notes),
-            "settings": self.settings,
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
         }

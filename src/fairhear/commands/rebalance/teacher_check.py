@@ -9,7 +9,7 @@ import polars as pl
 from fairhear.cohorts.gate.gate import Gate, Group
 from fairhear.cohorts.gate.outcomes import SystemOutcome
 from fairhear.cohorts.gate.pairing import score_paired
-from fairhear.scoring.normalize import Normalize
+from fairhear.scoring.options import Normalize
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,24 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from fairhear.commands.score.options import ScoreOptions
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.options import FilePath, Hypotheses, ReadOptions, Source
 from fairhear.corpus.text_file import suffix_of
 from fairhear.errors import InputError, counted
 from fairhear.ledger import Ledger
+from fairhear.options import command
 from fairhear.runtime.files import atomic_path
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
-from fairhear.scoring.normalize import Normalize
 from fairhear.scoring.score import Score, score_table
 
-Transcripts = Sequence[str | None] | pl.Series
 _COUNTS_FILE = "utterances.parquet"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 _FILE_NAME = re.compile(r"\S+(\.(csv|tsv|xlsx|jsonl?|parquet|txt|trn|ctm|hyp|gz)|/text)")
@@ -37,34 +36,19 @@ class _Input(NamedTuple):
     files: tuple[Path, ...] = ()
 
 
-def score(
-    corpus: Source | Transcripts,
-    *,
-    hyp: Hypotheses | Transcripts | None = None,
-    missing: str = "error",
-    normalize: Normalize = "default",
-    language: str = "en",
-    costs: str = "levenshtein",
-    unit: str = "auto",
-    alignments: bool = False,
-    confusions: int = 0,
-    out: FilePath | None = None,
-    **reading: Unpack[ReadOptions],
-) -> Score:
-    """Word and character error rates, with counts for each utterance in the result's `table`.
-
-    Hypotheses are joined by id. Two lists of transcripts have no ids, and pair by position.
-    """
-    loaded = _load(corpus, hyp, missing, language, reading)
-    write = None if out is None else _writer(Path(out).expanduser(), loaded)
+@command(ScoreOptions)
+def score(options: ScoreOptions) -> Score:
+    """The result's `table` has the counts of each utterance."""
+    loaded = _load(options)
+    write = None if options.out is None else _writer(Path(options.out).expanduser(), loaded)
     result = score_table(
         loaded.table,
-        normalize=normalize,
-        language=language,
-        costs=costs,
-        unit=unit,
-        alignments=alignments,
-        confusions=confusions,
+        normalize=options.normalize,
+        language=options.language,
+        costs=options.costs,
+        unit=options.unit,
+        alignments=options.alignments,
+        confusions=options.confusions,
     )
     result = replace(
         result, ledger=loaded.ledger + result.ledger, notes=loaded.notes + result.notes
@@ -74,15 +58,18 @@ def score(
     return result
 
 
-def _load(corpus: Any, hyp: Any, missing: str, language: str, reading: ReadOptions) -> _Input:
+def _load(options: ScoreOptions) -> _Input:
+    corpus: Any = options.corpus
+    hyp: Any = options.hyp
     table = _pair_lists(corpus, hyp)
-    if table is not None and not reading and missing == "error":
+    is_plain = not (options.where or options.column or options.speakers is not None)
+    if table is not None and is_plain and options.missing == "error":
         # Two lists have no ids to check and no speakers to warn about.
         numbered = table.lazy().with_row_index("id", 1).cast({"id": pl.String})
         return _Input(numbered.collect(), Ledger())
     if table is not None:
         corpus, hyp = table, None
-    loaded = load_corpus(corpus, hyp=hyp, missing=missing, language=language, **reading)
+    loaded = load_corpus(corpus, options, hyp=hyp, missing=options.missing)
     return _Input(loaded.table, loaded.ledger, loaded.notes, loaded.files)
 
 

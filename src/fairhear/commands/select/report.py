@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.table import Table
 
-from fairhear.commands.audit.wording import length, rate
 from fairhear.commands.select.result import Selection
 from fairhear.errors import counted
+from fairhear.report.figures import length, rate
 from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
 
 

@@ -7,17 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-import fairhear
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.select.quotas import within_quotas
 from fairhear.corpus.durations import SECONDS
 from fairhear.corpus.save import Conversion
 from fairhear.errors import InputError, first_few
-from fairhear.ledger import Ledger
 from fairhear.models.alignment import NO_PRONUNCIATION, NO_SPELLING, TOO_LONG
-from fairhear.result import notebook_view
-
-FORMAT_VERSION = 1
+from fairhear.result import Result
 
 # These say nothing against an utterance. Dropping them all would drop every rare word.
 _NO_FAULT = (NO_PRONUNCIATION, NO_SPELLING, TOO_LONG)
@@ -35,8 +31,10 @@ class Share:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection:
+class Selection(Result):
     """`table` has the rows kept, in the corpus's order. The ledger has those of unknown length."""
+
+    command = "select"
 
     table: pl.DataFrame
     hours: float
@@ -45,14 +43,9 @@ class Selection:
     shares: tuple[Share, ...]
     unvalued: dict[str, int]
     """By reason, the utterances that had no priority."""
-    ledger: Ledger
     written: Conversion | None
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
 
-    _repr_html_ = notebook_view("select")
-
-    def to_dict(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         return {
             "utterances": self.table.height,
             "hours": self.hours,
@@ -63,11 +56,6 @@ class Selection:
             "unvalued": self.unvalued,
             "out": self.written and str(self.written.out),
             "format": self.written and self.written.format,
-            "ledger": self.ledger.to_list(),
-            "notes": list(self.notes),
-            "settings": self.settings,
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
         }
 
     def __repr__(self) -> str:

@@ -8,14 +8,20 @@ from typing import Any
 
 import polars as pl
 
-import fairhear
 from fairhear.audio.clips import clips
 from fairhear.cohorts.labelling import IN_COHORT
 from fairhear.cohorts.rules import Rule
+from fairhear.commands.classify.run import classify
+from fairhear.commands.rebalance.run import rebalance
 from fairhear.commands.rebalance.teacher_check import TeacherCheck, check_teacher
+from fairhear.commands.score.run import score
+from fairhear.commands.select.run import select
 from fairhear.commands.study.data import LABEL, Fold
 from fairhear.commands.study.plan import Arm, Keywords, Plan
 from fairhear.commands.study.result import Run
+from fairhear.commands.train.run import train
+from fairhear.commands.transcribe.run import transcribe
+from fairhear.commands.value.run import value
 from fairhear.corpus.durations import SECONDS, first_seconds, with_seconds
 from fairhear.errors import InputError
 from fairhear.models.listen import Model, frames_of_rows
@@ -24,6 +30,7 @@ from fairhear.options import fraction
 from fairhear.runtime.cache import cache_key
 from fairhear.runtime.results_folder import RESULT
 from fairhear.valuation.planting import plant_errors
+from fairhear.version import VERSION
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +66,7 @@ class Arms:
         plan, rows = self.plan, self.fold.withheld.drop_nulls("text")
         if rows[LABEL].drop_nulls().n_unique() < 2:
             raise InputError("teacher.check needs a pool with references, in the cohort and not.")
-        taught = fairhear.transcribe(rows, model=self._teacher["teacher"], **self._common).table
+        taught = transcribe(rows, model=self._teacher["teacher"], **self._common).table
         heard, cohort = self._heard(plan.arm[0], rows), {self.rule.name: rows[LABEL]}
         return check_teacher(
             rows, heard, taught, cohort, plan.normalize, plan.language, self.fold.seed
@@ -70,7 +77,7 @@ class Arms:
         if arm.cohort_input and arm.told != "unknown":
             told = self.rule if arm.told == "cohort" else self._classifier.rule
         self._share_frozen_layers(folder, rows)
-        return fairhear.transcribe(rows, model=folder, cohort=told, **self._common).table
+        return transcribe(rows, model=folder, cohort=told, **self._common).table
 
     @property
     def _common(self) -> dict[str, Any]:
@@ -86,7 +93,7 @@ class Arms:
     def _wer(self, rows: pl.DataFrame) -> float | None:
         if rows.is_empty():
             return None
-        return fairhear.score(rows, normalize=self.plan.normalize, language=self.plan.language).wer
+        return score(rows, normalize=self.plan.normalize, language=self.plan.language).wer
 
     def _model(self, arm: Arm) -> Path:
         options = self.plan.train | arm.train
@@ -99,7 +106,7 @@ class Arms:
         options = {"normalize": self.plan.normalize, **self._seeded, **options}
         deciding = {key: str(value) for key, value in sorted(options.items()) if key != "device"}
         key = cache_key(
-            fairhear.__version__,
+            VERSION,
             deciding,
             find_model(options["model"]).revision if "model" in options else None,
             [clip.fingerprint() for clip in clips(table)],
@@ -108,7 +115,7 @@ class Arms:
         )
         folder = self.models / key[:16]
         if not (folder / RESULT).is_file():
-            fairhear.train(table, out=folder, **options)
+            train(table, out=folder, **options)
         return folder
 
     def _share_frozen_layers(self, folder: Path, table: pl.DataFrame) -> None:
@@ -148,7 +155,7 @@ class Arms:
             values = self._values_folder(arm)
             # Otherwise each kind of planted error would be protected as a small cohort.
             rows = table.drop("planted", strict=False)
-            table = fairhear.select(rows, values=values, keep=arm.select, seed=seed).table
+            table = select(rows, values=values, keep=arm.select, seed=seed).table
         if arm.sample:
             rows = with_seconds(table, arm.name)[0].sample(fraction=1, shuffle=True, seed=seed)
             seconds = fraction("sample", arm.sample) * float(rows[SECONDS].sum())
@@ -165,7 +172,7 @@ class Arms:
             options["model"] = self._model(self._named(arm.valued_by))
         validation = self.fold.validation if self.fold.validation.height else None
         out = self._values_folder(arm)
-        return fairhear.value(table, validation=validation, out=out, **options).utterances
+        return value(table, validation=validation, out=out, **options).utterances
 
     def _rebalanced(self, arm: Arm, manifest: Manifest) -> Manifest:
         options = {"cohort": self.rule, "normalize": self.plan.normalize, **self._seeded}
@@ -182,11 +189,11 @@ class Arms:
             # Values need transcripts, so the teacher labels all that the pool could give.
             whole = {key: value for key, value in given.items() if key != "share"}
             whole |= {"hours": 1e9, "max_repeats": 0}
-            labelled = fairhear.rebalance(manifest.table, **(options | whole))
+            labelled = rebalance(manifest.table, **(options | whole))
             drawn = labelled.table[labelled.before.utterances :]
             self._values(arm, drawn, for_cohort=self.rule)
             options["values"] = self._values_folder(arm)
-        result = fairhear.rebalance(manifest.table, **(options | given))
+        result = rebalance(manifest.table, **(options | given))
         details = manifest.details | {"added_hours": result.added_hours, "reached": result.reached}
         drawn = result.table[result.before.utterances :].select("id", hypothesis="text")
         known = self.fold.withheld.drop("hypothesis", strict=False).drop_nulls("text")
@@ -209,4 +216,4 @@ class Arms:
     def _classifier(self) -> Any:
         """Learnt from every speaker who is not held out. It needs no transcripts."""
         rows = pl.concat([self.fold.train, self.fold.pool], how="diagonal_relaxed")
-        return fairhear.classify(rows, cohort=self.rule, **self._seeded, **self.plan.classify)
+        return classify(rows, cohort=self.rule, **self._seeded, **self.plan.classify)

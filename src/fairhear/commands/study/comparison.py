@@ -6,9 +6,9 @@ import polars as pl
 
 from fairhear.cohorts.gate.change import Runs
 from fairhear.cohorts.gate.gate import DEFAULT_MARGIN, Gate, Group
-from fairhear.cohorts.gate.outcomes import Comparison
-from fairhear.cohorts.gate.pairing import coverage_notes, coverage_of, score_paired
+from fairhear.cohorts.gate.pairing import score_paired
 from fairhear.cohorts.rules import Rule
+from fairhear.commands.compare.result import Comparison
 from fairhear.commands.study.plan import Plan
 from fairhear.ledger import Ledger
 
@@ -28,14 +28,12 @@ def compare_arms(
     rows = rows.with_columns(unique)
     paired = score_paired(rows, systems, plan.normalize, plan.language)
     is_heard = pl.all_horizontal(pl.col("id").is_in(s["id"].implode()) for s in systems.values())
-    ledger = Ledger.of(rows.filter(~is_heard)["id"], "no hypothesis") + paired.ledger
+    unheard = Ledger.of(rows.filter(~is_heard)["id"], "no hypothesis")
 
     runs = [(rows["seed"] == seed).to_numpy() for seed in tests]
     first, rotated = next(iter(paired.errors.values())), plan.split.folds is not None
     gate = Gate(first, [Group(rule.name, member)], DEFAULT_MARGIN, 0, Runs(runs, rotated))
-    baseline, *candidates = (gate.outcome(*system) for system in paired.errors.items())
-    cohorts = (coverage_of(rule, member, rows, ledger),)
-    notes = tuple(dict.fromkeys([*coverage_notes(cohorts), *paired.notes]))
+    outcomes = [gate.outcome(*system) for system in paired.errors.items()]
     settings = {
         "corpus": [source.path for source in plan.data.sources("train")],
         "systems": list(systems),
@@ -44,6 +42,6 @@ def compare_arms(
         "normalize": plan.normalize,
         "language": plan.language,
     }
-    return Comparison(
-        baseline, tuple(candidates), cohorts, paired.table, paired.unit, ledger, notes, settings
+    return Comparison.of(
+        outcomes, {rule: member}, rows, paired, unpaired=unheard, settings=settings
     )

@@ -1,18 +1,19 @@
 """A study's corpora: read, labelled with the cohort, and divided for each seed."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-import fairhear
 from fairhear.audio.clips import require_audio
-from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.rules import Rule
+from fairhear.commands.audit.run import audit
 from fairhear.commands.study.plan import Plan, Source
 from fairhear.commands.study.split import SIDE, Shares, assign_roles, thinned
 from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.load import load_corpus
+from fairhear.corpus.options import Reading
 from fairhear.corpus.overlap import refuse_test_speakers, with_one_name_each
 from fairhear.errors import InputError, first_few
 from fairhear.ledger import Ledger
@@ -115,13 +116,14 @@ class StudyData:
 
 
 def _read(sources: list[Source], folder: Path, role: str, language: str) -> pl.DataFrame:
-    load = partial(load_corpus, missing=None, language=language)
     tables = []
     for source in sources:
-        loaded = load(_within(folder, source.path), where=source.where)
+        loaded = load_corpus(
+            _within(folder, source.path), Reading(where=source.where, language=language)
+        )
         table = loaded.table
         if source.only:
-            others = load(_within(folder, source.only)).table
+            others = load_corpus(_within(folder, source.only), Reading(language=language)).table
             table = table.join(others, on="id", how="semi", maintain_order="left")
         require_audio(table)
         if role != "pool" and not loaded.has_speakers:
@@ -149,7 +151,7 @@ def _discover(plan: Plan, tables: dict[str, pl.DataFrame], device: str) -> Rule:
     """As the paper does: by voice and by confidence, with no transcript and no test speaker."""
     others = [table for role, table in tables.items() if role != "test"]
     rows = pl.concat(others, how="diagonal_relaxed").drop("text", SECONDS, strict=False)
-    found = fairhear.audit(rows, **(plan.discover or {}), language=plan.language, device=device)
+    found = audit(rows, **(plan.discover or {}), language=plan.language, device=device)
     for cohort in found.cohorts:
         if cohort.source == "voices":
             return cohort.rule

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rich.table import Table
 
-from fairhear.commands.audit.wording import change, rate, span
 from fairhear.commands.study.result import Study
 from fairhear.errors import counted
+from fairhear.report.figures import change, rate, span
 from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
 from fairhear.stats.ratio import Estimate
 

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-import fairhear
-from fairhear.cohorts.gate.outcomes import Comparison, SystemOutcome
+from fairhear.cohorts.gate.outcomes import SystemOutcome
+from fairhear.commands.compare.result import Comparison
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
-from fairhear.result import notebook_view
-
-FORMAT_VERSION = 1
+from fairhear.result import Result
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,10 @@ class Run:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class Study(Result):
     """`comparison` pools the seeds, and its intervals allow for them differing."""
+
+    command = "study"
 
     title: str
     comparison: Comparison
@@ -43,11 +43,7 @@ class Study:
     """For each seed and role, how many are in the cohort and outside it."""
     teacher_checks: dict[int, TeacherCheck]
     """For each seed, if the file asks for them."""
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
     out: str | None
-
-    _repr_html_ = notebook_view("study")
 
     def runs_of(self, arm: str) -> list[Run]:
         return [run for run in self.runs if run.arm == arm]
@@ -65,18 +61,12 @@ class Study:
             "runs": [asdict(run) for run in self.runs_of(system.name)],
         }
 
-    def to_dict(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         return {
             "title": self.title,
             "cohort": self.comparison.baseline.cohorts[0].name,
             "arms": [self._arm(system) for system in self.comparison.systems],
             "speakers": {str(seed): roles for seed, roles in self.speakers.items()},
             "teacher_checks": {str(s): check.to_dict() for s, check in self.teacher_checks.items()},
-            "left_out": self.comparison.ledger.counts(),
-            "ledger": self.comparison.ledger.to_list(),
-            "notes": list(self.notes),
-            "settings": self.settings,
             "out": self.out,
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
         }

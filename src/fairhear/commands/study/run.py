@@ -1,28 +1,33 @@
 """`fairhear.study`."""
 
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict, replace
-from inspect import Parameter, signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import polars as pl
 
-import fairhear
 from fairhear.cohorts.rules import SqlRule
+from fairhear.commands import options_class
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
 from fairhear.commands.study.arms import Arms
 from fairhear.commands.study.comparison import compare_arms
 from fairhear.commands.study.data import LABEL, Fold, StudyData
+from fairhear.commands.study.options import StudyOptions
 from fairhear.commands.study.plan import Arm, Keywords, Plan, read_plan
 from fairhear.commands.study.result import Run, Study
+from fairhear.commands.train.options import TrainOptions
 from fairhear.commands.train.recipe import settle_recipe
-from fairhear.corpus.options import FilePath
 from fairhear.errors import InputError, counted
-from fairhear.options import check_choice, fraction, listed, whole_number
+from fairhear.options import (
+    check_choice,
+    command,
+    fraction,
+    listed,
+    options_of,
+)
 from fairhear.report.terminal import printable
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 
@@ -35,34 +40,21 @@ _ITS_OWN = {
 }
 
 
-def study(
-    config: FilePath,
-    *,
-    data: FilePath | None = None,
-    seed: int | Sequence[int] | None = None,
-    arm: str | Sequence[str] | None = None,
-    baseline: str | None = None,
-    tune: bool = False,
-    device: str = "auto",
-    models: FilePath | None = None,
-    out: FilePath | None = None,
-) -> Study:
-    """Train and test each arm of a study file with each seed, against the first or `baseline`.
-
-    Finished models stay in `models`, or else under `out`, and a second call goes on from them.
-    With `tune` the arms are tested on the validation speakers.
-    """
-    path = Path(config).expanduser()
+@command(StudyOptions)
+def study(options: StudyOptions) -> Study:
+    path, tune, device = Path(options.config).expanduser(), options.tune, options.device
     plan = read_plan(path)
     _check_keywords(plan)
-    seeds = list(dict.fromkeys(whole_number("--seed", each, 0) for each in listed(seed)))
-    seeds, arms = seeds or plan.seeds, _chosen(plan, listed(arm), baseline)
-    folder = None if out is None else ResultsFolder.claim(out, "study", _FILES, [path])
-    corpora = StudyData.load(plan, path.parent if data is None else Path(data).expanduser(), device)
+    seeds = listed(options.seed) or plan.seeds
+    arms = _chosen(plan, listed(options.arm), options.baseline)
+    folder = ResultsFolder.claim(options.out, "study", _FILES, [path]) if options.out else None
+    corpora = StudyData.load(plan, Path(options.data or path.parent).expanduser(), device)
     folds = [corpora.fold(each) for each in seeds]
     tests = [_test_of(fold, tune) for fold in folds]
 
-    kept = Path(models).expanduser() if models else folder and folder.path / "models"
+    kept = (
+        Path(options.models).expanduser() if options.models else folder and folder.path / "models"
+    )
     runs: list[Run] = []
     heard, checks = [], {}
     with nullcontext(kept) if kept else TemporaryDirectory() as place:
@@ -87,9 +79,10 @@ def study(
         hypotheses,
         {fold.seed: fold.speakers() for fold in folds},
         checks,
-        (*_notes(arms, runs, checks, tune), *comparison.notes),
-        asdict(plan) | {"seeds": seeds, "tested_on": "validation" if tune else "test"},
         None if folder is None else str(folder.path),
+        ledger=comparison.ledger,
+        notes=(*_notes(arms, runs, checks, tune), *comparison.notes),
+        settings=asdict(plan) | {"seeds": seeds, "tested_on": "validation" if tune else "test"},
     )
     if folder:
         from fairhear.commands.compare.page import render
@@ -107,14 +100,15 @@ def _check_keywords(plan: Plan) -> None:
     if "train" in teacher:
         trainings["[teacher.train]"] = {"model": teacher["model"], **teacher["train"]}
     for place, given in trainings.items():
-        settle_recipe(_with_defaults(fairhear.train, given, place), SqlRule("true"))
-    _with_defaults(fairhear.rebalance, teacher, "[teacher]", ("model", "train", "check"))
-    _with_defaults(fairhear.value, plan.value, "[value]")
-    _with_defaults(fairhear.classify, plan.classify, "[classify]")
-    _with_defaults(fairhear.audit, plan.discover or {}, "[discover]")
+        _check_keys("train", given, place)
+        settle_recipe(TrainOptions([], out="", cohort="true", **given), SqlRule("true"))
+    _check_keys("rebalance", teacher, "[teacher]", ("model", "train", "check"))
+    _check_keys("value", plan.value, "[value]")
+    _check_keys("classify", plan.classify, "[classify]")
+    _check_keys("audit", plan.discover or {}, "[discover]")
     for arm in plan.arm:
         given = arm.rebalance or {}
-        _with_defaults(fairhear.rebalance, given, f"rebalance, in arm {arm.name},", ("pool",))
+        _check_keys("rebalance", given, f"rebalance, in arm {arm.name},", ("pool",))
         shares = {
             key: getattr(arm, key) for key in ("corrupt", "drop_suspects", "select", "sample")
         }
@@ -123,15 +117,17 @@ def _check_keywords(plan: Plan) -> None:
                 fraction(f"In arm {arm.name}, {key} =", share)
 
 
-def _with_defaults(
-    function: Callable[..., Any], given: Keywords, place: str, more: Collection[str] = ()
-) -> Keywords:
-    parameters = signature(function).parameters.values()
-    defaults = {p.name: p.default for p in parameters if p.kind is Parameter.KEYWORD_ONLY}
-    allowed = [*more, *(name for name in defaults if name not in _ITS_OWN)]
-    for key in given.keys() - allowed:
-        raise InputError(f"{place} has no key {key!r}. Its keys are: {', '.join(allowed)}.")
-    return defaults | given
+def _check_keys(name: str, given: Keywords, place: str, more: Collection[str] = ()) -> None:
+    """Against the options of the command `name`."""
+    declared = options_of(options_class(name))
+    allowed = {each.name: each for each in declared if not each.positional}
+    allowed = {key: each for key, each in allowed.items() if key not in _ITS_OWN}
+    for key, value in given.items():
+        if key not in (*more, *allowed):
+            keys = ", ".join([*more, *allowed])
+            raise InputError(f"{place} has no key {key!r}. Its keys are: {keys}.")
+        if key not in more and (check := allowed[key].kind.check):
+            check(f"{place} {key} =", value)
 
 
 def _chosen(plan: Plan, names: list[str], baseline: str | None) -> list[Arm]:

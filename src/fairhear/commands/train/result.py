@@ -3,15 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import fairhear
 from fairhear.ledger import Ledger
 from fairhear.models.source import FORMAT_VERSION
-from fairhear.result import notebook_view
+from fairhear.result import Result
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class Training(Result):
     """`sides` and `validation` are keyed by `all`, and with a cohort `bottom`, `top`, `unknown`."""
+
+    command = "train"
+    format_version = FORMAT_VERSION
 
     sides: dict[str, dict[str, Any]]
     """The utterances, speakers and hours trained on, and how many rows were left out."""
@@ -27,15 +29,12 @@ class Training:
     """The same for the model that was fine-tuned."""
     resumed_at: int | None
     processes: int
-    ledger: Ledger = field(repr=False)
     validation_ledger: Ledger = field(repr=False)
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
     out: str
+    is_partial: bool
+    """Of the processes that Accelerate launches, only the first has the whole result."""
 
-    _repr_html_ = notebook_view("train")
-
-    def to_dict(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         return {
             "kind": "ctc" if self.settings["model"] else "rnnt",
             "utterances": self.sides["all"]["utterances"],
@@ -50,12 +49,6 @@ class Training:
             "base_validation_wer": self.base_validation,
             "resumed_at": self.resumed_at,
             "processes": self.processes,
-            "left_out": self.ledger.counts(),
-            "ledger": self.ledger.to_list(),
             "validation_ledger": self.validation_ledger.to_list(),
-            "notes": list(self.notes),
-            "settings": self.settings,
             "out": self.out,
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
         }

@@ -6,29 +6,30 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from fairhear.audio.clips import require_audio
-from fairhear.cohorts.rules import Rule, cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.rules import Rule
+from fairhear.commands.train.options import TrainOptions
 from fairhear.commands.train.recipe import settle_recipe
 from fairhear.commands.train.result import Training
 from fairhear.corpus.load import Corpus
-from fairhear.corpus.options import FilePath, ReadOptions, Source
 from fairhear.corpus.overlap import refuse_test_speakers
 from fairhear.corpus.several import with_validation
-from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models import source
 from fairhear.models.listen import Model, transcribe_rows
+from fairhear.options import command
 from fairhear.runtime.extras import require_extra
 from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
 from fairhear.runtime.scratch import scratch_folder
 from fairhear.scoring.score import score_table
-from fairhear.table import has_values
+from fairhear.table import SIDES, has_values
 from fairhear.training.recipe import Recipe
 from fairhear.training.rows import trainable_rows
 
@@ -38,52 +39,21 @@ if TYPE_CHECKING:
 UNFINISHED = ".unfinished"
 _FILES = (RESULT, "config.json", source.WEIGHTS, source.COHORT_WEIGHTS, source.ORIGIN)
 _TOKENIZER_FILES = ("vocab.json", "tokenizer_config.json", "preprocessor_config.json")
-_SIDES = {"bottom": True, "top": False, "unknown": None}
 
 
-def train(
-    corpus: Source,
-    *,
-    out: FilePath,
-    model: FilePath | None = None,
-    trainable_layers: int | None = None,
-    preset: str | None = None,
-    units: int | None = None,
-    validation: Source | None = None,
-    cohort: FilePath | Rule | None = None,
-    cohort_input: bool = True,
-    dro: bool = False,
-    updates: int | None = None,
-    epochs: float | None = None,
-    batch_seconds: float | None = None,
-    learning_rate: float | None = None,
-    dropout: float | None = None,
-    mask: float | None = None,
-    warp: float | None = None,
-    precision: str = "auto",
-    checkpoint_seconds: float = 120,
-    normalize: str = "default",
-    language: str = "en",
-    seed: int = 0,
-    device: str = "auto",
-    **reading: Unpack[ReadOptions],
-) -> Training:
-    """Train an RNN-T, or fine-tune the CTC `model`, into the folder `out`.
-
-    The same call resumes a run that was stopped. `where` selects rows of the corpus alone.
-    """
-    given = dict(locals())
+@command(TrainOptions)
+def train(options: TrainOptions) -> Training:
     require_extra("models", "Training")
-    rule = None if cohort is None else parse_cohort(cohort)
-    recipe = settle_recipe(given, rule)
-    corpora = with_validation(corpus, validation, reading, language)
-    if validation is not None:
+    rule = None if options.cohort is None else parse_cohort(options.cohort)
+    recipe, device = settle_recipe(options, rule), options.device
+    corpora = with_validation(options.corpus, options.validation, options)
+    if options.validation is not None:
         _check_validation(*corpora)
-    inputs = [*(file for each in corpora for file in each.files), *cohort_files([cohort])]
+    inputs = [*(file for each in corpora for file in each.files), *cohort_files([options.cohort])]
     if recipe.base:
         inputs.append(Path(recipe.base.name, "config.json"))
     names = (*_FILES, *_TOKENIZER_FILES) if recipe.base else _FILES
-    folder = ResultsFolder.claim(out, "train", names, inputs)
+    folder = ResultsFolder.claim(options.out, "train", names, inputs)
     for each in corpora:
         require_audio(each.table)
     members = [_members(each.table, rule, device) for each in corpora]
@@ -93,7 +63,7 @@ def train(
     from fairhear.training.session import run_training
 
     work = folder.path / UNFINISHED
-    trained = run_training(rows, recipe, device, work, checkpoint_seconds)
+    trained = run_training(rows, recipe, device, work, options.checkpoint_seconds)
     ledger += trained.ledger
     stretches = np.array_split(trained.fit.losses, min(100, len(trained.fit.losses)))
     result = Training(
@@ -110,17 +80,18 @@ def train(
         processes=trained.processes,
         ledger=ledger,
         validation_ledger=Ledger(),
-        notes=tuple({n: None for each in corpora for n in each.notes if n != INDEPENDENT}),
-        settings={"corpus": list(corpora[0].names), "where": reading.get("where")}
+        notes=tuple({n: None for each in corpora for n in each.notes_beside_speakers}),
+        settings={"corpus": list(corpora[0].names), "where": options.where}
         | trained.recipe.to_dict(),
         out=str(folder.path),
+        is_partial=not trained.is_main,
     )
     if not trained.is_main:
         return result
     # The model is safe in its folder before validation can fail.
     with _saved(trained, work) as files:
         folder.write(files | {RESULT: as_json(result.to_dict())})
-    if validation is not None:
+    if options.validation is not None:
         result = _validated(result, corpora[1].table, members[1], recipe, device)
         kept = {name: partial(shutil.copyfile, folder.path / name) for name in files}
         folder.write(kept | {RESULT: as_json(result.to_dict())})
@@ -143,7 +114,7 @@ def _sides(rows: pl.DataFrame, left_out: pl.Series) -> dict[str, dict[str, Any]]
     """`left_out` says of each row in the ledger whether it is in the cohort."""
     parts = {"all": (rows, len(left_out))}
     if has_values(rows, "in_cohort"):
-        for name, side in _SIDES.items():
+        for name, side in SIDES.items():
             own = rows.filter(pl.col("in_cohort").eq_missing(side))
             parts[name] = own, int(left_out.eq_missing(side).sum())
     return {
@@ -191,7 +162,7 @@ def _rates(
     score = score_table(heard, normalize=recipe.normalize, language=recipe.language)
     parts = {"all": score.table}
     if recipe.cohort:
-        parts |= {name: score.table.filter(in_cohort=_SIDES[name]) for name in ("bottom", "top")}
+        parts |= {name: score.table.filter(in_cohort=SIDES[name]) for name in ("bottom", "top")}
     rates = {
         name: int(rows["errors"].sum()) / words if (words := int(rows["words"].sum())) else None
         for name, rows in parts.items()

@@ -5,31 +5,24 @@ from typing import Any
 
 import polars as pl
 
-import fairhear
-from fairhear.ledger import Ledger
-from fairhear.models.listen import Model
-from fairhear.result import notebook_view
-
-FORMAT_VERSION = 1
+from fairhear.result import Result
+from fairhear.table import SIDES
 
 
 @dataclass(frozen=True, eq=False)
-class Transcription:
+class Transcription(Result):
+    command = "transcribe"
+
     table: pl.DataFrame
-    ledger: Ledger
-    model: Model
+    in_cohort: pl.Series | None
+    """What a model with a cohort input was told of each row."""
     out: str | None
 
-    _repr_html_ = notebook_view("transcribe")
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "utterances": self.table.height,
-            "confidence": self.table["confidence"].mean(),
-            "out": self.out,
-            "left_out": self.ledger.counts(),
-            "ledger": self.ledger.to_list(),
-            "settings": {"model": self.model.source.to_dict(), "language": self.model.language},
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
+    def figures(self) -> dict[str, Any]:
+        confidence = self.table["confidence"].mean()
+        figures = {"utterances": self.table.height, "confidence": confidence, "out": self.out}
+        if (told := self.in_cohort) is None:
+            return figures
+        return figures | {
+            "told": {name: int(told.eq_missing(s).sum()) for name, s in SIDES.items()}
         }

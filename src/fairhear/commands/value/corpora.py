@@ -5,7 +5,6 @@ import polars as pl
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.load import Corpus
 from fairhear.corpus.overlap import shares_clip, shares_speaker
-from fairhear.corpus.speakers import INDEPENDENT
 from fairhear.errors import InputError, counted, first_few
 
 NAMES = "the corpus", "the validation corpus"
@@ -62,7 +61,7 @@ def shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
 
 
 def speaker_notes(corpora: list[Corpus]) -> list[str]:
-    notes = [note for each in corpora for note in each.notes if note != INDEPENDENT]
+    notes = [note for each in corpora for note in each.notes_beside_speakers]
     if not all(each.has_speakers for each in corpora):
         notes.append(
             "Without speakers, a frame's neighbours may come from the same person, "

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
+from fairhear.commands.value.options import ValueOptions
 from fairhear.corpus.durations import with_seconds
-from fairhear.corpus.options import FilePath
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.alignment_files import AlignmentFiles
 from fairhear.models.listen import Model
 from fairhear.models.source import DEFAULT_ENCODER, ModelSource, find_model
-from fairhear.options import check_choice, listed, whole_number
+from fairhear.options import listed
 from fairhear.runtime.extras import require_extra
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.table import column_or_null, has_values
@@ -21,22 +21,11 @@ from fairhear.valuation.framing import Framing
 from fairhear.valuation.lexicon import read_lexicon
 
 
-def framing_for(
-    *,
-    model: FilePath | None,
-    layer: int | None,
-    features: Features | None,
-    frame_step: float | None,
-    labels: str,
-    alignments: object,
-    lexicon: FilePath | None,
-    language: str,
-    device: str,
-    encoding: str | None,
-) -> Framing:
-    check_choice("--labels", labels, ("auto", "phones", "tokens"))
+def framing_for(options: ValueOptions) -> Framing:
+    model, layer, features, labels = options.model, options.layer, options.features, options.labels
+    language, lexicon, encoding = options.language, options.lexicon, options.encoding
     is_english = get_normalizer("default", language).language == "en"
-    paths = [Path(path).expanduser() for path in listed(alignments)]
+    paths = [Path(path).expanduser() for path in listed(options.alignments)]
     if paths and labels != "auto":
         raise InputError("--alignments gives the labels. Leave out --labels.")
     if labels == "auto":
@@ -50,13 +39,13 @@ def framing_for(
     words = {} if lexicon is None else read_lexicon(Path(lexicon).expanduser(), language, encoding)
     aligned = AlignmentFiles(paths, encoding) if paths else None
 
-    if features is not None or frame_step is not None:
+    if features is not None or options.frame_step is not None:
         if model is not None or layer is not None or labels == "tokens":
             raise InputError(
                 "--features takes the place of --model and --layer. Labels then come from "
                 "--alignments, or from the English phone aligner."
             )
-        own = _feature_files(features, frame_step)
+        own = _feature_files(features, options.frame_step)
         return Framing(labels, language, features=own, alignments=aligned, lexicon=words)
     if model is None and not is_english:
         raise InputError(f"The default model is English. Give --model a CTC model for {language}.")
@@ -64,7 +53,7 @@ def framing_for(
     layer = _settle_layer(source, layer)
     if labels == "tokens" and source.kind != "ctc":
         raise InputError(f"Token labels need a CTC model, and {source.name} is not one.")
-    encoder = Model(source, language, device)
+    encoder = Model(source, language, options.device)
     return Framing(labels, language, encoder, layer, alignments=aligned, lexicon=words)
 
 
@@ -82,7 +71,7 @@ def _settle_layer(source: ModelSource, layer: int | None) -> int:
         raise InputError(f"{source.name} describes speakers, not frames. Give a speech encoder.")
     if layer is None:
         return round(2 * source.layers / 3)
-    if whole_number("--layer", layer, 0) > source.layers:
+    if layer > source.layers:
         raise InputError(f"--layer {layer}: {source.name} has layers 0 to {source.layers}.")
     return int(layer)
 

@@ -35,7 +35,7 @@ def render(result: Values, examples: tuple[Example, ...] | None) -> str:
                 partial(plots.draw_curves, curves.table, unit), 5, 3.8
             )
     return render_page(
-        "value.html",
+        "value/value.html",
         aliases=aliases_of(rules) if examples is None else None,
         result=result,
         says=value_wording,

@@ -6,7 +6,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from fairhear.commands.audit.examples import RATE
+from fairhear.audio.excerpts import RATE
 from fairhear.commands.value.review import Example
 from fairhear.report.page import BLUE, GREY, RED
 from fairhear.valuation.figures import BEST_FIRST, BY_PRIORITY, RANDOM, WORST_FIRST

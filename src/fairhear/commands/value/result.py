@@ -7,50 +7,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-import fairhear
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.value.review import SHORTEST_LIST, Burden
 from fairhear.ledger import Ledger
 from fairhear.models.alignment import SILENCE
-from fairhear.result import notebook_view
-from fairhear.valuation.fidelity import Agreement
-from fairhear.valuation.figures import Curves
+from fairhear.result import Result
 from fairhear.valuation.stored import FORMAT_VERSION
+from fairhear.valuation.tables import Tables
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tables:
-    """What comes from the frames alone.
-
-    `checks` has each validation frame's `label`, `predicted`, `weight` and `in_cohort`.
-    """
-
-    utterances: pl.DataFrame
-    frames: pl.DataFrame
-    checks: pl.DataFrame
-    k: int
-    tuning: pl.DataFrame | None
-    mode: str
-    agreement: Agreement | None
-    curves: Curves | None
-    map: pl.DataFrame | None
-    ledger: Ledger
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Values(Tables):
+class Values(Tables, Result):
     """`utterances` is in the corpus's order, and `frames` in that of the ids."""
+
+    command = "value"
+    format_version = FORMAT_VERSION
 
     review: pl.DataFrame
     burdens: tuple[Burden, ...]
     cohort: Rule | None
     shared_speakers: tuple[str, ...]
     validation_ledger: Ledger
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
     out: str | None = None
-
-    _repr_html_ = notebook_view("value")
 
     def accuracy(self, *conditions: pl.Expr) -> float | None:
         """The share of such validation frames that the proxy labels rightly."""
@@ -102,7 +80,7 @@ class Values(Tables):
         both = training.join(checked, on="label", how="full", coalesce=True)
         return both.with_columns(pl.col("frames", "validation_frames").fill_null(0)).sort("label")
 
-    def to_dict(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         return {
             "proxy_accuracy": self.proxy_accuracy,
             "speech_accuracy": self.speech_accuracy,
@@ -122,13 +100,7 @@ class Values(Tables):
             "labels": self.labels.to_dicts(),
             "curves": self.curves and self.curves.to_dict(),
             "shared_speakers": list(self.shared_speakers),
-            "left_out": self.ledger.counts(),
-            "ledger": self.ledger.to_list(),
             "validation_ledger": self.validation_ledger.to_list(),
-            "notes": list(self.notes),
-            "settings": self.settings,
-            "version": fairhear.__version__,
-            "format_version": FORMAT_VERSION,
         }
 
     def _for_cohort(self, cohort: Rule) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from fairhear.audio.excerpts import as_mp3, samples_of
 from fairhear.audio.signal import Samples
 from fairhear.cohorts.rules import Rule
-from fairhear.commands.audit.examples import as_mp3, samples_of
 from fairhear.corpus.formats.review_list import COLUMNS
 
 SHORTEST_LIST = 10

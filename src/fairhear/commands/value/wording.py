@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from fairhear.commands.audit.wording import length, rate
 from fairhear.commands.value.result import Values
 from fairhear.errors import counted
+from fairhear.report.figures import length, rate
 from fairhear.table import has_speakers
 
 _NAMED_COHORTS = 3

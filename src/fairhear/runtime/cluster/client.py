@@ -13,10 +13,10 @@ from uuid import uuid4
 
 import distributed
 
-import fairhear
 from fairhear.errors import InputError
 from fairhear.runtime.cluster.spread import ClusterError
 from fairhear.runtime.cluster.worker import Parcel, Shipment, run_batch, stop
+from fairhear.version import VERSION
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_COUNTS = 5
@@ -53,7 +53,7 @@ def dispatch(
 ) -> Iterator[Any]:
     """The scheduler knows of a few batches for each thread, however many items there are."""
     key = f"fairhear-start-{uuid4().hex}"
-    shipment = Shipment(key, Parcel(start), is_thread_safe, Path.cwd(), fairhear.__version__)
+    shipment = Shipment(key, Parcel(start), is_thread_safe, Path.cwd(), VERSION)
     batches = (Parcel(items[at : at + batch]) for at in range(0, len(items), batch))
     running: set[Any] = set()
     finished: SimpleQueue[Any] = SimpleQueue()

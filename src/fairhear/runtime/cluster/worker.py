@@ -12,10 +12,10 @@ import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 from distributed import get_worker
 
-import fairhear
 from fairhear.errors import InputError
 from fairhear.runtime.cluster.spread import ClusterError
 from fairhear.runtime.workers import on_one_core
+from fairhear.version import VERSION
 
 
 class Parcel:
@@ -64,9 +64,9 @@ def stop(key: str) -> None:
 
 def _start(shipment: Shipment) -> None:
     worker = get_worker()
-    if shipment.version != fairhear.__version__:
+    if shipment.version != VERSION:
         raise ClusterError(
-            f"The worker {worker.address} has fairhear {fairhear.__version__}, and this machine "
+            f"The worker {worker.address} has fairhear {VERSION}, and this machine "
             f"has {shipment.version}. Start the cluster from the same environment."
         )
     # A client that was killed could not stop its own work.

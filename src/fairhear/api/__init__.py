@@ -1,1 +1,0 @@
-"""The public functions: they compose the steps and write the files."""

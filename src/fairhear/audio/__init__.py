@@ -1,0 +1,1 @@
+"""Decoding, clips and their acoustics, and the cached map over clips."""

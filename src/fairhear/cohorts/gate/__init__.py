@@ -1,0 +1,1 @@
+"""Whether a candidate may ship: its change for each cohort, and the verdict."""

@@ -1,0 +1,26 @@
+"""The options that name cohorts and voices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from fairhear.options import FilePath, Kind, ModelName, Options, number
+
+if TYPE_CHECKING:
+    from fairhear.cohorts.rules import Rule
+
+VOICES = "Voices"
+_ONE = Kind("CONDITION|FILE", recorded=False)
+_MANY = Kind("CONDITION|FILE", repeatable=True, recorded=False)
+
+Cohort = Annotated["FilePath | Rule", _ONE]
+MaybeCohort = Annotated["FilePath | Rule | None", _ONE]
+Cohorts = Annotated["FilePath | Rule | Sequence[FilePath | Rule] | None", _MANY]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embedding(Options):
+    embedder: Annotated[ModelName, VOICES] = None
+    """What describes a voice: an encoder or x-vector model, ge2e, or column."""
+    lead: Annotated[float | None, number("SECONDS", 0.2), VOICES] = None
+    """Embed only this much of the start of the speech."""

@@ -1,0 +1,1 @@
+"""The ways to find cohorts: by label, slice, census area and voice."""

@@ -1,0 +1,78 @@
+"""The options of `rebalance`."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fairhear.cohorts.options import Cohort, Cohorts
+from fairhear.corpus.options import OfCorpus, OtherCorpus
+from fairhear.errors import InputError
+from fairhear.options import (
+    FilePath,
+    Flag,
+    Format,
+    Kind,
+    ModelName,
+    OnCluster,
+    Seeded,
+    Share,
+    number,
+    path,
+    share,
+    whole,
+)
+from fairhear.scoring.options import Normalizing
+
+POOL, CHECKS = "Pool", "Checks"
+_CONFIDENCE, _SHARE = share(zero=True), share(0.99)
+_NEEDS = {
+    **dict.fromkeys(("teacher", "pool_cohort", "values", "anyone"), "pool"),
+    "check": "teacher",
+    "baseline": "check",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RebalanceOptions(OfCorpus, Normalizing, Seeded, OnCluster):
+    """Write a training manifest with more of a cohort: labelled by a teacher, or repeated."""
+
+    cohort: Cohort
+    """Whose speech to add."""
+    out: Annotated[FilePath | None, path("PATH"), Flag(required=True)] = None
+    """The manifest to write."""
+    share: Annotated[Share | None, _SHARE] = None
+    """The cohort's share of the hours to reach."""
+    hours: Annotated[float | None, number("HOURS", 0)] = None
+    """Or add this many hours."""
+    max_repeats: Annotated[int | None, whole(0)] = None
+    """The most copies of one utterance: 20, or none with a pool."""
+    to: Format = None
+    """The manifest's format, if its name does not say."""
+    pool: Annotated[OtherCorpus, POOL] = None
+    """Untranscribed speech to draw from."""
+    teacher: Annotated[ModelName, POOL] = None
+    """The recogniser to transcribe it. Otherwise its own hypotheses are used."""
+    pool_cohort: Annotated[Cohorts, POOL] = None
+    """Who in the pool is in the cohort. Of several, all must hold."""
+    anyone: Annotated[bool, POOL] = False
+    """Draw the same hours from all of the pool, as a control."""
+    values: Annotated[FilePath | None, path("FOLDER"), POOL] = None
+    """Draw the best first, by what value wrote for the pool."""
+    min_confidence: Annotated[Share, _CONFIDENCE, POOL] = 0.5
+    """Leave out the teacher's transcripts that are less sure than this."""
+    restyle: Annotated[bool, POOL] = True
+    """Give them the corpus's case, punctuation and spelling of numbers."""
+    check: Annotated[OtherCorpus, CHECKS] = None
+    """References on which the teacher must beat the baseline."""
+    baseline: Annotated[FilePath | None, Kind("NAME|FILE", recorded=False), CHECKS] = None
+    """The baseline, or its hypotheses for those references."""
+    test: Annotated[OtherCorpus, CHECKS] = None
+    """Keep this test set's speakers out."""
+
+    def check_together(self) -> None:
+        if (self.share is None) == (self.hours is None):
+            raise InputError("Give either --share, such as 9%, or --hours to add.")
+        for name, needed in _NEEDS.items():
+            given = getattr(self, name)
+            if given is not None and given is not False and getattr(self, needed) is None:
+                flag = name.replace("_", "-")
+                raise InputError(f"--{flag} has no use without --{needed}. Give both, or neither.")

@@ -1,0 +1,20 @@
+"""The options of `transcribe`."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fairhear.cohorts.options import MaybeCohort
+from fairhear.corpus.options import OfCorpus
+from fairhear.options import FilePath, Flag, Kind, OnCluster, path
+
+
+@dataclass(frozen=True, kw_only=True)
+class TranscribeOptions(OfCorpus, OnCluster):
+    """Run a recogniser: a hypothesis and a confidence for each utterance."""
+
+    model: Annotated[FilePath, Kind("NAME", recorded=False)]
+    """The recogniser: a name on the Hugging Face Hub, or a folder."""
+    out: Annotated[FilePath | None, path("FILE"), Flag(required=True)] = None
+    """A table to write, such as hypotheses.jsonl."""
+    cohort: MaybeCohort = None
+    """For a model with a cohort input: who is in the cohort."""

@@ -1,1 +1,0 @@
-"""Changing the data so that a gap closes, and showing that it did."""

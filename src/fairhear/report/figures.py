@@ -1,0 +1,31 @@
+"""Figures in words, the same in the terminal and in the reports."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fairhear.stats.ratio import Estimate
+
+
+def rate(value: float | None) -> str:
+    return "–" if value is None else f"{value:.1%}"
+
+
+def change(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:+z.1%}" if abs(value) < 0.095 else f"{value:+,.0%}"
+
+
+def length(hours: float) -> str:
+    return f"{hours:,.1f} hours" if hours >= 2 else f"{60 * hours:.1f} minutes"
+
+
+def span(gap: "Estimate") -> str:
+    if gap.interval is None:
+        return "–"
+    low, high = gap.interval
+    return f"{change(low)} or more" if high is None else f"{change(low)} to {change(high)}"
+
+
+def with_span(estimate: "Estimate") -> str:
+    return change(estimate.value) + (f" ({span(estimate)})" if estimate.interval else "")
