@@ -30,6 +30,7 @@ def ours(with_cer=False, **options):
     def run(references, hypotheses):
         # Words remembered from an earlier run would flatter the normaliser.
         spoken._read_token.cache_clear()
+        numerals._read.cache_clear()
         numerals._spell.cache_clear()
         result = fairhear.score(references, hyp=hypotheses, **options)
         return result.to_dict()["wer"] if with_cer else result.wer

@@ -1,4 +1,4 @@
-"""The one error that users can fix, and the wording that its messages share."""
+"""The errors that users can fix, and the wording that their messages share."""
 
 import re
 from collections.abc import Iterable
@@ -17,6 +17,10 @@ class InputError(ValueError):
     def __init__(self, *args: object, code: str = "bad-input") -> None:
         self.code = code
         super().__init__(*(printable_lines(arg) if isinstance(arg, str) else arg for arg in args))
+
+
+class ClusterError(OSError):
+    """A fault of the cluster during a run. Like a full disk, it is never blamed on the corpus."""
 
 
 def printable(line: str) -> str:

@@ -89,9 +89,13 @@ class Options:
         return resolved | {name: value for name, value in values.items() if name not in resolved}
 
 
-@cache
 def options_of(declared: Any) -> tuple[Option, ...]:
     """Of a subclass of `Options`. A command's own come before those that it shares."""
+    return _options_of(declared)
+
+
+@cache
+def _options_of(declared: Any) -> tuple[Option, ...]:
     found, defaults = {}, {each.name: each for each in fields(declared)}
     for owner in declared.__mro__:
         for name, hint in inspect.get_annotations(owner).items():
@@ -110,7 +114,7 @@ def options_of(declared: Any) -> tuple[Option, ...]:
                     heading=marks.get(str),
                     owner=owner,
                 )
-    return tuple(found.values())
+    return tuple(sorted(found.values(), key=lambda option: not option.positional))
 
 
 @cache
@@ -175,7 +179,9 @@ def listed(items: object) -> list[Any]:
 
 def check_choice(flag: str, value: str, choices: Collection[str]) -> str:
     if value not in choices:
-        raise InputError(f"{flag} {value}: choose one of {', '.join(choices)}.")
+        *others, last = choices
+        either = f"{', '.join(others)} or {last}" if others else last
+        raise InputError(f"{flag} {value}: choose {either}.")
     return value
 
 
@@ -209,11 +215,12 @@ def share(most: float = 1.0, *, zero: bool = False) -> Kind:
     return Kind("SHARE", lambda flag, value: fraction(flag, value, most, zero=zero))
 
 
-def number(metavar: str, least: float, below: float = math.inf) -> Kind:
+def number(metavar: str, least: float, below: float = math.inf, of: str | None = None) -> Kind:
     def check(flag: str, value: object) -> float:
         if not isinstance(value, Real) or not least <= float(value) < below:
             limit = f" and below {below:g}" if below < math.inf else ""
-            raise InputError(f"{flag} {value}: give a number, {least:g} or more{limit}.")
+            wanted = f"the number of {of}" if of else f"a number, {least:g} or more{limit}"
+            raise InputError(f"{flag} {value}: give {wanted}.")
         return float(value)
 
     return Kind(metavar, check, float)

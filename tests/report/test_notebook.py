@@ -1,6 +1,5 @@
 import re
 from html.parser import HTMLParser
-from importlib import import_module
 
 import polars as pl
 import pytest
@@ -9,8 +8,6 @@ from simulated import corpus, harder, speakers
 import fairhear
 from fairhear.commands.transcribe.result import Transcription
 from fairhear.ledger import Ledger
-from fairhear.models.listen import Model
-from fairhear.models.source import ModelSource
 
 HOSTILE = "<img/src=x>[bold]&amp;"
 
@@ -34,7 +31,6 @@ def result_of(command, folder):
     condition = f"accent = '{HOSTILE}'"
     twice = table.unpivot(["text", "hypothesis"], index=["id", "speaker", "accent"])
     twice = twice.rename({"variable": "transcriber", "value": "text"})
-    model = Model(ModelSource("tiny", "0", "ctc", 3))
     return {
         "audit": lambda: fairhear.audit(table),
         "score": lambda: fairhear.score([HOSTILE], hyp=["a"], normalize="none", alignments=True),
@@ -42,7 +38,7 @@ def result_of(command, folder):
         "label": lambda: fairhear.label(table, cohort=condition),
         "convert": lambda: fairhear.convert(table, out=folder / f"{HOSTILE}.csv"),
         "transcribe": lambda: Transcription(
-            table, Ledger.of(pl.Series([HOSTILE]), "lost"), model, None
+            table, None, None, ledger=Ledger.of(pl.Series([HOSTILE]), "lost")
         ),
     }[command]()
 
@@ -55,7 +51,7 @@ def test_a_result_shows_its_summary_with_users_text_as_text(command, tmp_path, c
     result = result_of(command, tmp_path)
     page = Page(result._repr_html_())
     assert not capsys.readouterr().out
-    import_module(f"fairhear.report.{command}").summarise(result)
+    result.summarise()
     assert page.text.split() == capsys.readouterr().out.split()
     assert HOSTILE in page.text
     assert page.tags <= {"div", "pre", "table", "thead", "tr", "th", "td"}

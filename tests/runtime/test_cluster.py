@@ -22,11 +22,12 @@ from fairhear import InputError
 from fairhear.audio import clip_map as passes
 from fairhear.audio.acoustics import measure_acoustics
 from fairhear.audio.clips import clips
+from fairhear.errors import ClusterError
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.models.phones import align_rows
 from fairhear.models.source import find_recogniser
 from fairhear.runtime.cluster import client as dispatch
-from fairhear.runtime.cluster.spread import ClusterError, has_cluster, on_cluster, spread
+from fairhear.runtime.cluster.spread import has_cluster, on_cluster, spread
 from fairhear.runtime.cluster.worker import Parcel
 from fairhear.runtime.workers import available_cores, in_processes
 from fairhear.valuation import engine

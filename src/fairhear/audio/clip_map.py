@@ -9,10 +9,10 @@ import polars as pl
 
 from fairhear.audio.clips import Clip, clips
 from fairhear.audio.errors import CHANGED, AudioError, Failures
-from fairhear.errors import InputError
+from fairhear.errors import ClusterError, InputError
 from fairhear.ledger import Ledger
 from fairhear.runtime.cache import Entry, cache_key, is_cached, recall, remember
-from fairhear.runtime.cluster.spread import ClusterError, has_cluster, spread
+from fairhear.runtime.cluster.spread import has_cluster, spread
 from fairhear.runtime.progress import progress
 from fairhear.runtime.workers import Workers, in_threads
 

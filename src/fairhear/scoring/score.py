@@ -66,6 +66,8 @@ def score_table(
 
 
 def _settings(normalizer: Normalizer, costs: str, unit: str) -> Settings:
+    if unit == "auto" and normalizer.name == "none":
+        unit = "word"
     return Settings(normalizer.name, normalizer.language, costs, unit)
 
 

@@ -104,7 +104,7 @@ def test_copies_do_not_narrow_an_interval():
 def test_limits_on_a_gap_and_on_the_worst_cohort(capsys):
     lopsided = system(0.4, Irish=0.8)
     assert judged(lopsided)["passed"]
-    summarise(fairhear.compare(TEST, hyp=[BASE, lopsided]))
+    fairhear.compare(TEST, hyp=[BASE, lopsided]).summarise()
     assert "The gap for accent=Irish widened" in capsys.readouterr().out
     for limit, figure in (({"max_gap_rise": "20%"}, "gap_rise"), ({"max_wer": 0.15}, "wer")):
         found = judged(lopsided, **limit)

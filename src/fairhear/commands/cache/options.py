@@ -13,7 +13,7 @@ class CacheOptions(Options):
 
     clear: bool = False
     """Remove the entries, and never any other file."""
-    older_than: Annotated[float | None, number("DAYS", 0)] = None
+    older_than: Annotated[float | None, number("DAYS", 0, of="days, 0 or more")] = None
     """Remove only those computed this long ago."""
 
     def check_together(self) -> None:

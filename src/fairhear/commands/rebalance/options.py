@@ -41,7 +41,7 @@ class RebalanceOptions(OfCorpus, Normalizing, Seeded, OnCluster):
     """The manifest to write."""
     share: Annotated[Share | None, _SHARE] = None
     """The cohort's share of the hours to reach."""
-    hours: Annotated[float | None, number("HOURS", 0)] = None
+    hours: Annotated[float | None, number("HOURS", 0, of="hours to add")] = None
     """Or add this many hours."""
     max_repeats: Annotated[int | None, whole(0)] = None
     """The most copies of one utterance: 20, or none with a pool."""

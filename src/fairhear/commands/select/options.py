@@ -36,7 +36,7 @@ class SelectOptions(OfCorpus, Seeded, OnDevice):
     """The manifest to write."""
     keep: Annotated[Share | None, share()] = None
     """The share of the hours to keep."""
-    hours: Annotated[float | None, number("HOURS", 1e-6)] = None
+    hours: Annotated[float | None, number("HOURS", 1e-6, of="hours to keep")] = None
     """Or keep this many hours."""
     to: Format = None
     """The manifest's format, if its name does not say."""

@@ -127,7 +127,7 @@ def _check_keys(name: str, given: Keywords, place: str, more: Collection[str] = 
             keys = ", ".join([*more, *allowed])
             raise InputError(f"{place} has no key {key!r}. Its keys are: {keys}.")
         if key not in more and (check := allowed[key].kind.check):
-            check(f"{place} {key} =", value)
+            check(f"{place} {allowed[key].flag}", value)
 
 
 def _chosen(plan: Plan, names: list[str], baseline: str | None) -> list[Arm]:

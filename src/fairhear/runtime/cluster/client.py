@@ -13,8 +13,7 @@ from uuid import uuid4
 
 import distributed
 
-from fairhear.errors import InputError
-from fairhear.runtime.cluster.spread import ClusterError
+from fairhear.errors import ClusterError, InputError
 from fairhear.runtime.cluster.worker import Parcel, Shipment, run_batch, stop
 from fairhear.version import VERSION
 

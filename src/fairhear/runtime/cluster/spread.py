@@ -11,10 +11,6 @@ from fairhear.runtime.workers import Item, Result, Workers, in_processes, in_thr
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
-class ClusterError(OSError):
-    """A fault of the cluster during a run. Like a full disk, it is never blamed on the corpus."""
-
-
 @contextmanager
 def on_cluster(scheduler: object) -> Iterator[None]:
     """Inside, `spread` uses this address or `distributed.Client`. None changes nothing."""

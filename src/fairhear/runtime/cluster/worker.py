@@ -12,8 +12,7 @@ import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 from distributed import get_worker
 
-from fairhear.errors import InputError
-from fairhear.runtime.cluster.spread import ClusterError
+from fairhear.errors import ClusterError, InputError
 from fairhear.runtime.workers import on_one_core
 from fairhear.version import VERSION
 
