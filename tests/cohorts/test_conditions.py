@@ -11,7 +11,7 @@ from fairhear import InputError
 from fairhear.cohorts.files import parse_cohort
 from fairhear.cohorts.rules import LabelRule
 from fairhear.cohorts.searches.labels import groups_of
-from fairhear.corpus.where import matches
+from fairhear.corpus.conditions.where import matches
 
 TABLE = pl.DataFrame(
     {

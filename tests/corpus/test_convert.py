@@ -15,7 +15,7 @@ from support import load_corpus, run_cli
 import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import clips
-from fairhear.corpus.write import write_corpus
+from fairhear.corpus.formats.writer import write_corpus
 from fairhear.runtime.files import atomic_path
 
 TABLES = ["t.csv", "t.tsv", "t.csv.gz", "t.jsonl", "t.jsonl.gz", "t.json", "t.parquet", "t.xlsx"]

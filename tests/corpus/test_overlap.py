@@ -3,7 +3,7 @@ import pytest
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.overlap import shares_clip, shares_speaker
+from fairhear.corpus.overlap.leakage import shares_clip, shares_speaker
 
 
 def rows(**columns):

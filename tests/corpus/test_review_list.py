@@ -2,9 +2,9 @@ import csv
 
 import polars as pl
 
-from fairhear.corpus.columns import ColumnChoices
-from fairhear.corpus.formats import review_list
-from fairhear.corpus.sources import Reader
+from fairhear.corpus.columns.roles import ColumnChoices
+from fairhear.corpus.formats.reader import Reader
+from fairhear.corpus.formats.tables import review_list
 
 FORMULAS = ["=1+1", "@a", "+1", "-ish", " =1", "\t=1", "＝1", "'=1"]
 PLAIN = ["'tis", "a=b"]

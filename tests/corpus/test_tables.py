@@ -18,7 +18,7 @@ from xlsxwriter import Workbook
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus import text_file
+from fairhear.corpus.formats import text_file
 from fairhear.runtime import limits
 from fairhear.table import metadata_columns
 

@@ -9,7 +9,7 @@ from support import load_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.formats.resegment import utterance_of_words
+from fairhear.corpus.formats.transcripts.resegment import utterance_of_words
 
 
 def texts(path, **options):

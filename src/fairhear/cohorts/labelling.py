@@ -3,7 +3,7 @@
 import polars as pl
 
 from fairhear.cohorts.rules import ClassifierRule, Rule
-from fairhear.corpus.columns import unused_name
+from fairhear.corpus.columns.roles import unused_name
 
 IN_COHORT = "in_cohort"
 

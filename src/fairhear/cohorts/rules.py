@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
-from fairhear.corpus.comparisons import all_of
-from fairhear.corpus.labels import Labels, is_label_list
-from fairhear.corpus.labels import group_keys as group_keys
-from fairhear.corpus.where import columns_in, matches
+from fairhear.corpus.columns.labels import Labels, is_label_list
+from fairhear.corpus.columns.labels import group_keys as group_keys
+from fairhear.corpus.conditions.comparisons import all_of
+from fairhear.corpus.conditions.where import columns_in, matches
 from fairhear.errors import InputError
 from fairhear.table import speaker_numbers
 

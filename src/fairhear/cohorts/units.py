@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.corpus.columns import folded
-from fairhear.corpus.copies import originals, with_original_speakers, without_copy_marks
+from fairhear.corpus.columns.roles import folded
+from fairhear.corpus.overlap.copies import originals, with_original_speakers, without_copy_marks
 from fairhear.table import AUDIO_BYTES, speaker_is_known
 
 Numbers = NDArray[np.intp]

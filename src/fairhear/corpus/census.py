@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from fairhear.corpus.columns import ColumnChoices, folded
+from fairhear.corpus.columns.cells import as_name, as_number, typed
+from fairhear.corpus.columns.roles import ColumnChoices, folded
+from fairhear.corpus.formats.reader import Reader
 from fairhear.corpus.options import Table
 from fairhear.corpus.part import Part
-from fairhear.corpus.sources import Reader
-from fairhear.corpus.values import as_name, as_number, typed
 from fairhear.errors import InputError, counted, first_few
 from fairhear.options import FilePath
 from fairhear.table import repeated

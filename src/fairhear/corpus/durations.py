@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fairhear.corpus.writing import for_each_clip
+from fairhear.corpus.formats.written import for_each_clip
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.table import column_or_null, has_values

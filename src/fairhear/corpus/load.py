@@ -7,23 +7,23 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.corpus import blanks
-from fairhear.corpus.columns import ColumnChoices, folded
-from fairhear.corpus.formats.ctm import is_timed_words, words_by_utterance
-from fairhear.corpus.formats.keyed_text import no_ids
-from fairhear.corpus.hypotheses import (
+from fairhear.corpus.columns import blanks
+from fairhear.corpus.columns.audio_paths import ids_from_audio
+from fairhear.corpus.columns.roles import ColumnChoices, folded
+from fairhear.corpus.columns.standardise import as_corpus
+from fairhear.corpus.conditions.where import keep_matching
+from fairhear.corpus.formats.reader import Reader
+from fairhear.corpus.formats.tables.keyed_text import no_ids
+from fairhear.corpus.formats.transcripts.ctm import is_timed_words, words_by_utterance
+from fairhear.corpus.joins.hypotheses import (
     NO_HYPOTHESIS,
     as_hypotheses,
     join_hypotheses,
     settle_missing,
 )
+from fairhear.corpus.joins.speakers import NO_SPEAKERS, join_speaker_table, with_speakers
 from fairhear.corpus.options import Hypotheses, Reading, Source
 from fairhear.corpus.part import Part
-from fairhear.corpus.paths import ids_from_audio
-from fairhear.corpus.sources import Reader
-from fairhear.corpus.speakers import NO_SPEAKERS, join_speaker_table, with_speakers
-from fairhear.corpus.standard import as_corpus
-from fairhear.corpus.where import keep_matching
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.runtime import limits

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.corpus.write import check_replaceable, format_for, write_corpus
+from fairhear.corpus.formats.writer import check_replaceable, format_for, write_corpus
 from fairhear.options import FilePath
 from fairhear.result import Result
 from fairhear.runtime.files import atomic_path

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.corpus.formats import ctm
-from fairhear.corpus.text_file import read_text, suffix_of
+from fairhear.corpus.formats.text_file import read_text, suffix_of
+from fairhear.corpus.formats.transcripts import ctm
 from fairhear.errors import InputError, first_few
 from fairhear.models.alignment import NO_ALIGNMENT, SILENCE, Alignment
 from fairhear.models.textgrid import Interval, interval_tiers

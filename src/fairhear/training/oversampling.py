@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from fairhear.corpus.columns import folded
+from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.durations import MEMBER, SECONDS, first_seconds
 from fairhear.errors import InputError
 from fairhear.table import column_or_null, in_order

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.corpus.text_file import read_text
+from fairhear.corpus.formats.text_file import read_text
 from fairhear.errors import InputError
 from fairhear.models.phones import Lexicon
 from fairhear.scoring.normalize import normalize_texts

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from fairhear.corpus.columns import folded
+from fairhear.corpus.columns.roles import folded
 from fairhear.table import column_or_null, has_speakers
 
 _PERSON = (

@@ -10,9 +10,9 @@ import polars as pl
 from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.rules import Condition, LabelRule, Rule, column_of
 from fairhear.cohorts.searches.identifiers import why_ids
-from fairhear.corpus.columns import folded
-from fairhear.corpus.comparisons import label_name
-from fairhear.corpus.labels import Labels, is_label_list
+from fairhear.corpus.columns.labels import Labels, is_label_list
+from fairhear.corpus.columns.roles import folded
+from fairhear.corpus.conditions.comparisons import label_name
 from fairhear.errors import InputError
 from fairhear.stats.ratio import FEWEST_SPEAKERS
 from fairhear.table import metadata_columns

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.corpus.columns import ColumnChoices, folded
-from fairhear.corpus.formats.excel import new_workbook
+from fairhear.corpus.columns.cells import as_name, typed
+from fairhear.corpus.columns.roles import ColumnChoices, folded
+from fairhear.corpus.formats.reader import Reader
+from fairhear.corpus.formats.tables.excel import new_workbook
 from fairhear.corpus.options import Table
 from fairhear.corpus.part import Part
-from fairhear.corpus.sources import Reader
-from fairhear.corpus.values import as_name, typed
 from fairhear.errors import InputError, counted, first_few
 from fairhear.options import FilePath
 from fairhear.runtime.files import atomic_path

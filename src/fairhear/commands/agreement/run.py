@@ -18,9 +18,9 @@ from fairhear.commands.agreement.options import AgreementOptions
 from fairhear.commands.agreement.result import ADJUDICATED, MAJORITY, OPEN, Agreement
 from fairhear.commands.agreement.transcripts import Passes, load_passes
 from fairhear.commands.agreement.versions import by_utterance, machine_errors, with_versions
-from fairhear.corpus.columns import column_named, unused_name
-from fairhear.corpus.hypotheses import NO_HYPOTHESIS, settle_missing
-from fairhear.corpus.write import write_corpus
+from fairhear.corpus.columns.roles import column_named, unused_name
+from fairhear.corpus.formats.writer import write_corpus
+from fairhear.corpus.joins.hypotheses import NO_HYPOTHESIS, settle_missing
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.options import command, listed

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from fairhear.commands.agreement.options import AgreementOptions
-from fairhear.corpus import blanks
-from fairhear.corpus.columns import ColumnChoices, folded
-from fairhear.corpus.formats.ctm import words_by_utterance
-from fairhear.corpus.hypotheses import as_hypotheses, join_hypotheses
+from fairhear.corpus.columns import blanks
+from fairhear.corpus.columns.cells import as_name, typed
+from fairhear.corpus.columns.roles import ColumnChoices, folded
+from fairhear.corpus.columns.standardise import as_corpus, with_embedded_audio
+from fairhear.corpus.conditions.where import keep_matching
+from fairhear.corpus.formats.reader import Reader
+from fairhear.corpus.formats.transcripts.ctm import words_by_utterance
+from fairhear.corpus.joins.hypotheses import as_hypotheses, join_hypotheses
+from fairhear.corpus.joins.speakers import join_speaker_table, with_speakers
 from fairhear.corpus.part import Part
-from fairhear.corpus.sources import Reader
-from fairhear.corpus.speakers import join_speaker_table, with_speakers
-from fairhear.corpus.standard import as_corpus, with_embedded_audio
-from fairhear.corpus.values import as_name, typed
-from fairhear.corpus.where import keep_matching
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.table import RESERVED, has_values, in_order, with_commands_allowed

@@ -8,7 +8,7 @@ import polars as pl
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.files import dump_rule, hash_speakers
 from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit, Cohort
-from fairhear.corpus.write import write_corpus
+from fairhear.corpus.formats.writer import write_corpus
 from fairhear.runtime.results_folder import RESULT, Content, as_json
 
 FIXED_FILES = (RESULT, "report.html", "utterances.parquet", "speakers.parquet")

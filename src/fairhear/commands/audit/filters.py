@@ -9,7 +9,7 @@ import polars as pl
 from fairhear.cohorts.confidence import confidences
 from fairhear.cohorts.rules import column_of
 from fairhear.commands.audit.options import AuditOptions
-from fairhear.corpus.columns import column_named
+from fairhear.corpus.columns.roles import column_named
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.options import listed

@@ -20,10 +20,10 @@ from fairhear.commands.audit.result import Audit
 from fairhear.commands.audit.search import Search, run_audit
 from fairhear.commands.audit.voices import search_voices
 from fairhear.corpus.census import read_census
-from fairhear.corpus.code_pages import usual_encodings
-from fairhear.corpus.columns import column_named
-from fairhear.corpus.copies import with_original_speakers
+from fairhear.corpus.columns.roles import column_named
+from fairhear.corpus.formats.code_pages import usual_encodings
 from fairhear.corpus.load import load_corpus
+from fairhear.corpus.overlap.copies import with_original_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.listen import Model, transcribe_rows

@@ -18,11 +18,11 @@ from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.verdicts import unclear_blanks
 from fairhear.commands.compare.options import CompareOptions
 from fairhear.commands.compare.result import Comparison
-from fairhear.corpus.columns import column_named
-from fairhear.corpus.copies import with_original_speakers
+from fairhear.corpus.columns.roles import column_named
 from fairhear.corpus.load import Corpus, load_corpus
+from fairhear.corpus.load_several import options_for_each
 from fairhear.corpus.options import Hypotheses
-from fairhear.corpus.several import options_for_each
+from fairhear.corpus.overlap.copies import with_original_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.options import command, listed

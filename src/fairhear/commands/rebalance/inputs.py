@@ -7,8 +7,8 @@ from fairhear.cohorts.rules import Rule
 from fairhear.commands.rebalance.options import RebalanceOptions
 from fairhear.commands.rebalance.teacher_check import TeacherCheck, check_teacher
 from fairhear.corpus.load import Corpus, load_corpus
+from fairhear.corpus.load_several import options_for_each
 from fairhear.corpus.options import Source
-from fairhear.corpus.several import options_for_each
 from fairhear.errors import InputError
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.models.source import find_recogniser

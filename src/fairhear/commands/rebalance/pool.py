@@ -11,7 +11,7 @@ from fairhear.cohorts.gate.pairing import losses_by_side, side_names
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.rebalance.result import PoolUse
 from fairhear.corpus.durations import MEMBER, with_seconds
-from fairhear.corpus.overlap import TEST_SPEAKER, in_test_set, shares_clip
+from fairhear.corpus.overlap.leakage import TEST_SPEAKER, in_test_set, shares_clip
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.table import column_or_null, has_values

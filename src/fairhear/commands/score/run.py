@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fairhear.commands.score.options import ScoreOptions
+from fairhear.corpus.formats.text_file import suffix_of
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.text_file import suffix_of
 from fairhear.errors import InputError, counted
 from fairhear.ledger import Ledger
 from fairhear.options import command
@@ -135,7 +135,7 @@ def _exists(name: str) -> bool:
 
 def _writer(out: Path, corpus: _Input) -> Callable[[Score], None]:
     """Refuses a bad `out` now, before the scoring."""
-    from fairhear.corpus.write import check_replaceable, write_corpus
+    from fairhear.corpus.formats.writer import check_replaceable, write_corpus
 
     def counts(result: Score, file: Path) -> None:
         write_corpus(result.table.with_columns(result.character_counts), file, suffix_of(file)[1:])

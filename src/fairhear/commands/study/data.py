@@ -14,7 +14,7 @@ from fairhear.commands.study.split import SIDE, Shares, assign_roles, thinned
 from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.options import Reading
-from fairhear.corpus.overlap import refuse_test_speakers, with_one_name_each
+from fairhear.corpus.overlap.leakage import refuse_test_speakers, with_one_name_each
 from fairhear.errors import InputError, first_few
 from fairhear.ledger import Ledger
 from fairhear.options import fraction

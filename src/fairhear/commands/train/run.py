@@ -18,8 +18,8 @@ from fairhear.commands.train.options import TrainOptions
 from fairhear.commands.train.recipe import settle_recipe
 from fairhear.commands.train.result import Training
 from fairhear.corpus.load import Corpus
-from fairhear.corpus.overlap import refuse_test_speakers
-from fairhear.corpus.several import with_validation
+from fairhear.corpus.load_several import with_validation
+from fairhear.corpus.overlap.leakage import refuse_test_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models import source

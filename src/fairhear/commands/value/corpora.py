@@ -4,7 +4,7 @@ import polars as pl
 
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.load import Corpus
-from fairhear.corpus.overlap import shares_clip, shares_speaker
+from fairhear.corpus.overlap.leakage import shares_clip, shares_speaker
 from fairhear.errors import InputError, counted, first_few
 
 NAMES = "the corpus", "the validation corpus"

@@ -8,7 +8,7 @@ import polars as pl
 from fairhear.audio.excerpts import as_mp3, samples_of
 from fairhear.audio.signal import Samples
 from fairhear.cohorts.rules import Rule
-from fairhear.corpus.formats.review_list import COLUMNS
+from fairhear.corpus.formats.tables.review_list import COLUMNS
 
 SHORTEST_LIST = 10
 

@@ -20,8 +20,8 @@ from fairhear.commands.value.frames import framing_for, with_teacher_labels
 from fairhear.commands.value.options import ValueOptions
 from fairhear.commands.value.result import Values
 from fairhear.commands.value.review import Example, burdens, examples_of, review_list
-from fairhear.corpus.formats.review_list import write as write_review
-from fairhear.corpus.several import with_validation
+from fairhear.corpus.formats.tables.review_list import write as write_review
+from fairhear.corpus.load_several import with_validation
 from fairhear.errors import counted
 from fairhear.ledger import Ledger
 from fairhear.models.listen import Model

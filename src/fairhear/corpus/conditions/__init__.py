@@ -1,0 +1,1 @@
+"""Conditions that select rows, as `--where` and `--cohort` take them."""

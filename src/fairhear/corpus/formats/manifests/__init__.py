@@ -1,0 +1,1 @@
+"""The formats of speech toolkits, which say where the audio is."""

@@ -1,0 +1,285 @@
+"""Lhotse manifests: cuts, or recordings with supervisions."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from fairhear.corpus.formats.tables.json_records import (
+    Record,
+    present,
+    records,
+    to_table,
+    write_records,
+)
+from fairhear.corpus.formats.text_file import TextFile, open_output, read_text, suffix_of
+from fairhear.corpus.formats.written import Written, for_each_clip, require_audio_files
+from fairhear.corpus.part import Part
+from fairhear.errors import InputError
+from fairhear.table import COMMAND, RESERVED, has_values, repeated
+
+if TYPE_CHECKING:
+    from fairhear.audio.clips import Clip, Header
+
+_OWN_FIELDS = ("text", "speaker", "language", "gender")
+_PLACE = ("id", "recording_id", "start", "duration")
+_SUPERVISION_FIELDS = {*_PLACE, *_OWN_FIELDS, "channel", "custom", "alignment"}
+_CUSTOM_ROLES = ("hypothesis", "confidence", "embedding", "alternatives", "original_id")
+_NOT_CUSTOM = {*RESERVED} - {*_CUSTOM_ROLES}
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ROUNDING_SECONDS = 0.001
+
+
+def manifests_in(folder: Path) -> list[Path]:
+    manifests = [
+        path for path in sorted(folder.iterdir()) if suffix_of(path) in (".json", ".jsonl")
+    ]
+    for kind in ("cuts", "supervisions", "recordings"):
+        if found := [path for path in manifests if kind in path.name]:
+            return found
+    return []
+
+
+def without_paired_recordings(sources: Sequence[object]) -> list[object]:
+    """A recordings manifest listed with its supervisions is not a second corpus."""
+    paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    paired = {_partner(path, "supervisions", "recordings") for path in paths}
+    return [s for s in sources if not (isinstance(s, str | os.PathLike) and Path(s) in paired)]
+
+
+def is_manifest(file: TextFile) -> bool:
+    if not re.search(
+        rb'"(supervisions|tracks|sources|recording_id|PaddingCut)"', file.data[: 2**16]
+    ):
+        return False
+    return _kind(next(records(file), {})) is not None
+
+
+def read(file: TextFile, encoding: str | None) -> Part:
+    name = str(file.path)
+    kind = _kind(next(records(file)))
+    partner = None
+    try:
+        if kind == "cuts":
+            rows = _rows_of_cuts(records(file), name)
+        else:
+            other = "supervisions" if kind == "recordings" else "recordings"
+            partner = _partner(file.path, str(kind), other)
+            found = {kind: list(records(file))}
+            found[other] = list(records(read_text(partner, encoding))) if partner else []
+            rows = list(_rows_of_pair(found["recordings"], found["supervisions"], name))
+    except (KeyError, TypeError, AttributeError, IndexError) as error:
+        problem = f"lacks {error}" if isinstance(error, KeyError) else "has a malformed field"
+        raise InputError(f"{name}: an entry {problem}. Write the manifest with Lhotse.") from None
+    table = _with_unique_ids(to_table(rows, name))
+    table = table.drop(n for n in table.columns if not has_values(table, n) and n != "id")
+    folders = (file.path.parent, file.path.resolve().parent.parent)
+    return Part(table, name, folders, (partner,) if partner else (), fixed_names=True)
+
+
+def _kind(record: Record) -> str | None:
+    if str(record.get("type")).endswith("Cut") or {"supervisions", "start"} <= record.keys():
+        return "cuts"
+    if {"sources", "sampling_rate"} <= record.keys():
+        return "recordings"
+    return "supervisions" if {*_PLACE} <= record.keys() <= _SUPERVISION_FIELDS else None
+
+
+def _partner(path: Path, kind: str, other: str) -> Path | None:
+    if kind not in path.name:
+        return None
+    name = path.name.replace(kind, other).removesuffix(".gz")
+    paths = (path.with_name(f"{name}.gz"), path.with_name(name))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _rows_of_cuts(cuts: Iterator[Record], source: str) -> list[Record]:
+    """A supervision is listed in every cut that it overlaps. It counts in the one that fits best.
+
+    It counts again only in a copy of that cut, which is how a corpus is oversampled.
+    """
+    rows: dict[object, tuple[float, Record]] = {}
+    seen: Counter[object] = Counter()
+    known: set[object] = set()
+    for cut in cuts:
+        if cut.get("type", "MonoCut") not in ("MonoCut", "MultiCut", "Cut"):
+            raise _refusal(source, f"{cut['id']} is a {cut['type']}")
+        whole = {"id": cut["id"], "start": 0, "duration": cut["duration"]}
+        listed = [{"channel": cut.get("channel"), **s} for s in cut.get("supervisions") or [whole]]
+        names = [_identity(supervision, cut, known) for supervision in listed]
+        misfits = [abs(s["start"]) + abs(s["duration"] - cut["duration"]) for s in listed]
+        span = (cut["start"], cut["duration"], frozenset(names))
+        copy = seen[span] // _cuts_per_copy(cut, misfits)
+        seen[span] += 1
+        for name, misfit, supervision in zip(names, misfits, listed, strict=True):
+            if (name, copy) not in rows or misfit < rows[name, copy][0]:
+                rows[name, copy] = misfit, _row_in_cut(supervision, cut, source)
+    return [row for _, row in rows.values()]
+
+
+def _identity(supervision: Record, cut: Record, known: set[object]) -> object:
+    """Its id and its place in the recording, which each cut rounds to its own samples."""
+    recording = supervision.get("recording_id") or (cut.get("recording") or {}).get("id")
+    tick = round((cut["start"] + supervision["start"]) / _ROUNDING_SECONDS)
+    name = (supervision["id"], recording, str(supervision["channel"]))
+    identity = next(filter(known.__contains__, ((name, tick - 1), (name, tick + 1))), (name, tick))
+    known.add(identity)
+    return identity
+
+
+def _cuts_per_copy(cut: Record, misfits: list[float]) -> int:
+    """Trimming makes a cut for each supervision, and those of simultaneous ones are alike.
+
+    So are those that it widens to the same context. It gives them random ids, unlike copies.
+    """
+    if _RANDOM_ID.fullmatch(str(cut["id"])):
+        return len(misfits)
+    return max(1, sum(misfit < _ROUNDING_SECONDS for misfit in misfits))
+
+
+def _row_in_cut(supervision: Record, cut: Record, source: str) -> Record:
+    start = max(0, round(cut["start"] + supervision["start"], 9))
+    custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
+    row = _row(supervision | {"start": start, "custom": custom}, cut.get("recording"), source)
+    return row | {"cut_id": cut["id"] if cut["id"] != row["id"] else None}
+
+
+def _rows_of_pair(
+    recordings: list[Record], supervisions: list[Record], source: str
+) -> Iterator[Record]:
+    by_id = {recording["id"]: recording for recording in recordings}
+    for supervision in supervisions:
+        yield _row({"channel": 0, **supervision}, by_id.get(supervision["recording_id"]), source)
+    if not supervisions:
+        for recording in recordings:
+            whole = {"id": recording["id"], "start": None, "duration": recording["duration"]}
+            yield _row(whole, recording, source)
+
+
+def _row(supervision: Record, recording: Record | None, source: str) -> Record:
+    custom = supervision.get("custom") or {}
+    row = {(f"source_{key}" if key in _NOT_CUSTOM else key): custom[key] for key in custom}
+    row |= present({name: supervision.get(name) for name in _OWN_FIELDS})
+    row |= {
+        "id": supervision["id"],
+        "recording_id": supervision.get("recording_id"),
+        "offset": supervision["start"],
+        "duration": supervision["duration"],
+    }
+    return row | (_sound(recording, supervision.get("channel"), source) if recording else {})
+
+
+def _sound(recording: Record, channel: int | list[int] | None, source: str) -> Record:
+    # Resampling changes neither the times nor the sound, and loading resamples anyway.
+    changes = [step["name"] for step in recording.get("transforms") or []]
+    if changes := [name for name in changes if name != "Resample"]:
+        raise _refusal(source, f"the recording {recording['id']} has the transform {changes[0]}")
+    stored = recording["sources"]
+    if channel is None:
+        channel = [number for file in stored for number in file["channels"]]
+    wanted = channel if isinstance(channel, list) else [channel]
+    for file in stored:
+        if len(wanted) == 1 and wanted[0] in file["channels"]:
+            index = file["channels"].index(wanted[0])
+        elif sorted(wanted) == sorted(file["channels"]):
+            index = None
+        else:
+            continue
+        if file["type"] == "command":
+            return {"audio": f"{file['source'].strip()} |", "channel": index, COMMAND: False}
+        if file["type"] not in ("file", "url"):
+            raise _refusal(source, f"the recording {recording['id']} is stored as {file['type']}")
+        return {"audio": file["source"], "channel": index}
+    raise _refusal(source, f"no one file of {recording['id']} has just the channels {wanted}")
+
+
+def _refusal(source: str, what: str) -> InputError:
+    return InputError(
+        f"{source}: {what}, which only Lhotse can render. "
+        "Save the audio with CutSet.save_audios, and use the cuts that it returns."
+    )
+
+
+def _with_unique_ids(table: pl.DataFrame) -> pl.DataFrame:
+    """Copies of a cut share their supervision's id."""
+    if "cut_id" not in table.columns or not len(repeated(table["id"])):
+        return table
+    own = pl.format("{}-{}", pl.col("cut_id").fill_null(pl.col("id")), "id")
+    return table.with_columns(id=pl.when(pl.col("id").is_unique()).then("id").otherwise(own))
+
+
+def write(table: pl.DataFrame, out: Path) -> Written:
+    """Cuts if `out` names a JSON file; otherwise a folder of cuts, recordings and supervisions."""
+    require_audio_files(table, "Lhotse")
+    headers: dict[str | None, Header] = {}
+
+    def describe(clip: "Clip") -> "Header":
+        if clip.audio not in headers:
+            headers[clip.audio] = clip.header()
+        clip.check_against(headers[clip.audio])
+        return headers[clip.audio]
+
+    table, described, ledger = for_each_clip(table, describe)
+    recordings: dict[str, Record] = {}
+    names: set[str] = set()
+    cuts = []
+    for row, header in zip(table.iter_rows(named=True), described, strict=True):
+        if row["audio"] not in recordings:
+            name = row.get("recording_id") or row["id"]
+            while name in names:
+                name = f"{name}-{len(names)}"
+            names.add(name)
+            recordings[row["audio"]] = _recording(name, row, header)
+        cuts.append(_cut(row, recordings[row["audio"]]))
+    if suffix_of(out) == ".json":
+        with open_output(out) as output:
+            output.write(json.dumps(cuts, ensure_ascii=False, default=str).encode())
+    elif suffix_of(out) == ".jsonl":
+        write_records(cuts, out)
+    else:
+        out.mkdir(parents=True, exist_ok=True)
+        write_records(cuts, out / "cuts.jsonl.gz")
+        write_records(recordings.values(), out / "recordings.jsonl.gz")
+        supervisions = (cut["supervisions"][0] | {"start": cut["start"]} for cut in cuts)
+        write_records(supervisions, out / "supervisions.jsonl.gz")
+    return Written(ledger=ledger)
+
+
+def _recording(name: str, row: Record, header: "Header") -> Record:
+    channels = list(range(header.channels))
+    source = {"type": "file", "channels": channels, "source": row["audio"]}
+    if row.get(COMMAND) is not None:
+        source |= {"type": "command", "source": row["audio"].removesuffix("|").strip()}
+    return {
+        "id": name,
+        "sources": [source],
+        "sampling_rate": header.rate,
+        "num_samples": header.frames,
+        "duration": header.seconds,
+        "channel_ids": channels,
+    }
+
+
+def _cut(row: Record, recording: Record) -> Record:
+    start = row.get("offset") or 0.0
+    # Lhotse allows nothing past the end of a recording, not even a rounding error.
+    duration = round(recording["duration"] - start, 9)
+    if row.get("offset") is not None and row.get("duration") is not None:
+        duration = min(duration, row["duration"])
+    channel: Any = row.get("channel")
+    if channel is None:
+        channel = recording["channel_ids"] if len(recording["channel_ids"]) > 1 else 0
+    own = {name: row[name] for name in _OWN_FIELDS if isinstance(row.get(name), str)}
+    custom = {name: row[name] for name in row if name not in _NOT_CUSTOM and name not in own}
+    place = {"id": row["id"], "start": start, "duration": duration, "channel": channel}
+    supervision = place | {"recording_id": recording["id"], "start": 0.0} | own
+    return place | {
+        "supervisions": [present(supervision | {"custom": present(custom) or None})],
+        "recording": recording,
+        "type": "MultiCut" if isinstance(channel, list) else "MonoCut",
+    }

@@ -1,0 +1,1 @@
+"""Formats of transcripts alone, often with times."""

@@ -1,0 +1,134 @@
+"""Writing a corpus in any format, and never over something that matters."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.corpus.columns.roles import unused_name, usual_role
+from fairhear.corpus.formats.manifests import audio_folder, kaldi_writer, lhotse, nemo
+from fairhear.corpus.formats.tables import delimited, excel, json_records, keyed_text, parquet
+from fairhear.corpus.formats.text_file import is_compressed, suffix_of
+from fairhear.corpus.formats.written import Written
+from fairhear.errors import InputError
+from fairhear.runtime.receipts import Receipt
+from fairhear.table import AUDIO_BYTES, COMMAND, has_speakers, has_values, metadata_columns
+
+_MANIFESTS = {
+    "kaldi": kaldi_writer.write,
+    "nemo": nemo.write,
+    "lhotse": lhotse.write,
+    "audiofolder": audio_folder.write,
+}
+_TABLES = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
+FORMATS = (*_MANIFESTS, *_TABLES, "text")
+_RECEIPT = ".fairhear"
+
+
+def write_corpus(table: pl.DataFrame, out: str | Path, to: str | None = None) -> Written:
+    """Write the file or folder `out`. Rows whose audio is needed and unusable go in the ledger."""
+    out = Path(out)
+    to = format_for(table, out, to)
+    if out.is_dir() and any(out.iterdir()):
+        raise InputError(f"{out} is a folder with files in it. Choose another name.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    if "speaker" in table.columns and not has_speakers(table):
+        table = table.drop("speaker")
+    if to == "text":
+        return Written(keyed_text.write(table, out))
+    notes: list[str] = []
+    if to not in ("kaldi", "lhotse"):
+        table, notes = _without_role_names(table)
+    written = _write_table(table, out, to) if to in _TABLES else _MANIFESTS[to](table, out)
+    if out.is_dir():
+        Receipt.of(out, _files_in(out)).write(out / _RECEIPT)
+    if to in _MANIFESTS and has_values(table, "alternatives") and table["alternatives"].any():
+        notes.append("The text keeps sclite's markup, such as { a / the }. Trainers see words.")
+    return replace(written, notes=(*written.notes, *notes))
+
+
+def _without_role_names(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Metadata called `sentence` or `path` would be taken for the text or audio when read back."""
+    names = {name: unused_name(name, table) for name in metadata_columns(table) if usual_role(name)}
+    notes = [f"The metadata column {old} was written as {new}." for old, new in names.items()]
+    return table.rename(names), notes
+
+
+def format_for(table: pl.DataFrame, out: Path, to: str | None) -> str:
+    """The format asked for, or else the one that the name implies."""
+    suffix = suffix_of(out)[1:]
+    if to is not None and to.lower() not in FORMATS:
+        raise InputError(f"--to {to}: choose one of {', '.join(FORMATS)}.")
+    if to is not None:
+        to = to.lower()
+        # Formats are recognised by name when read, so a misleading name could not be read back.
+        alike = ({"csv", "tsv"}, {"json", "jsonl", "nemo", "lhotse"})
+        if suffix in _TABLES and to != suffix and not any({to, suffix} <= kin for kin in alike):
+            raise InputError(f"--to {to} does not fit the name {out.name}. Change one of them.")
+    elif suffix in ("json", "jsonl") and has_values(table, "audio") and "cuts" in out.name:
+        to = "lhotse"
+    elif suffix == "json" and has_values(table, "audio"):
+        to = "nemo"
+    elif suffix in _TABLES:
+        to = suffix
+    elif suffix == "txt" or out.name == "text":
+        to = "text"
+    elif not suffix and not is_compressed(out):
+        to = "kaldi"
+    else:
+        raise InputError(f"{out.name} implies no format. Add --to with: {', '.join(FORMATS)}.")
+    if to in ("xlsx", "parquet") and (suffix not in (to, "pq") or is_compressed(out)):
+        raise InputError(f"The name of a {to} file must end in .{to}, unlike {out.name}.")
+    return to
+
+
+def check_replaceable(out: Path, inputs: Iterable[Path], table: pl.DataFrame) -> None:
+    """Refuse an `out` that is an input, or a folder with anything that fairhear did not write."""
+    if not out.exists():
+        return
+    target = out.resolve()
+    for path in map(Path.resolve, inputs):
+        if path.is_relative_to(target) or target.samefile(path):
+            raise InputError(
+                f"Writing {out} would overwrite the input {path}. Choose another name."
+            )
+    if has_values(table, "audio"):
+        audio = table["audio"]
+        if ((audio == str(target)) | audio.str.starts_with(f"{target}/")).any():
+            raise InputError(f"Writing {out} would overwrite the audio. Choose another name.")
+    if out.is_dir():
+        receipt = Receipt.read(out / _RECEIPT)
+        ours = receipt.names
+        for name in _files_in(out):
+            if name not in ours or not receipt.covers(out, name):
+                raise InputError(
+                    f"{out} holds files that fairhear did not write, or that were changed since, "
+                    f"such as {name}. Choose a new or empty folder."
+                )
+
+
+def _files_in(folder: Path) -> list[str]:
+    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(path.relative_to(folder).as_posix() for path in files if path.name != _RECEIPT)
+
+
+def _write_table(table: pl.DataFrame, out: Path, to: str) -> Written:
+    notes = []
+    if has_values(table, COMMAND):
+        notes.append("Audio commands were written as text. They are never run from a table.")
+    table = table.drop(COMMAND, strict=False)
+    if AUDIO_BYTES in table.columns and to != "parquet":
+        table = table.drop(AUDIO_BYTES, "audio")
+        notes.append("The audio inside the corpus was left out. Parquet and audiofolder keep it.")
+    if to in ("csv", "tsv"):
+        delimited.write(table, out, "," if to == "csv" else "\t")
+    else:
+        writers = {
+            "xlsx": excel.write,
+            "json": json_records.write_array,
+            "jsonl": json_records.write_lines,
+            "parquet": parquet.write,
+        }
+        writers[to](table, out)
+    return Written(tuple(notes))

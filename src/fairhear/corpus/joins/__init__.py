@@ -1,0 +1,1 @@
+"""Adding other tables to a corpus: hypotheses, speakers, more corpora."""

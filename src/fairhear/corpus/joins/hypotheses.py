@@ -1,0 +1,208 @@
+"""Joining hypotheses to a corpus by id, and what a missing one means."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.corpus.columns.audio_paths import ids_from_audio, without_extension
+from fairhear.corpus.columns.roles import REFERENCE_NAMES, ColumnChoices, folded
+from fairhear.corpus.columns.standardise import standardise, with_embedded_audio
+from fairhear.corpus.part import Part
+from fairhear.errors import InputError, counted, first_few
+from fairhear.ledger import Ledger
+from fairhear.table import column_or_null, has_values, marked_to_ignore
+
+NO_HYPOTHESIS = "no hypothesis"
+NOT_IN_CORPUS = "hypothesis for an id that is not in the corpus"
+
+
+def as_hypotheses(part: Part, choices: ColumnChoices) -> Part:
+    """`id`, `hypothesis` and perhaps `confidence`, whatever the source calls them."""
+    part = with_embedded_audio(part)
+    words = choices.find("hypothesis", part)
+    if words is None:
+        words = choices.find("text", part)
+        if words is None or folded(words) in REFERENCE_NAMES.split():
+            raise InputError(
+                f"{part.name} has no hypothesis column among "
+                f"{first_few(map(repr, part.table.columns), part.table.width)}. Give it a header "
+                "row such as id, hypothesis, or name the column with --column hypothesis=NAME."
+            )
+    sources = {"hypothesis": words, "id": choices.find("id", part)}
+    located = () if sources["id"] else ("audio", "offset", "channel")
+    sources |= {role: choices.find(role, part) for role in ("confidence", *located)}
+    if not sources["id"] and not sources["audio"]:
+        raise InputError(
+            f"{part.name} has no id column, and hypotheses are never matched by position. "
+            "Name the column with --column id=NAME."
+        )
+    if sources["id"]:
+        needed = dict.fromkeys(name for name in sources.values() if name)
+        part = part.with_table(part.table[list(needed)])
+    part = standardise(replace(part, folders=()), {"text": None, **sources})
+    kept = [name for name in ("id", "hypothesis", "confidence") if name in part.table.columns]
+    return part.with_table(part.table[kept])
+
+
+def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
+    """The corpus with these hypotheses, null where it has none, and a ledger of the spare ones."""
+    if corpus.key == "position":
+        raise InputError(
+            f"{corpus.name} has no id column, and hypotheses are never matched by position. "
+            "Name the column with --column id=NAME."
+        )
+    table, given = corpus.table, hypotheses.table
+    notes = list(hypotheses.notes)
+    if has_values(table, "hypothesis"):
+        notes.append("The hypotheses given replace those in the corpus.")
+    table = table.drop("hypothesis", "confidence", strict=False)
+    # Two files of one recording each, such as ref.srt and hyp.srt, need no names to be paired.
+    if table["id"].equals(given["id"]) or corpus.id_source == hypotheses.id_source == "file name":
+        table = table.hstack(given.drop("id"))
+        return corpus.with_table(table, *notes, *_copy_warning(table)), Ledger()
+
+    rows = _look_up(table["id"], given["id"])
+    exact = rows.count()
+    rows = _match_loosely(corpus, given["id"], rows)
+    if not rows.count():
+        raise InputError(
+            f"No id in {hypotheses.name} ({first_few(given['id'], given.height)}) matches one in "
+            f"{corpus.name} ({first_few(table['id'], table.height)}), or none does so "
+            "unambiguously. Paths in different folders never match. Check the files, or name the "
+            "id column with --column id=NAME."
+        )
+    if loose := rows.count() - exact:
+        notes.append(
+            f"{counted(loose, 'utterance')} matched a hypothesis by file name or another "
+            "spelling of the id."
+        )
+    table = table.hstack(given.drop("id").select(pl.all().gather(rows)))
+    spare = Ledger.of(given["id"].filter(_is_spare(given["id"], rows)), NOT_IN_CORPUS)
+    return corpus.with_table(table, *notes, *_copy_warning(table)), spare
+
+
+def _copy_warning(table: pl.DataFrame) -> list[str]:
+    if "text" in table.columns and table["text"].equals(table["hypothesis"]):
+        return [
+            "Every hypothesis equals its reference. If the references were read by mistake, "
+            "name the right column with --column hypothesis=NAME."
+        ]
+    return []
+
+
+def settle_missing(
+    part: Part, missing: str, excused: pl.Series | None = None
+) -> tuple[Part, pl.DataFrame]:
+    """Apply `--missing` to null hypotheses. Returns the rows kept and those skipped.
+
+    The ids `excused` are those that the user has already called missing: they are no error.
+    """
+    table = part.table
+    if "hypothesis" not in table.columns:
+        return part, table.clear()
+    lacking = table["hypothesis"].is_null()
+    if "text" in table.columns and lacking.any():
+        # A row that is not to be scored needs no hypothesis.
+        lacking &= table["text"].is_not_null() & ~marked_to_ignore(table["text"])
+    if missing == "error" and excused is not None and len(excused):
+        unexplained = lacking & ~table["id"].is_in(excused.implode())
+        missing, lacking = ("error", unexplained) if unexplained.any() else ("skip", lacking)
+    count = int(lacking.sum())
+    if not count:
+        return part, table.clear()
+    how_many = f"{count:,} of {counted(table.height, 'utterance')}"
+    if missing == "empty":
+        filled = table.with_columns(pl.col("hypothesis").fill_null(""))
+        note = f"No hypothesis for {how_many}: scored as empty output."
+        return part.with_table(filled, note), table.clear()
+    if missing == "skip" and count < table.height:
+        note = f"No hypothesis for {how_many}: skipped, which flatters a system that failed there."
+        return part.with_table(table.filter(~lacking), note), table.filter(lacking)
+    raise InputError(
+        f"No hypothesis for {how_many}: {first_few(table['id'].filter(lacking), count)}. "
+        "Use --missing empty to score them as silence, or --missing skip to leave them out.",
+        code="no-hypothesis",
+    )
+
+
+def _look_up(keys: pl.Series, among: pl.Series) -> pl.Series:
+    """For each key, its row in `among`. Neither repeats a value other than null."""
+    rows = among.to_frame("key").with_row_index("row")
+    return keys.to_frame("key").join(rows, on="key", how="left", maintain_order="left")["row"]
+
+
+def _is_spare(ids: pl.Series, rows: pl.Series) -> pl.Series:
+    return pl.repeat(True, len(ids), eager=True).scatter(rows.drop_nulls(), False)
+
+
+def _match_loosely(corpus: Part, ids: pl.Series, rows: pl.Series) -> pl.Series:
+    """Match what is left by ever fewer folders, each only where no other row shares the name."""
+    if rows.count() == min(len(rows), len(ids)):
+        return rows
+    # sclite ignores the case of ids.
+    spell = partial(_spelt, ignore_case="alternatives" in corpus.table.columns)
+    given = spell(ids)
+    written = spell(_audio_as_written(corpus)) if _depth(given) else None
+    for names in map(spell, _names_of(corpus.table)):
+        shared = min(_depth(names), _depth(given))
+        # One more folder than both have tells `a` from `x/a`. Few corpora need it.
+        for folders in (shared, shared + 1, *reversed(range(shared))):
+            ours, theirs = _tail(names, folders), _tail(given, folders)
+            found = _look_up(
+                _only(ours, ours.is_unique() & rows.is_null()),
+                _only(theirs, theirs.is_unique() & _is_spare(ids, rows)),
+            )
+            if written is not None:
+                # An id without a folder says nothing against one, but the row's audio may.
+                place = names.zip_with(names.str.contains("/", literal=True), written)
+                found = _only(found, ~_folders_disagree(place, given.gather(found)))
+            rows = rows.fill_null(found)
+            if rows.count() == min(len(rows), len(ids)):
+                return rows
+    return rows
+
+
+def _folders_disagree(ours: pl.Series, theirs: pl.Series) -> pl.Series:
+    """Where two paths have the same file name, and neither is the end of the other."""
+    a, b = pl.lit("/" + ours), pl.lit("/" + theirs)
+    agree = pl.select(a.str.ends_with(b) | b.str.ends_with(a)).to_series()
+    return ((_tail(ours, 0) == _tail(theirs, 0)) & ~agree).fill_null(False)
+
+
+def _audio_as_written(corpus: Part) -> pl.Series:
+    """Without the folder that a relative path was taken to start from."""
+    paths = corpus.table.with_columns(column_or_null(corpus.table, "audio", pl.String))["audio"]
+    starts = {f"{folder.resolve()}/" for folder in (*corpus.folders, Path())}
+    for start in sorted(starts, key=len, reverse=True):
+        paths = paths.str.strip_prefix(start)
+    return paths
+
+
+def _only(values: pl.Series, wanted: pl.Series) -> pl.Series:
+    return pl.select(pl.when(wanted).then(values)).to_series()
+
+
+def _names_of(table: pl.DataFrame) -> Iterator[pl.Series]:
+    yield table["id"]
+    yield from (table[name] for name in ("original_id", "cut_id") if name in table.columns)
+    if "audio" in table.columns:
+        yield ids_from_audio(table)
+
+
+def _spelt(names: pl.Series, *, ignore_case: bool) -> pl.Series:
+    names = without_extension(names).str.normalize("NFC").str.replace_all(r"[/\\]+(\./)*", "/")
+    names = names.str.replace(r"^(.*/)?\.\./|^\.?/", "")
+    return names.str.to_lowercase() if ignore_case else names
+
+
+def _depth(paths: pl.Series) -> int:
+    return int(paths.str.count_matches("/", literal=True).fill_null(0).to_numpy().max())
+
+
+def _tail(paths: pl.Series, folders: int) -> pl.Series:
+    if _depth(paths) <= folders:
+        return paths
+    return paths.str.split("/").list.tail(folders + 1).list.join("/")

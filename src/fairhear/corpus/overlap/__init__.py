@@ -1,0 +1,1 @@
+"""The same speech or the same people, under other names."""
