@@ -7,8 +7,8 @@ import torch
 from transducer import inputs
 
 from fairhear.training.transducer_loss import transducer_loss
-from fairhear.valuation.neighbours import nearest
 from fairhear.valuation.shapley import Game, knn_shapley
+from fairhear.valuation.shapley.neighbours import nearest
 
 # Batch, frames, targets, classes.
 LATTICES = [(16, 150, 20, 256), (8, 200, 40, 1024), (32, 400, 60, 1024)]

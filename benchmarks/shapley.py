@@ -28,8 +28,8 @@ from threadpoolctl import threadpool_info
 
 import fairhear
 from fairhear.runtime.workers import available_cores
-from fairhear.valuation.neighbours import nearest
 from fairhear.valuation.shapley import knn_shapley
+from fairhear.valuation.shapley.neighbours import nearest
 
 HERE = Path(__file__).parent
 PYDVL_PYTHON = HERE.parent / ".venv-pydvl" / "bin" / "python"

@@ -19,11 +19,16 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import fairhear
 from fairhear.models.listen import Model
 from fairhear.models.source import DEFAULT_ENCODER, find_model
-from fairhear.valuation.coverage import Coverage
-from fairhear.valuation.framing import Framing
+from fairhear.valuation.frames.extraction import FrameExtractor
+from fairhear.valuation.frames.projection import Projection
+from fairhear.valuation.frames.proxy import (
+    first_kept,
+    majority,
+    nearest_of_others,
+    neighbour_labels,
+)
 from fairhear.valuation.planting import plant_errors
-from fairhear.valuation.proxy import first_kept, majority, nearest_of_others, neighbour_labels
-from fairhear.valuation.reduction import Projection
+from fairhear.valuation.priority.coverage import Coverage
 
 SEEDS = 0, 1, 2
 PLANTED, K, RANDOM_DRAWS = 0.15, 8, 5
@@ -35,7 +40,7 @@ class Judge:
     """The proxy's accuracy on a test corpus, for any subset of a training corpus's frames."""
 
     def __init__(self, train, test, scratch):
-        self._framing = Framing("phones", model=Model(find_model(DEFAULT_ENCODER)), layer=8)
+        self._framing = FrameExtractor("phones", model=Model(find_model(DEFAULT_ENCODER)), layer=8)
         self._scratch, self.train = scratch, self._framing.frames(train, "", scratch / "train")
         self._test = self._framing.frames(test, "", scratch / "test").points
         self._near = nearest_of_others(self.train.points, self._test, 512)

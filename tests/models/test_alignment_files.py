@@ -7,7 +7,7 @@ from toy_frames import textgrid
 from fairhear import InputError
 from fairhear.models.alignment import NO_ALIGNMENT
 from fairhear.models.alignment_files import AlignmentFiles
-from fairhear.valuation.lexicon import read_lexicon
+from fairhear.valuation.frames.lexicon import read_lexicon
 
 
 def aligned(paths, **columns):

@@ -30,7 +30,7 @@ from fairhear.runtime.cluster import client as dispatch
 from fairhear.runtime.cluster.spread import has_cluster, on_cluster, spread
 from fairhear.runtime.cluster.worker import Parcel
 from fairhear.runtime.workers import available_cores, in_processes
-from fairhear.valuation import engine
+from fairhear.valuation.shapley import cached
 
 
 def local_cluster(workers, **options):
@@ -138,12 +138,12 @@ def test_shapley_values_equal_the_local_ones(cluster, client, empty_cache, monke
     random = np.random.default_rng(0)
     x, y = random.normal(size=(4000, 8)).astype(np.float32), random.integers(4, size=4000)
     game = x[:3000], y[:3000], x[3000:], y[3000:], 8
-    monkeypatch.setattr(engine, "_SLICE_ROWS", 240)
-    local = engine.shapley_values(*game, mode=mode, device="cpu")
+    monkeypatch.setattr(cached, "_SLICE_ROWS", 240)
+    local = cached.shapley_values(*game, mode=mode, device="cpu")
     empty_cache()
     tasks_before = cluster.scheduler.n_tasks
     with on_cluster(client):
-        remote = engine.shapley_values(*game, mode=mode, device="cpu")
+        remote = cached.shapley_values(*game, mode=mode, device="cpu")
     assert cluster.scheduler.n_tasks > tasks_before + 5
     np.testing.assert_array_equal(remote.values, local.values)
     np.testing.assert_array_equal(remote.predictions, local.predictions)

@@ -15,8 +15,8 @@ from fairhear.runtime.writable import temporary_caches
 
 COMPILE = """
 import numpy as np
-from fairhear.valuation import players
-print(players.__file__)
+from fairhear.valuation.shapley import recursion
+print(recursion.__file__)
 """
 USE_CACHES = """
 import matplotlib

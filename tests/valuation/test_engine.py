@@ -9,9 +9,10 @@ from scipy.stats import spearmanr
 from shapley_support import SHAPES, problem, value_rows
 
 from fairhear.runtime.cluster.spread import on_cluster
-from fairhear.valuation import arrays, engine, fast, fidelity, shapley, sweeps
-from fairhear.valuation.engine import choose_mode, shapley_values
-from fairhear.valuation.neighbours import nearest
+from fairhear.valuation.shapley import arrays, cached, exact
+from fairhear.valuation.shapley.approximate import agreement, game, jobs
+from fairhear.valuation.shapley.cached import choose_mode, shapley_values
+from fairhear.valuation.shapley.neighbours import nearest
 
 
 @pytest.fixture(autouse=True)
@@ -21,8 +22,8 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_slices(monkeypatch):
-    monkeypatch.setattr(engine, "_SLICE_ROWS", 96)
-    monkeypatch.setattr(fast, "_PIECE_ROWS", 2500)
+    monkeypatch.setattr(cached, "_SLICE_ROWS", 96)
+    monkeypatch.setattr(game, "_PIECE_ROWS", 2500)
 
 
 def frames(size, queries=200, dimensions=16, noise=0.0):
@@ -54,7 +55,7 @@ def test_exact_slices_equal_one_game(small_slices):
 def test_the_mode_is_chosen_by_size(monkeypatch):
     assert choose_mode(500_000, 768, 20_000) == "exact"
     assert choose_mode(3_000_000, 768, 20_000) == choose_mode(18_000_000, 64, 100) == "fast"
-    monkeypatch.setattr(engine, "_MOST_EXACT_WORK", 1000)
+    monkeypatch.setattr(cached, "_MOST_EXACT_WORK", 1000)
     assert shapley_values(*frames(500)[0], 8).mode == "fast"
 
 
@@ -77,7 +78,7 @@ def test_fast_values_track_exact_ones_in_every_part_even_outside_all_heads(utili
 
 @pytest.mark.parametrize("k", [1, 4])
 def test_fast_values_of_players_track_exact_ones(k, monkeypatch):
-    monkeypatch.setattr(fast, "_SAMPLED_ROWS", (4000, 2**20))
+    monkeypatch.setattr(game, "_SAMPLED_ROWS", (4000, 2**20))
     data, options = frames(24_000, dimensions=120, noise=0.1)
     options["players"] = np.arange(24_000) // 12
     exact, rough = (shapley_values(*data, k, mode=mode, **options) for mode in ("exact", "fast"))
@@ -86,7 +87,7 @@ def test_fast_values_of_players_track_exact_ones(k, monkeypatch):
 
 
 def test_the_reported_agreement_is_near_the_true_one_and_falls_with_it(monkeypatch):
-    monkeypatch.setattr(fidelity, "_MOST_WORK", 10**9)
+    monkeypatch.setattr(agreement, "_MOST_WORK", 10**9)
     data, groups = frames(20_000, 400, dimensions=120, noise=0.1)
     exact = shapley_values(*data, 8, mode="exact", **groups)
     for dimensions, (low, high) in {32: (0.99, 1), 2: (0.2, 0.9)}.items():
@@ -114,7 +115,7 @@ def test_a_crowd_of_identical_rows_does_not_swell_the_heads(monkeypatch):
     (x, y, valid_x, valid_y), _ = frames(40_000, 20)
     x[::2] = valid_x[:10] = 0
     entries = []
-    monkeypatch.setattr(engine, "remember", lambda key, entry: entries.append(entry))
+    monkeypatch.setattr(cached, "remember", lambda key, entry: entries.append(entry))
     result = shapley_values(x, y, valid_x, valid_y, 8, mode="fast", rank=100)
     assert 20 * 50 < sum(len(entry.get("rows", ())) for entry in entries) < 20 * 300
     np.testing.assert_array_equal(
@@ -123,7 +124,7 @@ def test_a_crowd_of_identical_rows_does_not_swell_the_heads(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("mode", "module", "job"), [("exact", engine, "_tally"), ("fast", fast, "sweep_piece")]
+    ("mode", "module", "job"), [("exact", cached, "_tally"), ("fast", game, "sweep_piece")]
 )
 def test_an_interrupted_run_repeats_no_slice(mode, module, job, small_slices, monkeypatch):
     (data, groups), work, calls = frames(7000), getattr(module, job), []
@@ -135,12 +136,12 @@ def test_an_interrupted_run_repeats_no_slice(mode, module, job, small_slices, mo
         return work(*arguments)
 
     monkeypatch.setattr(module, job, dies_once)
-    monkeypatch.setattr(engine, "measure_agreement", lambda *_: fidelity.Agreement(1, 1, 1, 1, 1))
+    monkeypatch.setattr(cached, "measure_agreement", lambda *_: agreement.Agreement(1, 1, 1, 1, 1))
     with pytest.raises(KeyboardInterrupt):
         shapley_values(*data, 8, mode=mode, **groups)
     resumed, again = (shapley_values(*data, 8, mode=mode, **groups) for _ in range(2))
     assert len(calls) == 4
-    monkeypatch.setattr(engine, "recall", lambda key: None)
+    monkeypatch.setattr(cached, "recall", lambda key: None)
     assert_same(resumed, shapley_values(*data, 8, mode=mode, **groups))
     assert_same(resumed, again)
 
@@ -155,7 +156,7 @@ def test_no_change_of_input_gets_a_stale_result(mode, monkeypatch):
     changes += [{"valid_groups": np.ones(30, int)}]
     base |= {"k": 8, "mode": mode}
     with_cache = [shapley_values(**base | change) for change in changes]
-    monkeypatch.setattr(engine, "recall", lambda key: None)
+    monkeypatch.setattr(cached, "recall", lambda key: None)
     for change, result in zip(changes, with_cache, strict=True):
         assert_same(result, shapley_values(**base | change))
 
@@ -165,10 +166,10 @@ def test_threads_and_memory_maps_change_no_bit(mode, tmp_path, monkeypatch):
     (x, *rest), groups = frames(9000, dimensions=100, noise=0.1)
     np.save(tmp_path / "x.npy", x)
     monkeypatch.setattr(arrays, "_STRETCH_BYTES", 300_000)
-    monkeypatch.setattr(engine, "recall", lambda key: None)
+    monkeypatch.setattr(cached, "recall", lambda key: None)
     results = []
     for cores, vectors in [(1, x), (3, np.load(tmp_path / "x.npy", mmap_mode="r"))]:
-        for module in (shapley, sweeps):
+        for module in (exact, jobs):
             monkeypatch.setattr(module, "available_cores", lambda cores=cores: cores)
         results.append(shapley_values(vectors, *rest, 8, mode=mode, **groups))
     assert_same(*results)
@@ -193,7 +194,7 @@ def test_a_memory_map_does_not_stay_in_memory(tmp_path):
 
 def test_a_cluster_gives_the_same_bits(small_slices, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(engine, "recall", lambda key: None)
+    monkeypatch.setattr(cached, "recall", lambda key: None)
     (data, groups), modes = frames(7000, dimensions=100, noise=0.1), ("exact", "fast")
     local = [shapley_values(*data, 8, mode=mode, **groups) for mode in modes]
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 2}
@@ -202,7 +203,7 @@ def test_a_cluster_gives_the_same_bits(small_slices, monkeypatch):
         distributed.Client(cluster, set_as_default=False) as client,
         on_cluster(client),
     ):
-        monkeypatch.setattr(shapley.Game, "tally", only_whole_games(shapley.Game.tally))
+        monkeypatch.setattr(exact.Game, "tally", only_whole_games(exact.Game.tally))
         for mode, expected in zip(modes, local, strict=True):
             assert_same(shapley_values(*data, 8, mode=mode, **groups), expected)
 

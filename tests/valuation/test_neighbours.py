@@ -5,8 +5,8 @@ import pytest
 from shapley_support import SHAPES, problem
 
 from fairhear.errors import InputError
-from fairhear.valuation import arrays
-from fairhear.valuation.neighbours import nearest
+from fairhear.valuation.shapley import arrays
+from fairhear.valuation.shapley.neighbours import nearest
 
 
 def by_sorting(train_x, query_x, count, train_groups=None, query_groups=None):

@@ -12,8 +12,7 @@ from shapley_support import value_rows
 
 from fairhear.errors import InputError
 from fairhear.runtime.workers import share
-from fairhear.valuation import distances, shapley
-from fairhear.valuation.shapley import Game, knn_shapley
+from fairhear.valuation.shapley import Game, distances, exact, knn_shapley
 
 RANDOM = np.random.default_rng(0)
 X, VALID_X = (RANDOM.integers(100, size=(rows, 6)).astype(np.float64) for rows in (300, 10))
@@ -143,7 +142,7 @@ def test_ctrl_c_stops_the_workers_within_a_block(monkeypatch):
         threading.Event().wait(0.05)
         return 0
 
-    monkeypatch.setattr(shapley, "vote", slow_vote)
+    monkeypatch.setattr(exact, "vote", slow_vote)
     with pytest.raises(KeyboardInterrupt):
         knn_shapley(X, Y, X, Y, threads=2)
     assert 0 < len(played) < len(X) / 2

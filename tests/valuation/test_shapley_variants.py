@@ -10,8 +10,8 @@ from shapley_support import SHAPES, by_subsets, problem, value_rows
 
 import fairhear
 from fairhear.errors import InputError
-from fairhear.valuation.engine import shapley_values
-from fairhear.valuation.neighbours import nearest
+from fairhear.valuation.shapley.cached import shapley_values
+from fairhear.valuation.shapley.neighbours import nearest
 
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs the models extra")
 KERNELS = [
@@ -92,7 +92,7 @@ def test_a_player_counts_as_its_nearest_row(shape):
 @needs_torch
 @pytest.mark.parametrize("shape", SHAPES)
 def test_torch_equals_numpy(shape, monkeypatch):
-    monkeypatch.setattr("fairhear.models.ranking._PAIRS_AT_ONCE", 20_000)
+    monkeypatch.setattr("fairhear.valuation.shapley.gpu._PAIRS_AT_ONCE", 20_000)
     data = problem(SHAPES[shape])
     groups = np.arange(3000) % 4, np.arange(20) % 3
     options = {"train_groups": groups[0], "valid_groups": groups[1]}

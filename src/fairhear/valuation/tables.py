@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from fairhear.ledger import Ledger
-from fairhear.valuation.fidelity import Agreement
-from fairhear.valuation.figures import Curves
+from fairhear.valuation.removal_curves import Curves
+from fairhear.valuation.shapley.approximate.agreement import Agreement
 
 
 @dataclass(frozen=True, eq=False, repr=False)

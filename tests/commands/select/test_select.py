@@ -14,8 +14,8 @@ from fairhear.cohorts.rules import Rule
 from fairhear.commands.select.quotas import within_quotas
 from fairhear.commands.select.result import best_first, choose
 from fairhear.models.alignment import NO_PRONUNCIATION, NOT_ALIGNED
-from fairhear.valuation.coverage import Coverage
-from fairhear.valuation.frames import Points
+from fairhear.valuation.frames.labelled import Points
+from fairhear.valuation.priority.coverage import Coverage
 
 WRONG = range(2, 120, 9)
 FAR = "accent = 'far'"

@@ -12,7 +12,7 @@ from fairhear import InputError
 from fairhear.models.alignment import NO_PRONUNCIATION, NO_SPELLING, NOT_ALIGNED
 from fairhear.models.listen import Model
 from fairhear.models.source import find_model
-from fairhear.valuation.framing import Framing
+from fairhear.valuation.frames.extraction import FrameExtractor
 from fairhear.valuation.shapley import Game
 
 
@@ -28,7 +28,7 @@ def table():
 
 def test_values_are_those_of_knn_shapley_on_the_labelled_frames(table, model, tmp_path):
     result = fairhear.value(table[:12], validation=table[12:], model=model, k=8, out=tmp_path)
-    framing = Framing("phones", model=Model(find_model(model)), layer=2)
+    framing = FrameExtractor("phones", model=Model(find_model(model)), layer=2)
     train, valid = (
         framing.frames(rows, "", tmp_path / rows["id"][0]).points
         for rows in (table[:12], table[12:])

@@ -16,12 +16,12 @@ from fairhear.runtime.extras import require_extra
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.table import column_or_null, has_values
 from fairhear.training.teacher import Teacher
-from fairhear.valuation.feature_files import FeatureFiles, Features
-from fairhear.valuation.framing import Framing
-from fairhear.valuation.lexicon import read_lexicon
+from fairhear.valuation.frames.extraction import FrameExtractor
+from fairhear.valuation.frames.feature_files import FeatureFiles, Features
+from fairhear.valuation.frames.lexicon import read_lexicon
 
 
-def framing_for(options: ValueOptions) -> Framing:
+def framing_for(options: ValueOptions) -> FrameExtractor:
     model, layer, features, labels = options.model, options.layer, options.features, options.labels
     language, lexicon, encoding = options.language, options.lexicon, options.encoding
     is_english = get_normalizer("default", language).language == "en"
@@ -46,7 +46,7 @@ def framing_for(options: ValueOptions) -> Framing:
                 "--alignments, or from the English phone aligner."
             )
         own = _feature_files(features, options.frame_step)
-        return Framing(labels, language, features=own, alignments=aligned, lexicon=words)
+        return FrameExtractor(labels, language, features=own, alignments=aligned, lexicon=words)
     if model is None and not is_english:
         raise InputError(f"The default model is English. Give --model a CTC model for {language}.")
     source = find_model(DEFAULT_ENCODER if model is None else str(model))
@@ -54,7 +54,7 @@ def framing_for(options: ValueOptions) -> Framing:
     if labels == "tokens" and source.kind != "ctc":
         raise InputError(f"Token labels need a CTC model, and {source.name} is not one.")
     encoder = Model(source, language, options.device)
-    return Framing(labels, language, encoder, layer, alignments=aligned, lexicon=words)
+    return FrameExtractor(labels, language, encoder, layer, alignments=aligned, lexicon=words)
 
 
 def _feature_files(features: Features | None, step: float | None) -> FeatureFiles:

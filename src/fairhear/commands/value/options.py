@@ -24,7 +24,7 @@ from fairhear.options import (
 )
 
 if TYPE_CHECKING:
-    from fairhear.valuation.feature_files import Features
+    from fairhear.valuation.frames.feature_files import Features
 
 GAME, FRAMES = "Shapley values", "Frames"
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from fairhear.audio.excerpts import RATE
 from fairhear.commands.value.review import Example
 from fairhear.report.page import BLUE, GREY, RED
-from fairhear.valuation.figures import BEST_FIRST, BY_PRIORITY, RANDOM, WORST_FIRST
+from fairhear.valuation.removal_curves import BEST_FIRST, BY_PRIORITY, RANDOM, WORST_FIRST
 
 _LINES = {
     RANDOM: ("At random", GREY, 0.8),

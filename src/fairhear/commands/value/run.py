@@ -30,9 +30,9 @@ from fairhear.options import command, listed
 from fairhear.runtime.cache import working_folder
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
-from fairhear.valuation.framing import Framing
+from fairhear.valuation.frames.extraction import FrameExtractor
+from fairhear.valuation.pipeline import Labelled, Settings, value_frames
 from fairhear.valuation.stored import UTTERANCES
-from fairhear.valuation.valuing import Labelled, Settings, value_frames
 
 _FILES = (RESULT, "report.html", UTTERANCES, "frames.parquet", "review.csv")
 
@@ -128,7 +128,7 @@ def _game(options: ValueOptions) -> Settings:
 
 
 def _labelled(
-    framing: Framing, table: pl.DataFrame, member: pl.Series | None, name: str, scratch: Path
+    framing: FrameExtractor, table: pl.DataFrame, member: pl.Series | None, name: str, scratch: Path
 ) -> Labelled:
     by_id = None if member is None else member.gather(table["id"].arg_sort())
     return Labelled(framing.frames(table, name, scratch / name), by_id)

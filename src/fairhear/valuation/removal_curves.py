@@ -10,11 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.runtime.cache import Entry, cache_key, remembered
-from fairhear.valuation.coverage import Coverage
-from fairhear.valuation.engine import shapley_values
-from fairhear.valuation.frames import Frames, Numbering, Points
-from fairhear.valuation.proxy import subset_accuracies
-from fairhear.valuation.reduction import Projection
+from fairhear.valuation.frames.labelled import Frames, Numbering, Points
+from fairhear.valuation.frames.projection import Projection
+from fairhear.valuation.frames.proxy import subset_accuracies
+from fairhear.valuation.priority.coverage import Coverage
+from fairhear.valuation.shapley.cached import shapley_values
 from fairhear.version import VERSION
 
 WORST_FIRST, BEST_FIRST, BY_PRIORITY, RANDOM = "worst first", "best first", "by priority", "random"

@@ -13,11 +13,11 @@ from fairhear.runtime.cache import Entry, cache_key, recall, remember, remembere
 from fairhear.runtime.cluster.spread import spread
 from fairhear.runtime.progress import progress
 from fairhear.runtime.workers import in_turn
-from fairhear.valuation.arrays import as_vectors, digest
-from fairhear.valuation.fast import DIMENSIONS, FastGame, has_runs
-from fairhear.valuation.fidelity import Agreement, measure_agreement
-from fairhear.valuation.rules import Rules, Valuation
-from fairhear.valuation.shapley import Game, Tally
+from fairhear.valuation.shapley.approximate.agreement import Agreement, measure_agreement
+from fairhear.valuation.shapley.approximate.game import DIMENSIONS, FastGame, has_runs
+from fairhear.valuation.shapley.arrays import as_vectors, digest
+from fairhear.valuation.shapley.exact import Game, Tally
+from fairhear.valuation.shapley.problem import Rules, Valuation
 from fairhear.version import VERSION
 
 Item = TypeVar("Item")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from fairhear.runtime.extras import require_extra
-from fairhear.valuation.distances import Space
+from fairhear.valuation.shapley.distances import Space
 
 if TYPE_CHECKING:
-    from fairhear.models.ranking import Ranker
+    from fairhear.valuation.shapley.gpu import Ranker
 
 # Pairs times dimensions: about ten seconds on two cores, which would not repay starting a GPU.
 _SMALL_WORK = 10**12
@@ -29,13 +29,13 @@ def torch_device(name: str, train: NDArray[Any], queries: int) -> str | None:
         return None
     if version("torch").endswith("+cpu"):
         return None
-    from fairhear.models.ranking import gpu_with_room
+    from fairhear.valuation.shapley.gpu import gpu_with_room
 
     return gpu_with_room(train.nbytes)
 
 
 def ranker(space: Space, groups: tuple[NDArray[Any], NDArray[Any]], device: str) -> "Ranker":
-    from fairhear.models.ranking import Ranker
+    from fairhear.valuation.shapley.gpu import Ranker
 
     centring = space.scaling.exact, space.scaling.median
     return Ranker(

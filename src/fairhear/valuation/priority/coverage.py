@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fairhear.runtime.cache import Entry, cache_key, remembered
-from fairhear.valuation.arrays import digest
-from fairhear.valuation.frames import Points
-from fairhear.valuation.proxy import nearest_of_others
+from fairhear.valuation.frames.labelled import Points
+from fairhear.valuation.frames.proxy import nearest_of_others
+from fairhear.valuation.shapley.arrays import digest
 from fairhear.version import VERSION
 
 _NEIGHBOURS = 96

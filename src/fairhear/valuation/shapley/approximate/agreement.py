@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.runtime.cache import Entry
-from fairhear.valuation.arrays import gather
-from fairhear.valuation.fast import FastGame, one_in, player_starts, rows_of
-from fairhear.valuation.rules import Rules
-from fairhear.valuation.shapley import Game
+from fairhear.valuation.shapley.approximate.game import FastGame, one_in, player_starts, rows_of
+from fairhear.valuation.shapley.arrays import gather
+from fairhear.valuation.shapley.exact import Game
+from fairhear.valuation.shapley.problem import Rules
 
 # Pairs times (dimensions + 250): a few seconds of the exact kernel.
 _MOST_WORK = 2 * 10**11

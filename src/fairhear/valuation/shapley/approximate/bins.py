@@ -11,8 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fairhear.valuation.distances import squared_distance
-from fairhear.valuation.shortlist import flagged
+from fairhear.valuation.shapley.distances import squared_distance
+from fairhear.valuation.shapley.near_ties import flagged
 
 BINS = 128
 # Bin b has the table entries 2 b and, for a match, 2 b + 1. Bin 0 is the head, and stays empty.

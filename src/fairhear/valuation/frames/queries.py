@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairhear.valuation.frames import Points, drawn
+from fairhear.valuation.frames.labelled import Points, drawn
 
 REST, COHORT, UNKNOWN = 0, 1, 2
 

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.ledger import Ledger
-from fairhear.valuation.arrays import digest, gather
+from fairhear.valuation.shapley.arrays import digest, gather
 
 
 @dataclass(frozen=True, eq=False)

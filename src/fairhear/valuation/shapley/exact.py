@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError, first_few
 from fairhear.runtime.workers import available_cores, share
-from fairhear.valuation.arrays import positive_integer
-from fairhear.valuation.devices import ranker, torch_device
-from fairhear.valuation.distances import PANEL, Block, Space, padded
-from fairhear.valuation.players import contenders, representatives
-from fairhear.valuation.recursion import add_values, commonest, vote
-from fairhear.valuation.rules import Rules, Valuation
-from fairhear.valuation.shortlist import make_rule, shortlist
+from fairhear.valuation.shapley.arrays import positive_integer
+from fairhear.valuation.shapley.devices import ranker, torch_device
+from fairhear.valuation.shapley.distances import PANEL, Block, Space, padded
+from fairhear.valuation.shapley.near_ties import make_rule, shortlist
+from fairhear.valuation.shapley.players import contenders, representatives
+from fairhear.valuation.shapley.problem import Rules, Valuation
+from fairhear.valuation.shapley.recursion import add_values, commonest, vote
 
 _FEWEST_EXACT_RANKS = 128
 _LARGEST_SWAP = 3e-8

@@ -21,8 +21,8 @@ from fairhear.runtime.cache import Entry
 from fairhear.runtime.progress import progress
 from fairhear.scoring.normalize import normalize_texts
 from fairhear.table import column_or_null, has_values, marked_to_ignore
-from fairhear.valuation.feature_files import FeatureFiles
-from fairhear.valuation.frames import Frames, Numbering, Points, Regrets
+from fairhear.valuation.frames.feature_files import FeatureFiles
+from fairhear.valuation.frames.labelled import Frames, Numbering, Points, Regrets
 
 _UNSPELT = Spelling(np.nan, np.nan, Alignment.failed(TOO_LONG))
 _OVERRUN_SECONDS = 0.3
@@ -31,7 +31,7 @@ _WORDS = {"row": pl.Int32, "word": pl.String, "start": pl.Float64, "end": pl.Flo
 
 
 @dataclass(frozen=True)
-class Framing:
+class FrameExtractor:
     """States come from `features`, or else from `layer` of `model`.
 
     `labels` is `phones`, `tokens`, or `given` for those of `alignments`.
@@ -123,7 +123,7 @@ class Framing:
 class _Builder:
     """Gathers all but the states, an utterance at a time."""
 
-    def __init__(self, table: pl.DataFrame, framing: Framing, file: Path) -> None:
+    def __init__(self, table: pl.DataFrame, framing: FrameExtractor, file: Path) -> None:
         self._table, self._framing, self._file = table, framing, file
         self._figures = np.full((3, table.height), np.nan)
         self._frames: list[tuple[NDArray[Any], ...]] = []

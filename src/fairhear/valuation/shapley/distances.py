@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError
 from fairhear.runtime.workers import share, single_threaded
-from fairhear.valuation.arrays import as_vectors, find_duplicates, gather, largest_magnitude
+from fairhear.valuation.shapley.arrays import as_vectors, find_duplicates, gather, largest_magnitude
 
 # How BLAS rounds an entry depends on its place in a small panel. Blocks start and end on multiples
 # of every common panel size, so that a row keeps its place whatever the block size.

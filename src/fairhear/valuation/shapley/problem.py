@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError, counted
-from fairhear.valuation.arrays import Coded, encode, positive_integer, small_integers
-from fairhear.valuation.recursion import add_values, vote
+from fairhear.valuation.shapley.arrays import Coded, encode, positive_integer, small_integers
+from fairhear.valuation.shapley.recursion import add_values, vote
 
 UTILITIES = ("votes", "soft")
 

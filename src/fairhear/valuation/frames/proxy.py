@@ -5,8 +5,8 @@ import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
-from fairhear.valuation.frames import Points
-from fairhear.valuation.neighbours import nearest
+from fairhear.valuation.frames.labelled import Points
+from fairhear.valuation.shapley.neighbours import nearest
 
 USUAL_K = 8
 _TRIED_K = (1, 2, 4, 8, 16, 32, 64)

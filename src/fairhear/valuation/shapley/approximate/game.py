@@ -14,13 +14,20 @@ from numpy.typing import NDArray
 from fairhear.errors import InputError
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.workers import single_threaded
-from fairhear.valuation import tails
-from fairhear.valuation.arrays import positive_integer, release, stretches
-from fairhear.valuation.distances import Scaling, readable
-from fairhear.valuation.reduction import Reduction
-from fairhear.valuation.rules import Rules, Valuation
-from fairhear.valuation.sweeps import Piece, Queries, cut, side_of, survey_span, sweep_piece
-from fairhear.valuation.tails import Tables
+from fairhear.valuation.shapley.approximate import bins
+from fairhear.valuation.shapley.approximate.bins import Tables
+from fairhear.valuation.shapley.approximate.jobs import (
+    Piece,
+    Queries,
+    cut,
+    side_of,
+    survey_span,
+    sweep_piece,
+)
+from fairhear.valuation.shapley.approximate.pca import Reduction
+from fairhear.valuation.shapley.arrays import positive_integer, release, stretches
+from fairhear.valuation.shapley.distances import Scaling, readable
+from fairhear.valuation.shapley.problem import Rules, Valuation
 
 DIMENSIONS = 96
 _SAMPLED_ROWS = 2**14, 2**20
@@ -81,14 +88,14 @@ class FastGame:
         """Take the surveys, in the order of the validation rows."""
         rules, surveys = self._rules, list(surveys)
         self._tables = Tables(*(np.concatenate([s[n] for s in surveys]) for n in Tables._fields))
-        self._values = np.zeros((rules.total, tails.ENTRIES), np.float32)
+        self._values = np.zeros((rules.total, bins.ENTRIES), np.float32)
         self._terms, self._rates = [], np.zeros(rules.total)
         for row, size in enumerate(rules.opponents().tolist()):
             census, table = self._tables.census[row], self._values[row]
             matches = size * census[1::2].sum() / max(census.sum(), 1)
             self._terms.append(terms := rules.terms(size, matches))
             if census.any():
-                self._rates[row] = tails.tail_values(census, size, table)
+                self._rates[row] = bins.tail_values(census, size, table)
             table[3::2] += terms[1]
             table[2:] = (table[2:] + terms[2]) * rules.weights[row]
 

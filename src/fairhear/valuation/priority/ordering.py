@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.runtime.progress import progress
-from fairhear.valuation.coverage import Coverage
-from fairhear.valuation.frames import Frames, Points
-from fairhear.valuation.probes import COHORT, Probes, Sides
-from fairhear.valuation.reduction import Projection
+from fairhear.valuation.frames.labelled import Frames, Points
+from fairhear.valuation.frames.projection import Projection
+from fairhear.valuation.frames.queries import COHORT, Probes, Sides
+from fairhear.valuation.priority.coverage import Coverage
 
 # A larger corpus is dealt into parts that are ordered apart, so that time grows only with its size.
 _PART_FRAMES = 400_000

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairhear.valuation.frames import Points
-from fairhear.valuation.reduction import Projection
+from fairhear.valuation.frames.labelled import Points
+from fairhear.valuation.frames.projection import Projection
 
 _DIMENSIONS = 256
 _FITTED_FRAMES = 200_000

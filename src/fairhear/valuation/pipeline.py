@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.alignment import SILENCE
-from fairhear.valuation.engine import Played, shapley_values
-from fairhear.valuation.figures import frame_map, removal_curves
-from fairhear.valuation.frames import Frames, Numbering
-from fairhear.valuation.priority import priorities
-from fairhear.valuation.probes import COHORT, REST, UNKNOWN, Probes, Sides
-from fairhear.valuation.proxy import tune_k
-from fairhear.valuation.reduction import Projection
-from fairhear.valuation.second_opinion import second_opinion
-from fairhear.valuation.suspicion import suspicions
+from fairhear.valuation.frames.labelled import Frames, Numbering
+from fairhear.valuation.frames.projection import Projection
+from fairhear.valuation.frames.proxy import tune_k
+from fairhear.valuation.frames.queries import COHORT, REST, UNKNOWN, Probes, Sides
+from fairhear.valuation.priority.ordering import priorities
+from fairhear.valuation.removal_curves import frame_map, removal_curves
+from fairhear.valuation.shapley.cached import Played, shapley_values
+from fairhear.valuation.suspects.discriminant import second_opinion
+from fairhear.valuation.suspects.suspicion import suspicions
 from fairhear.valuation.tables import Tables
 
 SAMPLED_FRAMES = 20_000

@@ -9,16 +9,16 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.runtime.workers import available_cores, share, single_threaded
-from fairhear.valuation.arrays import (
+from fairhear.valuation.shapley.arrays import (
     as_vectors,
     group_numbers,
     positive_integer,
     release,
     stretches,
 )
-from fairhear.valuation.devices import ranker, torch_device
-from fairhear.valuation.distances import Scaling, Space, readable, squared_distance
-from fairhear.valuation.shortlist import flagged
+from fairhear.valuation.shapley.devices import ranker, torch_device
+from fairhear.valuation.shapley.distances import Scaling, Space, readable, squared_distance
+from fairhear.valuation.shapley.near_ties import flagged
 
 _QUERY_ROWS = 384
 _TILE_ROWS = 2048

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fairhear.models.alignment import NO_ALIGNMENT, NOT_ALIGNED, OVERRUNS
 from fairhear.table import speaker_numbers
-from fairhear.valuation.frames import Frames
-from fairhear.valuation.second_opinion import Opinion
+from fairhear.valuation.frames.labelled import Frames
+from fairhear.valuation.suspects.discriminant import Opinion
 
 # An aligner that fails on an utterance writes nothing for it.
 _UNALIGNED = NOT_ALIGNED, NO_ALIGNMENT, OVERRUNS

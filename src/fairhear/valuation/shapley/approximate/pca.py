@@ -1,17 +1,15 @@
 """Fewer dimensions, by principal components."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.runtime.workers import single_threaded
-from fairhear.valuation.arrays import gather, stretches
-from fairhear.valuation.distances import Scaling
-from fairhear.valuation.frames import Points
+from fairhear.valuation.shapley.arrays import gather
+from fairhear.valuation.shapley.distances import Scaling
 
-_FITTED_ROWS = 10_000
+FITTED_ROWS = 10_000
 # 1 suits distant pairs. The leftovers of near ones point partly the same way.
 _LEFTOVER_WEIGHT = 0.75
 
@@ -25,7 +23,7 @@ class Reduction:
         self._scaling = scaling
         self.is_lossy = dimensions < scaling.dimensions
         if self.is_lossy:
-            rows = random.choice(len(train), min(len(train), _FITTED_ROWS), replace=False)
+            rows = random.choice(len(train), min(len(train), FITTED_ROWS), replace=False)
             sample, norms = scaling.centred(gather(train, rows))
             # An outlier would take a component for itself, and move the mean.
             sample = sample[norms <= 100 * np.median(norms)].astype(np.float64)
@@ -47,17 +45,3 @@ class Reduction:
         coordinates = centred @ self._components
         whole, kept = (np.einsum("ij,ij->i", each, each) for each in (centred, coordinates))
         return coordinates, kept + _LEFTOVER_WEIGHT * (whole - kept)
-
-
-class Projection:
-    """Frames in the main `dimensions` of `points`, scaled so that no coordinate is far above 1."""
-
-    def __init__(self, points: Points, dimensions: int, seed: int) -> None:
-        random = np.random.default_rng(seed)
-        sample = points.sample(_FITTED_ROWS, random).states
-        self._reduce = Reduction(sample, Scaling(sample, sample), dimensions, random)
-        self._unit = np.sqrt(np.median(self._reduce(sample)[1])) or np.float32(1)
-
-    def __call__(self, points: Points) -> Points:
-        parts = [self._reduce(part)[0] / self._unit for _, part in stretches(points.states)]
-        return replace(points, states=np.concatenate(parts))

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.workers import available_cores, share, single_threaded
-from fairhear.valuation import tails
-from fairhear.valuation.distances import Scaling, readable
-from fairhear.valuation.reduction import Reduction
-from fairhear.valuation.tails import Side, Tables
+from fairhear.valuation.shapley.approximate import bins
+from fairhear.valuation.shapley.approximate.bins import Side, Tables
+from fairhear.valuation.shapley.approximate.pca import Reduction
+from fairhear.valuation.shapley.distances import Scaling, readable
 
 _SURVEY_ROWS = 96
 _SURVEY_BYTES = 10**9
@@ -75,7 +75,7 @@ def survey_span(
     count: int,
     span: range,
 ) -> Entry:
-    tables, slack = tails.empty_tables(len(span)), queries.slack
+    tables, slack = bins.empty_tables(len(span)), queries.slack
 
     def survey_blocks(offsets: Iterator[int]) -> None:
         buffer = np.empty((_SURVEY_ROWS, len(coordinates)), np.float32)
@@ -85,7 +85,7 @@ def survey_span(
             np.matmul(queries.coordinates[rows], coordinates.T, out=products)
             side = _rows(queries.side, rows)
             out = _rows(tables, slice(offset, offset + len(block)))
-            tails.survey(products, *sample, side, slack[rows], queries.error, count, out)
+            bins.survey(products, *sample, side, slack[rows], queries.error, count, out)
 
     threads = min(available_cores(), _SURVEY_BYTES // (4 * _SURVEY_ROWS * len(coordinates)) + 1)
     with single_threaded():
@@ -116,7 +116,7 @@ def sweep_piece(
                 rows = slice(start, start + _QUERY_ROWS)
                 products = buffer[: len(parts[rows])]
                 np.matmul(queries.coordinates[rows], coordinates.T, out=products)
-                asked, found, distances = tails.sweep(
+                asked, found, distances = bins.sweep(
                     products,
                     *known,
                     tile.first_player,

@@ -1,0 +1,1 @@
+"""A corpus as labelled frames, and the nearest-neighbour proxy that learns from them."""

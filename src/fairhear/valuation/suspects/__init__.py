@@ -1,0 +1,1 @@
+"""Which transcripts are likely to be wrong, and where."""
