@@ -19,8 +19,8 @@ from harness import arguments, print_machine
 from whisper_normalizer.english import EnglishTextNormalizer
 
 import fairhear
-from fairhear.scoring import spoken
-from fairhear.scoring.english import numerals
+from fairhear.scoring.normalize import spoken
+from fairhear.scoring.normalize.english import numerals
 
 WORDS = 3_000_000
 PACKAGES = "werx evaluatio kaldialign jiwer whisper-normalizer polars numba"

@@ -11,8 +11,8 @@ from rapidfuzz.distance import Levenshtein
 from scoring_support import counts, scored, table_of
 
 from fairhear.scoring.alignment import align
+from fairhear.scoring.edits.tokens import tokenize
 from fairhear.scoring.score import score_table
-from fairhear.scoring.tokens import tokenize
 
 
 def corrupt(rng, words, vocabulary, rate):

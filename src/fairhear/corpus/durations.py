@@ -1,6 +1,4 @@
-"""Rows with their length and their side, and the sums that rebalancing steers by."""
-
-from dataclasses import dataclass
+"""Rows with their length in seconds."""
 
 import polars as pl
 
@@ -9,9 +7,8 @@ from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.table import column_or_null, has_values
 
-# Working columns, which are never written.
+# A working column, which is never written.
 SECONDS = "#seconds"
-MEMBER = "#member"
 
 
 def with_seconds(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
@@ -29,31 +26,6 @@ def with_seconds(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
     whole = pl.when(column_or_null(table, "offset", pl.Float64).is_null()).then(SECONDS)
     duration = column_or_null(table, "duration", pl.Float64).fill_null(whole)
     return table.with_columns(duration), unread
-
-
-@dataclass(frozen=True)
-class Amount:
-    utterances: int = 0
-    hours: float = 0.0
-    cohort_hours: float = 0.0
-    cohort_speakers: int = 0
-
-    @classmethod
-    def of(cls, rows: pl.DataFrame) -> "Amount":
-        cohort = rows.filter(MEMBER)
-        hours, cohort_hours = (
-            float(each[SECONDS].to_numpy().sum()) / 3600 for each in (rows, cohort)
-        )
-        return cls(rows.height, hours, cohort_hours, cohort["speaker"].n_unique())
-
-    @property
-    def share(self) -> float:
-        """The cohort's, of all hours: those of unknown speakers too."""
-        return self.cohort_hours / self.hours if self.hours else 0.0
-
-    def seconds_short_of(self, share: float) -> float:
-        """How much more of the cohort's speech would bring it to this share."""
-        return max(0.0, 3600 * (share * self.hours - self.cohort_hours) / (1 - share))
 
 
 def first_seconds(rows: pl.DataFrame, seconds: float) -> pl.DataFrame:

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from fairhear.errors import InputError
-from fairhear.scoring import lattice
 from fairhear.scoring.choices import MARKERS
-from fairhear.scoring.distance import ERROR, count_edits
+from fairhear.scoring.edits import lattice
+from fairhear.scoring.edits.distance import ERROR, count_edits
+from fairhear.scoring.edits.tokens import Indices, Tokens, tokenize
 from fairhear.scoring.figures import SIDES, label_of_words, part_unlike_figures
 from fairhear.scoring.texts import all_words, map_batches
-from fairhear.scoring.tokens import Indices, Tokens, tokenize
 
 # The columns of a scored table that hold the words as they were compared.
 REFERENCE, HYPOTHESIS = "scored_text", "scored_hypothesis"

@@ -8,9 +8,9 @@ import polars as pl
 
 from fairhear.result import Result
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE, unmark_omitted
-from fairhear.scoring.distance import count_character_edits
+from fairhear.scoring.edits.distance import count_character_edits
+from fairhear.scoring.edits.tokens import as_bytes
 from fairhear.scoring.texts import map_batches
-from fairhear.scoring.tokens import as_bytes
 from fairhear.scoring.units import drop_needless_spaces
 from fairhear.version import VERSION
 

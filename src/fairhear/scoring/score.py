@@ -11,13 +11,13 @@ from fairhear.runtime.progress import progress
 from fairhear.scoring import alignment, units
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.choices import has_choice
-from fairhear.scoring.markup import expand_markup, has_markup
+from fairhear.scoring.edits.tokens import tokenize
 from fairhear.scoring.normalize import Normalizer, get_normalizer
+from fairhear.scoring.normalize.markup import expand_markup, has_markup
 from fairhear.scoring.notes import describe
 from fairhear.scoring.options import Normalize
 from fairhear.scoring.result import COUNTS, Score, Settings
 from fairhear.scoring.texts import change_where, map_batches
-from fairhear.scoring.tokens import tokenize
 from fairhear.table import marked_to_ignore
 
 __all__ = ["COUNTS", "Score", "marked_to_ignore", "score_table"]

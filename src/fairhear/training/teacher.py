@@ -5,30 +5,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from fairhear.corpus.durations import SECONDS, first_seconds
-from fairhear.errors import InputError, first_few
 from fairhear.ledger import Ledger
 from fairhear.models.listen import Model, transcribe_rows
 from fairhear.table import has_values
-from fairhear.training.oversampling import speakers_in_turn
 from fairhear.training.teacher_labels import silent_rows, unfit_labels
 
 # A pass stops when most of its clips are unreadable, which one bad clip must not cause.
 _FEWEST_CLIPS = 5
 _LEAST_YIELD = 0.25
-
-
-def in_order_of_use(pool: pl.DataFrame, values: pl.DataFrame | None, seed: int) -> pl.DataFrame:
-    """By priority, which weighs coverage with value. Rows without one come last."""
-    pool = speakers_in_turn(pool, seed)
-    if values is None:
-        return pool
-    known = pool[["id"]].join(values["id", "priority"], on="id", how="left", maintain_order="left")
-    if not known["priority"].count():
-        raise InputError(
-            f"--values has no value for the pool's utterances ({first_few(pool['id'], pool.height)}"
-            "). Give the folder that `fairhear value` wrote for this pool."
-        )
-    return pool.sort(known["priority"], descending=True, nulls_last=True, maintain_order=True)
 
 
 @dataclass(frozen=True)

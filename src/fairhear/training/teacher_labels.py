@@ -1,4 +1,4 @@
-"""Which of a teacher's transcripts are fit to train on, and writing them as the corpus does."""
+"""Which of a teacher's transcripts are fit to train on."""
 
 import re
 from contextlib import nullcontext
@@ -11,7 +11,7 @@ from fairhear.audio.clip_map import Pass, Work, run_pass
 from fairhear.audio.signal import Samples, levels
 from fairhear.ledger import Ledger
 from fairhear.scoring.normalize import normalize_texts
-from fairhear.scoring.texts import all_words, tidy
+from fairhear.scoring.texts import tidy
 from fairhear.scoring.units import split_unspaced
 
 SILENT, NO_WORDS, LOOP = "silent audio", "the teacher heard no words", "the teacher loops"
@@ -26,10 +26,6 @@ _SILENCES = ((-65, np.inf), (-45, 10), (np.inf, 3))
 # A word five times running, or a phrase three times. "Zero zero zero zero" is real speech.
 _LOOP = re.compile(r"(?<!\S)(?:(\S+ )\1{4}|((?:\S+ ){2,30}?)\2{2})|(\S{1,10}?)\3{9}")
 _MOST_LETTERS_A_SECOND = 30
-_TAG = r"\[[^\]]*\]|<[^>]*>"
-_PUNCTUATION = r"[\p{P}\p{S}--']|\B'|'\B"
-_USUAL = 0.9
-_STYLE_SAMPLE = 2000
 
 
 def silent_rows(table: pl.DataFrame) -> Ledger:
@@ -69,33 +65,3 @@ def unfit_labels(
     reason = pl.coalesce(pl.when(rows).then(pl.lit(why)) for why, rows in faults.items())
     rows = table.select("id", reason=reason, detail=pl.col("hypothesis").str.head(80))
     return Ledger(rows.drop_nulls("reason"))
-
-
-def in_style_of(references: pl.Series, labels: pl.Series, language: str) -> pl.Series:
-    """Drop the digits, punctuation and case that the references do without.
-
-    A trainer would otherwise learn that the cohort, alone, speaks in commas and capitals.
-    """
-    sample = references.gather_every(max(1, len(references) // _STYLE_SAMPLE))
-    sample = sample.str.replace_all(_TAG, " ")
-    sample = sample.filter(sample.str.contains(r"\S"))
-
-    def lacks(pattern: str) -> bool:
-        return len(sample) > 0 and (~sample.str.contains(pattern)).sum() >= _USUAL * len(sample)
-
-    labels = tidy(labels.str.replace_all(_TAG, " "))
-    if lacks(r"\d"):
-        labels = _spell_numbers(labels, language)
-    if lacks(r"[\p{P}--['’\-]]"):
-        labels = labels.str.replace_all("’", "'").str.replace_all(_PUNCTUATION, " ")
-    if lacks(r"\p{Lu}") != lacks(r"\p{Ll}"):
-        labels = labels.str.to_lowercase() if lacks(r"\p{Lu}") else labels.str.to_uppercase()
-    return tidy(labels)
-
-
-def _spell_numbers(labels: pl.Series, language: str) -> pl.Series:
-    # Only these words pass through the normaliser, which would respell others too.
-    words = all_words(labels).unique()
-    numbers = words.filter(words.str.contains(r"\d"))
-    spoken = normalize_texts(numbers, "default", language)
-    return labels.str.split(" ").list.eval(pl.element().replace(numbers, spoken)).list.join(" ")

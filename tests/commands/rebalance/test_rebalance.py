@@ -8,8 +8,10 @@ from support import SYNTHETIC, run_cli
 
 import fairhear
 from fairhear import InputError
+from fairhear.commands.rebalance.pool import in_order_of_use
+from fairhear.commands.rebalance.restyle import in_style_of
+from fairhear.ledger import Ledger
 from fairhear.models.source import ModelSource
-from fairhear.training import teacher as pool_module
 from fairhear.training import teacher_labels as labels
 
 SQUEAKY = "style = 'squeaky'"
@@ -55,7 +57,7 @@ def heard(monkeypatch):
     def transcribe(table, model):
         ids.update(table["id"])
         rows = table.drop("hypothesis", strict=False).join(truth, on="id", maintain_order="left")
-        return rows.with_columns(confidence=0.9), pool_module.Ledger()
+        return rows.with_columns(confidence=0.9), Ledger()
 
     for module in ("mitigation.pool", "api.rebalance_inputs"):
         monkeypatch.setattr(f"fairhear.{module}.transcribe_rows", transcribe)
@@ -175,10 +177,10 @@ def test_a_pool_without_labels_is_filtered_by_other_rules():
 def test_values_rank_the_pool_by_priority():
     pool = POOL[:4]
     values = pl.DataFrame({"id": pool["id"][:3], "value": [9.0, 9, 0], "priority": [0.5, 0.1, 0.9]})
-    ordered = pool_module.in_order_of_use(pool, values, seed=0)
+    ordered = in_order_of_use(pool, values, seed=0)
     assert ordered["id"].to_list() == pool["id"][[2, 0, 1, 3]].to_list()
     with pytest.raises(InputError, match="no value for the pool"):
-        pool_module.in_order_of_use(pool[3:], values, seed=0)
+        in_order_of_use(pool[3:], values, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -217,7 +219,7 @@ def test_unfit_labels_are_left_out_and_counted_by_cohort(words, confidence, reas
 )
 def test_labels_drop_only_what_the_references_do_without(references, expected):
     label = pl.Series(["Don’t pay $4.50, [Music] 'Mr. Grey'!"])
-    assert labels.in_style_of(pl.Series(references), label, "en").item() == expected
+    assert in_style_of(pl.Series(references), label, "en").item() == expected
 
 
 def test_silence_and_broken_files_never_reach_the_teacher(voices, heard, tmp_path):

@@ -9,15 +9,16 @@ import polars as pl
 
 from fairhear.cohorts.gate.pairing import losses_by_side, side_names
 from fairhear.cohorts.labelling import IN_COHORT, with_labels
+from fairhear.commands.rebalance.amount import MEMBER, Amount
+from fairhear.commands.rebalance.oversampling import with_copies, with_pool_rows
 from fairhear.commands.rebalance.pool import GIVEN, TEXT_SOURCE, Pool
 from fairhear.commands.rebalance.result import PoolUse, Rebalancing
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
-from fairhear.corpus.durations import MEMBER, SECONDS, Amount, with_seconds
+from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.save import Conversion
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.table import column_or_null
-from fairhear.training.oversampling import with_copies, with_pool_rows
 
 
 @dataclass(frozen=True)

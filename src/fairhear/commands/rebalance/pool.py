@@ -9,14 +9,16 @@ from fairhear.audio.clips import require_audio
 from fairhear.cohorts.confidence import confidences, refuse_costs
 from fairhear.cohorts.gate.pairing import losses_by_side, side_names
 from fairhear.cohorts.rules import Rule
+from fairhear.commands.rebalance.amount import MEMBER
+from fairhear.commands.rebalance.oversampling import speakers_in_turn
+from fairhear.commands.rebalance.restyle import in_style_of
 from fairhear.commands.rebalance.result import PoolUse
-from fairhear.corpus.durations import MEMBER, with_seconds
+from fairhear.corpus.durations import with_seconds
 from fairhear.corpus.overlap.leakage import TEST_SPEAKER, in_test_set, shares_clip
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.table import column_or_null, has_values
-from fairhear.training.teacher import Teacher, in_order_of_use
-from fairhear.training.teacher_labels import in_style_of
+from fairhear.training.teacher import Teacher
 
 TEXT_SOURCE, GIVEN, MODEL = "text_source", "given", "model"
 
@@ -120,3 +122,17 @@ def _members(table: pl.DataFrame, rules: Sequence[Rule], anyone: bool, device: s
             "Check the cohort, or give --pool-cohort a file from `fairhear classify`."
         )
     return member
+
+
+def in_order_of_use(pool: pl.DataFrame, values: pl.DataFrame | None, seed: int) -> pl.DataFrame:
+    """By priority, which weighs coverage with value. Rows without one come last."""
+    pool = speakers_in_turn(pool, seed)
+    if values is None:
+        return pool
+    known = pool[["id"]].join(values["id", "priority"], on="id", how="left", maintain_order="left")
+    if not known["priority"].count():
+        raise InputError(
+            f"--values has no value for the pool's utterances ({first_few(pool['id'], pool.height)}"
+            "). Give the folder that `fairhear value` wrote for this pool."
+        )
+    return pool.sort(known["priority"], descending=True, nulls_last=True, maintain_order=True)

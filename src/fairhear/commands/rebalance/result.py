@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from fairhear.commands.rebalance.amount import Amount
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
-from fairhear.corpus.durations import Amount
 from fairhear.ledger import Ledger
 from fairhear.result import Result
 

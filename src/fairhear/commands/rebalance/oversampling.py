@@ -6,8 +6,9 @@ from itertools import count
 import numpy as np
 import polars as pl
 
+from fairhear.commands.rebalance.amount import MEMBER
 from fairhear.corpus.columns.roles import folded
-from fairhear.corpus.durations import MEMBER, SECONDS, first_seconds
+from fairhear.corpus.durations import SECONDS, first_seconds
 from fairhear.errors import InputError
 from fairhear.table import column_or_null, in_order
 

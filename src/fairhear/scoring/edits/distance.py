@@ -9,8 +9,17 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fairhear.scoring.bit_parallel import edit_distance, saved_distance
-from fairhear.scoring.tokens import MIXER, SPACE, Indices, Keys, Texts, Tokens, decode, longest_row
+from fairhear.scoring.edits.bit_parallel import edit_distance, saved_distance
+from fairhear.scoring.edits.tokens import (
+    MIXER,
+    SPACE,
+    Indices,
+    Keys,
+    Texts,
+    Tokens,
+    decode,
+    longest_row,
+)
 
 ERROR = 1 << 40
 UNREACHABLE = 1 << 62

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 import polars as pl
 
-from fairhear.scoring.case import FINAL_SIGMA, SPARE_DOTS, TURKIC
+from fairhear.scoring.normalize.case import FINAL_SIGMA, SPARE_DOTS, TURKIC
 from fairhear.scoring.texts import change_where, map_characters, map_distinct
 
 # Punctuation and mathematical signs that are read aloud. Currency signs are too.

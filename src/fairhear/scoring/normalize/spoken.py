@@ -8,13 +8,13 @@ from functools import cache, lru_cache, partial
 import polars as pl
 import regex
 
-from fairhear.scoring.case import lower, lower_readings
-from fairhear.scoring.characters import HALF_SPACE, SPOKEN_SIGNS, unify_characters
 from fairhear.scoring.choices import FIGURE, MARKERS, either
-from fairhear.scoring.digits import NUMERAL, mark_minus, unify_digits
-from fairhear.scoring.english import lexicon
-from fairhear.scoring.english.numerals import spell_numerals
-from fairhear.scoring.tags import without_styling, without_tags
+from fairhear.scoring.normalize.case import lower, lower_readings
+from fairhear.scoring.normalize.characters import HALF_SPACE, SPOKEN_SIGNS, unify_characters
+from fairhear.scoring.normalize.digits import NUMERAL, mark_minus, unify_digits
+from fairhear.scoring.normalize.english import lexicon
+from fairhear.scoring.normalize.english.numerals import spell_numerals
+from fairhear.scoring.normalize.tags import without_styling, without_tags
 from fairhear.scoring.texts import change_where, contains_wide, map_distinct, tidy
 
 _ELISION = r"(?i)\b([cdjlmnst]|qu|jusqu|lorsqu|puisqu|un|all|dall|dell|nell|sull|quest)' +"

@@ -4,9 +4,16 @@ import re
 import unicodedata
 
 from fairhear.scoring.choices import either, figure, usual_reading
-from fairhear.scoring.english import numbers
-from fairhear.scoring.english.lexicon import SELDOM_SPOKEN
-from fairhear.scoring.english.numbers import AND, cardinal, decimal, ordinal, plural, whole_number
+from fairhear.scoring.normalize.english import numbers
+from fairhear.scoring.normalize.english.lexicon import SELDOM_SPOKEN
+from fairhear.scoring.normalize.english.numbers import (
+    AND,
+    cardinal,
+    decimal,
+    ordinal,
+    plural,
+    whole_number,
+)
 
 # The unit and its plural, then the same for its hundredth.
 CURRENCIES = {

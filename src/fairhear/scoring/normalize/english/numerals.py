@@ -7,10 +7,10 @@ from functools import lru_cache
 import regex
 
 from fairhear.scoring.choices import either
-from fairhear.scoring.digits import NUMERAL
-from fairhear.scoring.english import phrases
-from fairhear.scoring.english.lexicon import SIGNS
-from fairhear.scoring.english.phrases import CURRENCIES, MONTHS, UNITS, Fields
+from fairhear.scoring.normalize.digits import NUMERAL
+from fairhear.scoring.normalize.english import phrases
+from fairhear.scoring.normalize.english.lexicon import SIGNS
+from fairhear.scoring.normalize.english.phrases import CURRENCIES, MONTHS, UNITS, Fields
 
 _SPACED = r"(?<![\d,.:/-])[1-9]\d{0,2}(?: \d{3})+(?![\w:/]|,\d)"
 # After a currency sign, "$5 100 times" is likelier than "$5 100".

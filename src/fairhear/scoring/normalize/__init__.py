@@ -11,8 +11,8 @@ from pkgutil import resolve_name
 import polars as pl
 
 from fairhear.errors import InputError
-from fairhear.scoring.case import OWN_CASE_RULES, lower_texts
 from fairhear.scoring.choices import first_reading
+from fairhear.scoring.normalize.case import OWN_CASE_RULES, lower_texts
 from fairhear.scoring.options import Normalize
 from fairhear.scoring.texts import map_batches, map_distinct, tidy
 
@@ -65,7 +65,7 @@ def get_normalizer(normalize: Normalize, language: str) -> Normalizer:
     if normalize == "lower":
         return Normalizer("lower", language, partial(lower_texts, language=language))
     if normalize == "default":
-        from fairhear.scoring.spoken import spoken_words
+        from fairhear.scoring.normalize.spoken import spoken_words
 
         apply = partial(spoken_words, language=language)
         return Normalizer("default", language, apply, makes_choices=True)

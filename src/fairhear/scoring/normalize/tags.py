@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from fairhear.scoring.characters import ZERO_WIDTH_SPACE
 from fairhear.scoring.choices import either
+from fairhear.scoring.normalize.characters import ZERO_WIDTH_SPACE
 from fairhear.scoring.texts import change_where
 
 _CLOCK = r"(?:\d+:)?\d+:\d\d(?:[.,]\d+)?"
