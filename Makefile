@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 EXAMPLE := examples/synthetic/synthetic.csv
 
-.PHONY: install demo test lint docs packaging gpu-check lock
+.PHONY: install demo test test-slow lint docs packaging gpu-check lock
 
 install: $(INSTALLED)
 
@@ -22,7 +23,10 @@ demo: $(INSTALLED)
 	@echo; echo "== The reports are out/demo-value/report.html and out/demo-audit/report.html"
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: $(INSTALLED)
+	$(PYTEST) -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-CORPORA = Path(__file__).parents[2] / "shared" / "corpora"
+CORPORA = Path(os.environ.get("FAIRHEAR_CORPORA") or Path(__file__).parents[2] / "shared/corpora")
 
 # A child's peak memory starts at its parent's, so a small launcher stands between.
 LAUNCHER = """
@@ -23,7 +23,12 @@ def arguments(description):
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--corpora", type=Path, default=CORPORA, help="the public corpora")
+    parser.add_argument(
+        "--corpora",
+        type=Path,
+        default=CORPORA,
+        help="the folder that scripts/prepare_corpora.py filled. Otherwise $FAIRHEAR_CORPORA",
+    )
     return parser
 
 

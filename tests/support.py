@@ -1,5 +1,6 @@
 """Paths and helpers that tests in every folder use."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from fairhear.corpus.options import Reading
 from fairhear.scoring.options import Scoring
 
 ROOT = Path(__file__).parents[1]
-CORPORA = ROOT.parent / "shared" / "corpora"
+CORPORA = Path(os.environ.get("FAIRHEAR_CORPORA") or ROOT.parent / "shared" / "corpora").resolve()
 
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the public corpora are not here")
 
