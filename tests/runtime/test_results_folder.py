@@ -50,3 +50,17 @@ def test_a_failure_while_writing_leaves_the_earlier_result_whole(tmp_path):
     with pytest.raises(OSError, match="No space"):
         write_folder(tmp_path, {"result.json": "2", "table": full_disk}, [])
     assert visible(tmp_path) == {"result.json": "1", "table": "1"}
+
+
+def test_one_file_is_replaced_and_the_others_stay_ours(tmp_path):
+    folder = ResultsFolder(tmp_path, "train", [])
+    folder.write({"result.json": "1", "weights": "w"})
+    weights = (tmp_path / "weights").stat().st_ino
+    folder.replace("result.json", "2")
+    assert visible(tmp_path) == {"result.json": "2", "weights": "w"}
+    assert (tmp_path / "weights").stat().st_ino == weights
+    folder.write({"result.json": "3"})
+    assert visible(tmp_path) == {"result.json": "3"}
+    (tmp_path / "result.json").write_text("mine")
+    with pytest.raises(InputError, match="was changed"):
+        folder.replace("result.json", "4")

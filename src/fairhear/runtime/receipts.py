@@ -41,6 +41,9 @@ class Receipt:
             return False
         return (name, "") in self.entries or (name, _digest(folder / name)) in self.entries
 
+    def without(self, name: str) -> "Receipt":
+        return Receipt(frozenset(entry for entry in self.entries if entry[0] != name))
+
     def __or__(self, other: "Receipt") -> "Receipt":
         return Receipt(self.entries | other.entries)
 

@@ -13,6 +13,7 @@ from fairhear.runtime.receipts import Receipt
 from fairhear.runtime.scratch import locked, require_writable, scratch_folder
 
 RESULT = "result.json"
+_LOCK = ".fairhear.lock"
 
 Content = str | Callable[[Path], object]
 
@@ -43,7 +44,7 @@ class ResultsFolder:
         """RESULT goes in last, so a folder that has it is whole. Our stale files are removed."""
         self._check_is_folder()
         # Two runs that name one folder take turns, so that their files are never mixed.
-        with scratch_folder(self.path) as scratch, locked(self.path / ".fairhear.lock"):
+        with scratch_folder(self.path) as scratch, locked(self.path / _LOCK):
             self._check(list(files))
             for name, content in files.items():
                 path = Path(scratch, name)
@@ -61,6 +62,16 @@ class ResultsFolder:
                 (self.path / name).parent.mkdir(exist_ok=True)
                 Path(scratch, name).replace(self.path / name)
             self._record(new)
+
+    def replace(self, name: str, text: str) -> None:
+        """Rewrite one file of the results just written. The others are not even read."""
+        with scratch_folder(self.path) as scratch, locked(self.path / _LOCK):
+            self._check([name])
+            (scratch / name).write_text(text, encoding="utf-8")
+            old, new = Receipt.read(self._receipt), Receipt.of(scratch, [name])
+            self._record(old | new)
+            (scratch / name).replace(self.path / name)
+            self._record(old.without(name) | new)
 
     def _check_is_folder(self) -> None:
         if (out := self.path).exists() and not out.is_dir():

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -93,8 +92,7 @@ def train(options: TrainOptions) -> Training:
         folder.write(files | {RESULT: as_json(result.to_dict())})
     if options.validation is not None:
         result = _validated(result, corpora[1].table, members[1], recipe, device)
-        kept = {name: partial(shutil.copyfile, folder.path / name) for name in files}
-        folder.write(kept | {RESULT: as_json(result.to_dict())})
+        folder.replace(RESULT, as_json(result.to_dict()))
     return result
 
 
