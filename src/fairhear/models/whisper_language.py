@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from fairhear.languages import subtags
+
 # ISO 639's "undetermined": the model is left to open its transcript as it was trained to.
 UNSTATED = "und"
 ENGLISH_ONLY_TOKENS = 51864
@@ -29,7 +31,7 @@ def own_language(read: Callable[[str], dict[str, Any]]) -> str:
 
 def language_code(language: str) -> str:
     """hi, from hi-IN, <|hi|> or Hindi."""
-    code = language.strip("<|>").replace("_", "-").split("-")[0].lower()
+    code = subtags(language.strip("<|>"))[0]
     if len(code) <= 2 or code == UNSTATED:
         return code
     from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE

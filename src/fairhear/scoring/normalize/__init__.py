@@ -11,20 +11,11 @@ from pkgutil import resolve_name
 import polars as pl
 
 from fairhear.errors import InputError
+from fairhear.languages import subtags
 from fairhear.scoring.choices import first_reading
 from fairhear.scoring.normalize.case import OWN_CASE_RULES, lower_texts
 from fairhear.scoring.options import Normalize
 from fairhear.scoring.texts import map_batches, map_distinct, tidy
-
-# Other codes for the languages that have rules of their own.
-_LANGUAGE_ALIASES = {
-    **{"english": "en", "eng": "en", "aze": "az", "cat": "ca", "deu": "de", "ger": "de"},
-    **{"fas": "fa", "per": "fa", "fra": "fr", "fre": "fr", "ita": "it", "ron": "ro"},
-    **{"rum": "ro", "tur": "tr", "urd": "ur", "uzb": "uz", "ara": "ar", "lit": "lt"},
-    **{"ell": "el", "gre": "el", "pes": "fa", "prs": "fa", "azj": "az", "spa": "es", "por": "pt"},
-    **{"rus": "ru", "nld": "nl", "dut": "nl", "pol": "pl", "ukr": "uk", "ces": "cs", "swe": "sv"},
-    **{"dan": "da", "nob": "nb", "fin": "fi", "hun": "hu", "ind": "id", "vie": "vi"},
-}
 
 
 @dataclass(frozen=True)
@@ -87,8 +78,7 @@ def get_normalizer(normalize: Normalize, language: str) -> Normalizer:
 
 
 def _language_code(language: str) -> str:
-    code = re.split("[-_]", str(language).strip().lower())[0]
-    code = _LANGUAGE_ALIASES.get(code, code)
+    code = subtags(language)[0]
     if not re.fullmatch("[a-z]{2,3}", code):
         raise InputError(f"{language!r} is not a language code. Use one such as en, hi or zh-TW.")
     return code
