@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.corpus.columns.roles import folded
+from fairhear.corpus.columns.zip_codes import holds_areas
 from fairhear.corpus.overlap.copies import originals, with_original_speakers, without_copy_marks
 from fairhear.table import AUDIO_BYTES, speaker_is_known
 
@@ -18,7 +18,6 @@ Numbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 SPEAKER, RECORDING, AREA = "speaker", "recording", "area"
-_AREA = re.compile(r"(^|_)(zip|zip_?code|zcta|postcode|postal_?code)5?$")
 _RECORDINGS = ("recording", "call", "conversation", "meeting", "interview", "episode")
 _RECORDING_IDS = {f"{name}_id" for name in (*_RECORDINGS, "session", "video", "file")}
 # A label belongs to a place when it fills half of those that it is in, or comes in bunches of
@@ -141,7 +140,7 @@ def place_columns(table: pl.DataFrame) -> dict[str, str]:
     def kind_of(name: str) -> str | None:
         if table.schema[name] != pl.String and not table.schema[name].is_integer():
             return None
-        if _AREA.search(folded(name)):
+        if holds_areas(name):
             return AREA
         if folded(name) in _RECORDINGS:
             # `call` may as well say inbound or outbound.

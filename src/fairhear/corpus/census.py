@@ -7,6 +7,7 @@ import polars as pl
 
 from fairhear.corpus.columns.cells import as_name, as_number, typed
 from fairhear.corpus.columns.roles import ColumnChoices, folded
+from fairhear.corpus.columns.zip_codes import AREA_NAMES
 from fairhear.corpus.formats.reader import Reader
 from fairhear.corpus.options import Table
 from fairhear.corpus.part import Part
@@ -14,12 +15,8 @@ from fairhear.errors import InputError, counted, first_few
 from fairhear.options import FilePath
 from fairhear.table import repeated
 
-_ZIP_NAMES = (
-    *("zip", "zip5", "zip_code", "zipcode", "postal_code", "postcode"),
-    *("zcta", "zcta5", "zcta5ce10", "zcta5ce20", "zip_code_tabulation_area"),
-)
 # These make the reader take the Bureau's row of codes as the header: its labels can repeat.
-_HEADER = (("id", "geo_id"), ("zip", "geo_id2"), *(("zip", name) for name in _ZIP_NAMES))
+_HEADER = (("id", "geo_id"), ("zip", "geo_id2"), *(("zip", name) for name in AREA_NAMES))
 _AREA = r"^(?:\w{7}US\d*|ZCTA5 \d{5})$"
 _ZIP_AREA = r"^(?:860\w{4}US|ZCTA5 )(\d{5})$"
 _CODE = re.compile(r"[A-Z]+\d\w*_\d{3,4}(?P<kind>[A-Z]+)")
@@ -40,7 +37,7 @@ def read_census(source: FilePath | Table, encoding: str | None = None) -> pl.Dat
         name: label
         for name, label in labels.items()
         if name != key
-        and folded(label) not in _ZIP_NAMES
+        and folded(label) not in AREA_NAMES
         and not _ABOUT_AREA.fullmatch(folded(label))
         and not _NOT_A_FIGURE.search(label)
     }
@@ -90,7 +87,7 @@ def _zip_areas(part: Part) -> tuple[Part, str]:
                 )
             # An export may add a row for the state or the nation, where no speaker's ZIP leads.
             return part.with_table(table.with_columns(zip=codes).drop_nulls("zip")), cells.name
-    keys = [name for name in table.columns if folded(name) in _ZIP_NAMES]
+    keys = [name for name in table.columns if folded(name) in AREA_NAMES]
     if len(keys) != 1:
         raise InputError(
             f"{part.name} needs one column of ZIP codes, named zip. Its columns are "

@@ -7,12 +7,13 @@ import polars as pl
 
 from fairhear.cohorts.evidence import Evidence, Measure
 from fairhear.cohorts.rules import ZipRule
+from fairhear.corpus.columns.roles import folded
+from fairhear.corpus.columns.zip_codes import ZIP_NAMES
 from fairhear.errors import InputError, first_few
 from fairhear.stats.ratio import point_gap
 from fairhear.table import has_values
 
 _SWEEP = (0.5, 0.6, 0.7, 0.75, 0.8, 0.9)
-_ZIP_NAMES = ("zip", "zip_code", "zipcode", "zip code", "zip5", "zcta", "zcta5")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class CensusDetail:
 
 def zip_column(table: pl.DataFrame) -> str:
     for name in sorted(table.columns, key=lambda name: name != "zip"):
-        if name.lower() in _ZIP_NAMES and has_values(table, name):
+        if folded(name) in ZIP_NAMES and has_values(table, name):
             return name
     raise InputError("--census needs a zip column in the corpus. Name it with --column zip=NAME.")
 

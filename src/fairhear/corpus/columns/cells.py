@@ -1,25 +1,24 @@
 """Cells as people write them, turned into the types of a corpus table."""
 
 import re
-from collections.abc import Iterator
 
 import polars as pl
 
+from fairhear.corpus.columns.labels import UNKNOWN
 from fairhear.corpus.columns.roles import folded
+from fairhear.corpus.columns.zip_codes import five_digits, holds_areas, holds_zip_codes
 from fairhear.corpus.part import Part
-from fairhear.errors import InputError, counted
+from fairhear.errors import InputError
 from fairhear.table import OTHER_IDS, metadata_columns
 
 _SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A")
-_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "unknown", "-", "#n/a", "<na>")
+_NO_VALUE = (*UNKNOWN, "", "none", "-")
 _SIDES = {"a": "0", "b": "1", "left": "0", "right": "1", "average": ""}
 _DECIMAL_COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([. \x{a0}\x{202f}]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 _GROUPING_COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([, \x{a0}\x{202f}]\d{3})+)(\.\d+)?$"
 # `007` is a code, and a number of 16 digits would lose some as a float. `07` is a month or an age.
 _CODE = r"^(0\d{2,}|\d{16,})$"
-_ID_NAME = re.compile(r"(^|_)(id|uid|uuid|uniq|postcode|postal_?code)$|^source_speaker$")
-_ZIP_NAME = re.compile(r"(^|_)(zip|zip_?code|zcta)5?$")
-_ZIP_PREFIX = r"^\d{3}(\.0+)?$"
+_ID_NAME = re.compile(r"(^|_)(id|uid|uuid|uniq)$|^source_speaker$")
 
 
 def typed(part: Part) -> pl.DataFrame:
@@ -185,9 +184,10 @@ def _metadata(values: pl.Series, part: Part) -> pl.Series:
         return values
     if values.dtype in (pl.Boolean, pl.Binary, pl.Object):
         return values
-    if _ZIP_NAME.search(folded(values.name)):
-        return _zip_codes(as_name(values, part))
-    if _ID_NAME.search(folded(values.name)):
+    if holds_zip_codes(values.name):
+        cells = as_name(values, part)
+        return five_digits(cells.set(_says_nothing(cells), None))
+    if _ID_NAME.search(folded(values.name)) or holds_areas(values.name):
         return as_text(values, part)
     if values.dtype.is_integer():
         return values
@@ -215,34 +215,3 @@ def _all_numbers(values: pl.Series, part: Part) -> bool:
         or _unread(distinct, numbers).any()
         or distinct.str.strip_chars().str.contains(_CODE).any()
     )
-
-
-def _zip_codes(cells: pl.Series) -> pl.Series:
-    """Five digits again, after spreadsheets dropped the zeros. Anything else stays as it is."""
-    cell = pl.col(cells.name)
-    digits = pl.coalesce(
-        cell.str.extract(r"^(\d{3,5})(?:\.0+|\s*[- ]\s*\d{4})?$"),
-        cell.str.extract(r"^(\d{4,5})\d{4}(?:\.0+)?$"),
-    )
-    code = pl.coalesce(digits.str.zfill(5), cell)
-    # `606` is Puerto Rico's 00606 only where zeros were dropped. Otherwise it is Chicago's prefix.
-    dropped = (digits.str.len_bytes() == 4).any() & ~digits.str.starts_with("0").any()
-    prefix = cell.str.contains(_ZIP_PREFIX)
-    among_codes = (digits.is_not_null() & ~prefix).any()
-    code = pl.when(dropped | ~prefix).then(code).when(~among_codes).then(digits)
-    return (
-        cells.to_frame()
-        .select(pl.when(~_says_nothing(cells)).then(code).alias(cells.name))
-        .to_series()
-    )
-
-
-def zip_notes(written: pl.DataFrame, table: pl.DataFrame) -> Iterator[str]:
-    for cells in written:
-        if _ZIP_NAME.search(folded(cells.name)) and table[cells.name].dtype == pl.String:
-            unknown = cells.filter(table[cells.name].is_null()).cast(pl.String).str.strip_chars()
-            if prefixes := int(unknown.str.contains(_ZIP_PREFIX).sum()):
-                yield (
-                    f"The {cells.name} is unknown in {counted(prefixes, 'row')}, where it has only "
-                    "three digits. If those lost their zeros, write all five, as in 00601."
-                )

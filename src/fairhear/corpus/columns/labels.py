@@ -8,14 +8,16 @@ import polars as pl
 
 from fairhear.corpus.columns.roles import folded
 
-_UNKNOWN = (
-    r"^(|na|#?n/a|<na>|nan|null|unknown|unspecified|undisclosed"
+# These say nothing in any column. `none` is not among them, since it can be a label.
+UNKNOWN = ("na", "n/a", "#n/a", "<na>", "nan", "null", "unknown")
+_NO_LABEL = (
+    rf"^(|{'|'.join(UNKNOWN)}|unspecified|undisclosed"
     r"|not (specified|stated|given|provided|reported|disclosed)"
     r"|(i )?(do not|don.t|prefers? not|(would )?rather not|declined?)( wish| want)?( to)?"
     r" (say|answer|state|disclose|specify))$"
 )
 # Common Voice renamed these in release 17, and one corpus can draw on several releases.
-_RENAMED = {"male_masculine": "male", "female_feminine": "female"}
+RENAMED = {"male_masculine": "male", "female_feminine": "female"}
 _COMMON_VOICE_LIST = re.compile(r"(^|_)accents?$|^sentence_domain$")
 # Common Voice joins names by a bare comma. Those within a name are bracketed, or precede a space.
 _COMMON_VOICE_NAME = re.compile(r"(?:\([^()]*\)|, |[^,])+")
@@ -37,8 +39,8 @@ def tidied(spellings: pl.Series) -> pl.Series:
 
 
 def _known(keys: pl.Series) -> pl.Series:
-    is_known = ~keys.str.replace_all("[_-]", " ").str.contains(_UNKNOWN)
-    return pl.select(pl.when(is_known).then(keys.replace(_RENAMED))).to_series()
+    is_known = ~keys.str.replace_all("[_-]", " ").str.contains(_NO_LABEL)
+    return pl.select(pl.when(is_known).then(keys.replace(RENAMED))).to_series()
 
 
 def is_label_list(dtype: pl.DataType) -> bool:
@@ -122,7 +124,7 @@ def _listed(cells: pl.Series, column: str) -> pl.DataFrame:
     rows = pl.concat([rows.filter(~is_list), lists.with_columns(items).explode("spelling")])
     spelling = rows["spelling"].str.replace_all(r"\s+", " ").str.strip_chars()
     return rows.with_columns(
-        spelling.replace(_RENAMED), key=_known(tidied(rows["spelling"]))
+        spelling.replace(RENAMED), key=_known(tidied(rows["spelling"]))
     ).drop_nulls()
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus.columns.audio_paths import absolute, ids_from_audio
-from fairhear.corpus.columns.cells import as_name, as_number, is_label, typed, zip_notes
+from fairhear.corpus.columns.cells import as_name, as_number, is_label, typed
 from fairhear.corpus.columns.roles import (
     ColumnChoices,
     folded,
@@ -16,6 +16,7 @@ from fairhear.corpus.columns.roles import (
     usual_role,
     with_roles,
 )
+from fairhear.corpus.columns.zip_codes import zip_notes
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.runtime import limits

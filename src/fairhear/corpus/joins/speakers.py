@@ -3,6 +3,7 @@
 import polars as pl
 
 from fairhear.corpus.columns.cells import as_name, typed
+from fairhear.corpus.columns.labels import UNKNOWN
 from fairhear.corpus.columns.roles import ColumnChoices, folded
 from fairhear.corpus.overlap.copies import originals
 from fairhear.corpus.part import Part
@@ -18,7 +19,7 @@ from fairhear.table import (
 )
 
 _NOBODY = (
-    r"(?i)^(none|null|nil|nan|na|#?n/a|<na>|undefined|missing|anonymous|-1?|\?+"
+    rf"(?i)^({'|'.join(UNKNOWN)}|none|nil|undefined|missing|anonymous|-1?|\?+"
     r"|[<\[]?unk[>\]]?|(speaker[_ ])?unknown([_ ]speaker)?)$"
 )
 NO_SPEAKERS = Note(

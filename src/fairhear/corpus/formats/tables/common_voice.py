@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from fairhear.corpus.columns.labels import RENAMED
 from fairhear.corpus.formats.text_file import read_text
 from fairhear.corpus.part import Part
 
@@ -13,8 +14,6 @@ _DURATIONS = "clip_durations.tsv"
 _AUDIO_FOLDERS = ("clips", "audios")
 _SPONTANEOUS_COLUMNS = {"client_id", "audio_file", "transcription"}
 _SPLITS = ("train.tsv", "dev.tsv", "test.tsv")
-# Releases from 17 on renamed these labels. One corpus can draw on releases from both sides.
-_GENDERS = {"male_masculine": "male", "female_feminine": "female"}
 
 
 def is_header(names: Sequence[str], separator: str | None) -> bool:
@@ -50,7 +49,7 @@ def with_release_files(part: Part, path: Path, encoding: str | None) -> Part:
             milliseconds = pl.col("duration_ms").cast(pl.Float64, strict=False)
             table = table.with_columns(duration=pl.when(milliseconds > 0).then(milliseconds / 1000))
     if "gender" in table.columns:
-        table = table.with_columns(pl.col("gender").replace(_GENDERS))
+        table = table.with_columns(pl.col("gender").replace(RENAMED))
     durations = path.with_name(_DURATIONS)
     if durations.is_file() and "path" in table.columns and "duration" not in table.columns:
         file = read_text(durations, encoding)
