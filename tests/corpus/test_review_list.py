@@ -19,5 +19,5 @@ def test_no_cell_is_a_formula_and_all_read_back(tmp_path):
     for name in ("id", "speaker", "word", "text"):
         assert [row[name] for row in rows] == [f"'{text}" for text in FORMULAS] + PLAIN
     assert rows[0]["start"] == "-0.5"
-    part = review_list.without_guards(Reader(ColumnChoices(), None).read(tmp_path / "review.csv"))
+    part = Reader(ColumnChoices(), None).read(tmp_path / "review.csv")
     assert part.table["text"].to_list() == texts

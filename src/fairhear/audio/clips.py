@@ -6,23 +6,25 @@ import os
 import re
 import stat
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import polars as pl
-import soxr
 
 from fairhear.audio import errors as reasons
-from fairhear.audio.decode import Samples, Sound, open_sound
+from fairhear.audio.decode import Sound, open_sound
 from fairhear.audio.downmix import Downmix
-from fairhear.audio.errors import AudioError
+from fairhear.audio.errors import AudioError, Failures
+from fairhear.audio.signal import Samples
 from fairhear.errors import InputError, counted, first_few
+from fairhear.ledger import Ledger
 from fairhear.runtime import limits
+from fairhear.runtime.progress import progress
 from fairhear.table import AUDIO_BYTES, COMMAND, column_or_null, has_values
 
 __all__ = ["AudioError", "Clip", "Header", "clips"]
@@ -33,6 +35,7 @@ _TOLERANCE_SECONDS = 1.0
 _MIXED = "mixed in phase"
 
 Stamp = tuple[int, ...]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,8 @@ class Clip:
             blocks = self._mono_blocks(sound, downmix)
             if sound.rate == rate:
                 return np.concatenate(list(blocks))
+            import soxr
+
             stream = soxr.ResampleStream(sound.rate, rate, 1, dtype="float32")
             resampled = [stream.resample_chunk(block) for block in blocks]
         resampled.append(stream.resample_chunk(np.zeros(0, np.float32), last=True))
@@ -252,6 +257,23 @@ def clips(table: pl.DataFrame) -> list[Clip]:
     ]
 
 
+def for_each_clip(
+    table: pl.DataFrame, work: Callable[[Clip], T]
+) -> tuple[pl.DataFrame, list[T], Ledger]:
+    """The rows whose audio could be used, the result for each, and a ledger of the rest."""
+    results = []
+    failures = Failures(table.height)
+    with progress("Reading the audio", table.height) as advance:
+        for row, clip in enumerate(clips(table)):
+            try:
+                results.append(work(clip))
+            except AudioError as error:
+                failures.add(row, clip.id, error)
+            advance(1)
+    ledger = failures.ledger()
+    return table.join(ledger.rows, on="id", how="anti", maintain_order="left"), results, ledger
+
+
 def require_audio(table: pl.DataFrame) -> None:
     """Every row names its audio as a path, or as a command that a Kaldi or Lhotse file gave."""
     if not has_values(table, "audio"):
@@ -265,6 +287,15 @@ def require_audio(table: pl.DataFrame) -> None:
         raise InputError(
             f"The audio of {first_few(in_cells, len(in_cells))} is a command in a table, and those "
             "are never run. Use the Kaldi directory itself, with --allow-commands."
+        )
+
+
+def require_audio_files(table: pl.DataFrame, format_name: str) -> None:
+    require_audio(table)
+    if has_values(table, AUDIO_BYTES):
+        raise InputError(
+            f"{format_name} points to audio files, and this corpus holds its audio inside. "
+            "Convert it --to audiofolder first."
         )
 
 

@@ -6,10 +6,9 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any, Protocol
 
 import numpy as np
-import soundfile
 
-from fairhear.audio.downmix import Samples as Samples
 from fairhear.audio.errors import CORRUPT, AudioError
+from fairhear.audio.signal import Samples
 
 _BLOCK_FRAMES = 2**18
 # Lossy decoders need some sound before the first sample wanted.
@@ -36,6 +35,9 @@ class Sound(Protocol):
 
 @contextmanager
 def open_sound(file: IO[bytes], name: str) -> Iterator[Sound]:
+    # The decoders are imported on first use, so that work on text does not wait for them.
+    import soundfile
+
     with ExitStack() as stack:
         magic, size = file.read(8), file.seek(0, io.SEEK_END)
         file.seek(0)

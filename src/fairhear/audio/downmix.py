@@ -1,9 +1,8 @@
 """Mixing channels to mono without letting them cancel."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Samples = NDArray[np.float32]
+from fairhear.audio.signal import Samples
 
 _WINDOW_FRAMES = 4096
 # A window is lost if a mix keeps less than this part of what it keeps of unrelated channels.

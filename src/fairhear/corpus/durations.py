@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fairhear.corpus.formats.written import for_each_clip
+from fairhear.audio.clips import Clip, for_each_clip
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.table import column_or_null, has_values
@@ -20,12 +20,19 @@ def with_seconds(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
             f"Shares are of hours, and {name} has neither audio nor a duration in every row. "
             "Name the column with --column audio=NAME or --column duration=NAME."
         )
-    table, seconds, unread = for_each_clip(table, lambda clip: clip.seconds())
+    table, seconds, unread = for_each_clip(table, Clip.seconds)
     table = table.with_columns(pl.Series(SECONDS, seconds, pl.Float64))
     # With an offset, a duration would turn "to the end" into another clip.
     whole = pl.when(column_or_null(table, "offset", pl.Float64).is_null()).then(SECONDS)
     duration = column_or_null(table, "duration", pl.Float64).fill_null(whole)
     return table.with_columns(duration), unread
+
+
+def seconds_of_rows(table: pl.DataFrame) -> tuple[pl.Series, Ledger]:
+    """For work that needs the audio itself. Null for the rows in the ledger."""
+    read, seconds, ledger = for_each_clip(table, Clip.seconds)
+    lengths = pl.Series("seconds", seconds, pl.Float64)
+    return table["id"].replace_strict(read["id"], lengths, default=None).alias("seconds"), ledger
 
 
 def first_seconds(rows: pl.DataFrame, seconds: float) -> pl.DataFrame:

@@ -2,11 +2,10 @@
 
 import polars as pl
 
-from fairhear.audio.clips import AudioError, clips
 from fairhear.audio.signal import LONGEST_WINDOW
+from fairhear.corpus.durations import seconds_of_rows
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.runtime.progress import progress
 from fairhear.scoring.normalize import normalize_texts
 from fairhear.scoring.score import marked_to_ignore
 from fairhear.table import has_values
@@ -34,21 +33,6 @@ def trainable_rows(
     if (spoken == "").all():
         raise InputError("Every transcript is empty, so there is nothing to learn. Check --column.")
     return usable.with_columns(spoken=spoken), ledger
-
-
-def seconds_of_rows(table: pl.DataFrame) -> tuple[pl.Series, Ledger]:
-    """Null for the rows in the ledger."""
-    seconds: list[float | None] = []
-    failures = []
-    with progress("Reading durations", table.height) as advance:
-        for clip in clips(table):
-            try:
-                seconds.append(clip.seconds())
-            except AudioError as error:
-                seconds.append(None)
-                failures.append((clip.id, error.reason, str(error)))
-            advance(1)
-    return pl.Series(seconds, dtype=pl.Float64), Ledger.from_entries(failures)
 
 
 def require_most(ledger: Ledger, total: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.audio.clips import AudioError, Clip, clips
+from fairhear.corpus.durations import seconds_of_rows
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.alignment import LONGEST_SECONDS, OVERRUNS, SILENCE, TOO_LONG, Alignment
@@ -189,7 +189,8 @@ def _usable_rows(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
         raise InputError(
             f"There are no transcripts in {name}. Use --column text=NAME, or give a --teacher."
         )
-    seconds = pl.Series([_seconds(clip) for clip in clips(table)], dtype=pl.Float64)
+    # The encoder's pass puts the unreadable rows in the ledger.
+    seconds = seconds_of_rows(table)[0].fill_null(0)
     ledger, kept = Ledger(), pl.repeat(True, table.height, eager=True)
     for reason, rows in (
         ("not transcribed", table["text"].is_null()),
@@ -204,10 +205,3 @@ def _usable_rows(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
             "less. Split long recordings into rows with an offset and a duration."
         )
     return table.filter(kept), ledger
-
-
-def _seconds(clip: Clip) -> float:
-    try:
-        return clip.seconds()
-    except AudioError:
-        return 0.0  # The encoder's pass puts it in the ledger.

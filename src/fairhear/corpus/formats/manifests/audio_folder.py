@@ -6,22 +6,19 @@ import shutil
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
+from fairhear.audio.clips import Clip, for_each_clip
 from fairhear.corpus.columns.audio_paths import is_audio, without_extension
 from fairhear.corpus.columns.roles import unused_name
 from fairhear.corpus.formats.tables import json_records
 from fairhear.corpus.formats.tables.keyed_text import read_pairs
 from fairhear.corpus.formats.text_file import read_text
-from fairhear.corpus.formats.written import Written, for_each_clip
+from fairhear.corpus.formats.written import Written
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, first_few
 from fairhear.table import AUDIO_BYTES, COMMAND, has_values, repeated
-
-if TYPE_CHECKING:
-    from fairhear.audio.clips import Clip
 
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 _OUTSIDE = r"^([/\\]|[A-Za-z]:[/\\])|://|(^|[/\\])\.\.([/\\]|$)"
@@ -116,7 +113,7 @@ def write(table: pl.DataFrame, folder: Path) -> Written:
     """An audio folder has no offsets or channels, so such clips become files of their own."""
     numbers = count(1)
 
-    def store(clip: "Clip") -> str:
+    def store(clip: Clip) -> str:
         # Numbered, because `datasets` reads words such as `test` in a file's name as its split.
         number = next(numbers)
         stem = folder / "audio" / f"{number // 10_000:03d}" / f"{number:07d}"
@@ -133,7 +130,7 @@ def write(table: pl.DataFrame, folder: Path) -> Written:
     return Written(ledger=ledger)
 
 
-def _store(clip: "Clip", stem: Path) -> Path:
+def _store(clip: Clip, stem: Path) -> Path:
     import soundfile
 
     header = clip.header()

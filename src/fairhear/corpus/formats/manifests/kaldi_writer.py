@@ -4,10 +4,10 @@ import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
+from fairhear.audio.clips import Clip, for_each_clip, require_audio_files
 from fairhear.audio.errors import EMPTY, MISSING, AudioError
 from fairhear.corpus.formats.manifests.kaldi import (
     IN_OWN_FILES,
@@ -18,13 +18,10 @@ from fairhear.corpus.formats.manifests.kaldi import (
 )
 from fairhear.corpus.formats.tables.json_records import as_cells
 from fairhear.corpus.formats.tables.keyed_text import write_pairs
-from fairhear.corpus.formats.written import Written, for_each_clip, require_audio_files
+from fairhear.corpus.formats.written import Written
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.table import COMMAND, column_or_null, has_values, repeated
-
-if TYPE_CHECKING:
-    from fairhear.audio.clips import Clip
 
 # Kaldi demands a line for every utterance or speaker in these.
 _CHECKED = ("utt2dur", "utt2lang", "utt2uniq", "utt2num_frames", "utt2warp", "spk2warp")
@@ -108,7 +105,7 @@ def _can_open(table: pl.DataFrame) -> bool:
     return COMMAND not in table.columns or table[COMMAND].all()
 
 
-def _length(clip: "Clip") -> float:
+def _length(clip: Clip) -> float:
     """A whole file's declared duration may be rounded, and as a segment would cut it short."""
     if clip.offset is None and clip.duration is not None:
         with suppress(AudioError):
@@ -119,8 +116,6 @@ def _length(clip: "Clip") -> float:
 
 
 def _notes_on_audio(table: pl.DataFrame) -> list[str]:
-    from fairhear.audio.clips import Clip
-
     notes = []
     channel = column_or_null(table, "channel", pl.Int64)
     as_they_are = table.filter(channel.fill_null(0) == 0)["audio"]

@@ -6,10 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
+from fairhear.audio.clips import Clip, Header, for_each_clip, require_audio_files
 from fairhear.corpus.formats.tables.json_records import (
     Record,
     present,
@@ -18,13 +19,10 @@ from fairhear.corpus.formats.tables.json_records import (
     write_records,
 )
 from fairhear.corpus.formats.text_file import TextFile, open_output, read_text, suffix_of
-from fairhear.corpus.formats.written import Written, for_each_clip, require_audio_files
+from fairhear.corpus.formats.written import Written
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
 from fairhear.table import COMMAND, RESERVED, has_values, repeated
-
-if TYPE_CHECKING:
-    from fairhear.audio.clips import Clip, Header
 
 _OWN_FIELDS = ("text", "speaker", "language", "gender")
 _PLACE = ("id", "recording_id", "start", "duration")
@@ -218,7 +216,7 @@ def write(table: pl.DataFrame, out: Path) -> Written:
     require_audio_files(table, "Lhotse")
     headers: dict[str | None, Header] = {}
 
-    def describe(clip: "Clip") -> "Header":
+    def describe(clip: Clip) -> Header:
         if clip.audio not in headers:
             headers[clip.audio] = clip.header()
         clip.check_against(headers[clip.audio])
@@ -250,7 +248,7 @@ def write(table: pl.DataFrame, out: Path) -> Written:
     return Written(ledger=ledger)
 
 
-def _recording(name: str, row: Record, header: "Header") -> Record:
+def _recording(name: str, row: Record, header: Header) -> Record:
     channels = list(range(header.channels))
     source = {"type": "file", "channels": channels, "source": row["audio"]}
     if row.get(COMMAND) is not None:

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
+from fairhear.audio.clips import require_audio_files
 from fairhear.corpus.columns.roles import unused_name
+from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.formats.tables.json_records import write_records
 from fairhear.corpus.formats.text_file import is_compressed
-from fairhear.corpus.formats.written import Written, for_each_clip, require_audio_files
+from fairhear.corpus.formats.written import Written
 from fairhear.errors import InputError
-from fairhear.ledger import Ledger
-from fairhear.table import COMMAND, column_or_null, has_values
+from fairhear.table import COMMAND, has_values
 
 _KEYS = {"audio": "audio_filepath", "hypothesis": "pred_text", "channel": "channel_selector"}
 
@@ -24,11 +25,8 @@ def write(table: pl.DataFrame, path: Path) -> Written:
             "NeMo points to audio files, and this corpus makes its audio with commands. "
             "Convert it --to audiofolder first, with --allow-commands."
         )
-    table = table.with_columns(column_or_null(table, "duration", pl.Float64))
-    ledger = Ledger()
-    if table["duration"].has_nulls():
-        table, seconds, ledger = for_each_clip(table, lambda clip: clip.seconds())
-        table = table.with_columns(duration=pl.Series(seconds, dtype=pl.Float64))
+    table, ledger = with_seconds(table, "the corpus")
+    table = table.with_columns(duration=SECONDS).drop(SECONDS)
     notes = []
     if has_values(table, "offset") and "sampling_rate" in table.columns:
         # Given a sampling rate, NeMo's Lhotse loader takes the duration for the whole file's.
