@@ -9,10 +9,11 @@ import soundfile
 import torch
 import transformers
 
-from fairhear.models import ge2e, listen
-from fairhear.models.listen import Model, embed_rows, frames_of_rows, transcribe_rows
+from fairhear.models import inference as listen
+from fairhear.models.aligners.ctc import CtcAligner
+from fairhear.models.encoders import ge2e
+from fairhear.models.inference import Model, embed_rows, frames_of_rows, transcribe_rows
 from fairhear.models.source import ModelSource, find_model
-from fairhear.models.speller import Speller
 
 # Float32 stays well below this, and the 10 bits of TF32 do not.
 ROUNDING = 1e-4
@@ -49,7 +50,7 @@ def check_frames(bench, source):
     states = (np.concatenate([frames["states"] for frames in each]) for each in both)
     bench.agree("frames", *states, ROUNDING)
     if source.kind == "ctc":
-        speller = Speller(Model(source))
+        speller = CtcAligner(Model(source))
         ours, cpu = (
             np.concatenate([speller(frames, "red green").alignment.labels for frames in each])
             for each in both

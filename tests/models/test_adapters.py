@@ -12,7 +12,7 @@ from tiny_models import save_model, save_whisper
 
 import fairhear
 from fairhear import InputError
-from fairhear.models.listen import Model, embed_rows
+from fairhear.models.inference import Model, embed_rows
 from fairhear.models.source import find_model
 
 

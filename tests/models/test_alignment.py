@@ -7,8 +7,8 @@ from support import SYNTHETIC
 
 import fairhear
 from fairhear.audio.clips import clips
-from fairhear.models.alignment import NO_PRONUNCIATION, NOT_ALIGNED, align_tokens, ctc_loss
-from fairhear.models.phones import align_phones
+from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NOT_ALIGNED, align_tokens, ctc_loss
+from fairhear.models.aligners.phones import align_phones
 
 
 def emissions(seed, frames):

@@ -5,8 +5,8 @@ from support import CORPORA, needs_corpora
 from toy_frames import textgrid
 
 from fairhear import InputError
-from fairhear.models.alignment import NO_ALIGNMENT
-from fairhear.models.alignment_files import AlignmentFiles
+from fairhear.models.aligners.alignment import NO_ALIGNMENT
+from fairhear.models.aligners.files import AlignmentFiles
 from fairhear.valuation.frames.lexicon import read_lexicon
 
 

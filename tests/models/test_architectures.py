@@ -12,7 +12,7 @@ import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import clips
 from fairhear.models.backend import load_network
-from fairhear.models.listen import Model, embed_rows, frames_of_rows, transcribe_rows
+from fairhear.models.inference import Model, embed_rows, frames_of_rows, transcribe_rows
 from fairhear.models.source import find_model
 
 

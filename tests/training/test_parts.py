@@ -6,11 +6,11 @@ import torch
 
 from fairhear.models.cohort_input import BOTTOM, TOP, UNKNOWN, CohortInput
 from fairhear.models.mel import RATE, log_mel, stacked
-from fairhear.models.rnnt import PRESETS, Shape, Transducer
-from fairhear.models.rnnt_listener import decode
-from fairhear.training.augment import mask_spans, perturb
-from fairhear.training.examples import Examples
+from fairhear.models.recognisers.rnnt import decode
+from fairhear.models.transducer import PRESETS, Shape, Transducer
 from fairhear.training.group_weights import GroupWeights
+from fairhear.training.learners.augment import mask_spans, perturb
+from fairhear.training.training_set import TrainingSet
 from fairhear.training.transducer_loss import transducer_loss
 
 
@@ -112,7 +112,7 @@ def test_group_weights_follow_the_loss_per_second_and_do_not_run_away():
 
 def test_each_epoch_has_every_row_once_in_batches_of_like_length():
     seconds = np.random.default_rng(0).uniform(1, 10, 500)
-    examples = Examples([], [], seconds, np.zeros(500, np.int64))
+    examples = TrainingSet([], [], seconds, np.zeros(500, np.int64))
     first = examples.epoch(40, 0, 0)
     second = list(islice(examples.batches(40, 0), len(first), 2 * len(first)))
     for batches in (first, second):

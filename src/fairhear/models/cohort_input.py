@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from fairhear.models.listener import BOTTOM, TOP, UNKNOWN
+from fairhear.models.protocols import BOTTOM, TOP, UNKNOWN
 
 __all__ = ["BOTTOM", "TOP", "UNKNOWN", "CohortInput"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fairhear.models.listener import BOTTOM, TOP, UNKNOWN
+from fairhear.models.protocols import BOTTOM, TOP, UNKNOWN
 
 Numbers = NDArray[np.float64]
 Cohorts = NDArray[np.int64]

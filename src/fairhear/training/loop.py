@@ -15,11 +15,11 @@ from torch.nn.utils.rnn import pad_sequence
 from fairhear.errors import InputError
 from fairhear.runtime.progress import progress
 from fairhear.training.checkpoint import Checkpoint
-from fairhear.training.examples import Examples, Rows
 from fairhear.training.group_weights import GroupWeights
-from fairhear.training.learner import Batch, Learner
+from fairhear.training.learners.base import Batch, Learner
 from fairhear.training.optimiser import Optimiser
 from fairhear.training.recipe import Recipe
+from fairhear.training.training_set import Rows, TrainingSet
 
 _LARGEST_GRADIENT = 1.0
 # oneDNN builds a kernel for each shape, so lengths are rounded up to few values.
@@ -42,7 +42,7 @@ class Loop:
     """
 
     learner: Learner
-    examples: Examples
+    examples: TrainingSet
     recipe: Recipe
     processes: Any
     """Accelerate's `PartialState`."""

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fairhear.training.learner import Learner
+from fairhear.training.learners.base import Learner
 
 _WARM_UP, _WEIGHT_DECAY, _MOMENTUM = 0.1, 0.05, 0.9
 # A cohort's vector starts at zero, and would barely move at a rate that suits pretrained weights.

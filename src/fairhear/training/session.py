@@ -16,16 +16,16 @@ from accelerate.utils import gather_object
 from fairhear.audio.clips import clips
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.alignment import NO_SPELLING
+from fairhear.models.aligners.alignment import NO_SPELLING
 from fairhear.models.backend import full_float32, pick_device
-from fairhear.models.listener import UNKNOWN
+from fairhear.models.protocols import UNKNOWN
 from fairhear.runtime.cache import cache_key
 from fairhear.training.checkpoint import Checkpoint
-from fairhear.training.examples import Examples, open_features, store_features
-from fairhear.training.learner import Learner
+from fairhear.training.learners.base import Learner
 from fairhear.training.loop import Fit, Loop
 from fairhear.training.recipe import DEFAULTS, FEWEST_UPDATES, Recipe
 from fairhear.training.rows import require_most
+from fairhear.training.training_set import TrainingSet, open_features, store_features
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -120,17 +120,17 @@ def _features_file(work: Path, processes: Any) -> Iterator[None]:
 def _learner(recipe: Recipe, texts: list[str], device: torch.device) -> Learner:
     # Each is imported on demand, because transformers' models take seconds to.
     if recipe.base:
-        from fairhear.training.ctc_learner import CtcLearner
+        from fairhear.training.learners.ctc import CtcLearner
 
         return CtcLearner(recipe, device)
-    from fairhear.training.rnnt_learner import TransducerLearner
+    from fairhear.training.learners.rnnt import TransducerLearner
 
     return TransducerLearner(recipe, texts)
 
 
 def _examples(
     rows: pl.DataFrame, learner: Learner, processes: Any, work: Path
-) -> tuple[pl.DataFrame, Examples, Ledger]:
+) -> tuple[pl.DataFrame, TrainingSet, Ledger]:
     total = rows.height
     targets = pl.Series([learner.spell(text) for text in rows["spoken"]], dtype=pl.List(pl.Int64))
     unspelt = rows.filter(targets.is_null())
@@ -156,7 +156,7 @@ def _examples(
     ledger += Ledger.of(rows["id"].filter(~pl.Series(fits)), "too short for its transcript")
     require_most(ledger, total)
     rows = rows.filter(pl.Series(fits))
-    examples = Examples(
+    examples = TrainingSet(
         [frames for frames, is_kept in zip(features, fits, strict=True) if is_kept],
         rows["target"].to_list(),
         rows["seconds"].to_numpy(),
@@ -173,7 +173,7 @@ def _require_cohorts(rows: pl.DataFrame, recipe: Recipe) -> None:
         )
 
 
-def _updates(recipe: Recipe, examples: Examples) -> int:
+def _updates(recipe: Recipe, examples: TrainingSet) -> int:
     if recipe.updates:
         return recipe.updates
     per_epoch = len(examples.epoch(recipe.batch_seconds, recipe.seed, 0))

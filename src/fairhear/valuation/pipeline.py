@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.alignment import SILENCE
+from fairhear.models.aligners.alignment import SILENCE
 from fairhear.valuation.frames.labelled import Frames, Numbering
 from fairhear.valuation.frames.projection import Projection
 from fairhear.valuation.frames.proxy import tune_k

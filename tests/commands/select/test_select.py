@@ -13,7 +13,7 @@ from fairhear import InputError
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.select.quotas import within_quotas
 from fairhear.commands.select.result import best_first, choose
-from fairhear.models.alignment import NO_PRONUNCIATION, NOT_ALIGNED
+from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NOT_ALIGNED
 from fairhear.valuation.frames.labelled import Points
 from fairhear.valuation.priority.coverage import Coverage
 

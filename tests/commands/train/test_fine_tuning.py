@@ -14,10 +14,10 @@ from tone_speech import tone_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.models import ctc
-from fairhear.models.listen import Model, frames_of_rows
+from fairhear.models.inference import Model, frames_of_rows
+from fairhear.models.recognisers import ctc
+from fairhear.models.recognisers.tuned_ctc import UpperLayers
 from fairhear.models.source import find_model
-from fairhear.models.tuned_ctc import UpperLayers
 from fairhear.training.checkpoint import Checkpoint
 
 STABLE = {"do_stable_layer_norm": True, "feat_extract_norm": "layer"}

@@ -12,12 +12,12 @@ from tone_speech import tone_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.models.listen import Model, embed_rows, frames_of_rows
-from fairhear.models.listener import BOTTOM, UNKNOWN
+from fairhear.models.inference import Model, embed_rows, frames_of_rows
 from fairhear.models.mel import log_mel, stacked
-from fairhear.models.rnnt import Transducer
-from fairhear.models.rnnt_listener import WORD_START
+from fairhear.models.protocols import BOTTOM, UNKNOWN
+from fairhear.models.recognisers.rnnt import WORD_START
 from fairhear.models.source import find_model
+from fairhear.models.transducer import Transducer
 from fairhear.training.transducer_loss import transducer_loss
 
 YOUNG = "age <= 8"

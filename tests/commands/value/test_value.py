@@ -9,8 +9,8 @@ from tiny_models import save_model
 
 import fairhear
 from fairhear import InputError
-from fairhear.models.alignment import NO_PRONUNCIATION, NO_SPELLING, NOT_ALIGNED
-from fairhear.models.listen import Model
+from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NO_SPELLING, NOT_ALIGNED
+from fairhear.models.inference import Model
 from fairhear.models.source import find_model
 from fairhear.valuation.frames.extraction import FrameExtractor
 from fairhear.valuation.shapley import Game

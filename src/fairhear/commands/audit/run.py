@@ -26,7 +26,7 @@ from fairhear.corpus.load import load_corpus
 from fairhear.corpus.overlap.copies import with_original_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.listen import Model, transcribe_rows
+from fairhear.models.inference import Model, transcribe_rows
 from fairhear.models.source import find_recogniser
 from fairhear.options import command, listed
 from fairhear.runtime.cluster.spread import on_cluster

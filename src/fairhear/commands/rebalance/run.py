@@ -12,7 +12,7 @@ from fairhear.commands.rebalance.result import Rebalancing
 from fairhear.corpus.formats.writer import check_replaceable, format_for
 from fairhear.corpus.overlap.leakage import refuse_test_speakers
 from fairhear.corpus.save import save_corpus
-from fairhear.models.listen import Model
+from fairhear.models.inference import Model
 from fairhear.models.source import find_recogniser
 from fairhear.options import command, listed
 from fairhear.runtime.cluster.spread import on_cluster

@@ -12,7 +12,7 @@ from fairhear.commands.select.quotas import within_quotas
 from fairhear.corpus.durations import SECONDS
 from fairhear.corpus.save import Conversion
 from fairhear.errors import InputError, first_few
-from fairhear.models.alignment import NO_PRONUNCIATION, NO_SPELLING, TOO_LONG
+from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NO_SPELLING, TOO_LONG
 from fairhear.result import Result
 
 # These say nothing against an utterance. Dropping them all would drop every rare word.

@@ -24,7 +24,7 @@ from fairhear.commands.transcribe.run import transcribe
 from fairhear.commands.value.run import value
 from fairhear.corpus.durations import SECONDS, first_seconds, with_seconds
 from fairhear.errors import InputError
-from fairhear.models.listen import Model, frames_of_rows
+from fairhear.models.inference import Model, frames_of_rows
 from fairhear.models.source import find_model
 from fairhear.options import fraction
 from fairhear.runtime.cache import cache_key

@@ -22,7 +22,7 @@ from fairhear.corpus.overlap.leakage import refuse_test_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models import source
-from fairhear.models.listen import Model, transcribe_rows
+from fairhear.models.inference import Model, transcribe_rows
 from fairhear.options import command
 from fairhear.runtime.extras import require_extra
 from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json

@@ -11,7 +11,7 @@ from fairhear.corpus.formats.writer import check_replaceable, format_for
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.save import save_corpus
 from fairhear.errors import InputError
-from fairhear.models.listen import Model, transcribe_rows
+from fairhear.models.inference import Model, transcribe_rows
 from fairhear.models.source import find_recogniser
 from fairhear.options import command
 from fairhear.runtime.cluster.spread import on_cluster

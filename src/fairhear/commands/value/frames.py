@@ -8,8 +8,8 @@ from fairhear.commands.value.options import ValueOptions
 from fairhear.corpus.durations import with_seconds
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.alignment_files import AlignmentFiles
-from fairhear.models.listen import Model
+from fairhear.models.aligners.files import AlignmentFiles
+from fairhear.models.inference import Model
 from fairhear.models.source import DEFAULT_ENCODER, ModelSource, find_model
 from fairhear.options import listed
 from fairhear.runtime.extras import require_extra

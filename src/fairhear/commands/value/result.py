@@ -10,7 +10,7 @@ import polars as pl
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.value.review import SHORTEST_LIST, Burden
 from fairhear.ledger import Ledger
-from fairhear.models.alignment import SILENCE
+from fairhear.models.aligners.alignment import SILENCE
 from fairhear.result import Result
 from fairhear.valuation.stored import FORMAT_VERSION
 from fairhear.valuation.tables import Tables

@@ -24,7 +24,7 @@ from fairhear.corpus.formats.tables.review_list import write as write_review
 from fairhear.corpus.load_several import with_validation
 from fairhear.errors import counted
 from fairhear.ledger import Ledger
-from fairhear.models.listen import Model
+from fairhear.models.inference import Model
 from fairhear.models.source import find_recogniser
 from fairhear.options import command, listed
 from fairhear.runtime.cache import working_folder

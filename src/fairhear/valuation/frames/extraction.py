@@ -12,11 +12,17 @@ from numpy.typing import NDArray
 from fairhear.corpus.durations import seconds_of_rows
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.alignment import LONGEST_SECONDS, OVERRUNS, SILENCE, TOO_LONG, Alignment
-from fairhear.models.alignment_files import AlignmentFiles
-from fairhear.models.listen import Model, frames_of_rows
-from fairhear.models.phones import Lexicon, align_rows
-from fairhear.models.speller import Speller, Spelling
+from fairhear.models.aligners.alignment import (
+    LONGEST_SECONDS,
+    OVERRUNS,
+    SILENCE,
+    TOO_LONG,
+    Alignment,
+)
+from fairhear.models.aligners.ctc import CtcAligner, CtcAlignment
+from fairhear.models.aligners.files import AlignmentFiles
+from fairhear.models.aligners.phones import Lexicon, align_rows
+from fairhear.models.inference import Model, frames_of_rows
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.progress import progress
 from fairhear.scoring.normalize import normalize_texts
@@ -24,7 +30,7 @@ from fairhear.table import column_or_null, has_values, marked_to_ignore
 from fairhear.valuation.frames.feature_files import FeatureFiles
 from fairhear.valuation.frames.labelled import Frames, Numbering, Points, Regrets
 
-_UNSPELT = Spelling(np.nan, np.nan, Alignment.failed(TOO_LONG))
+_UNSPELT = CtcAlignment(np.nan, np.nan, Alignment.failed(TOO_LONG))
 _OVERRUN_SECONDS = 0.3
 _LEAST_REACH, _MOSTLY = 0.65, 0.8
 _WORDS = {"row": pl.Int32, "word": pl.String, "start": pl.Float64, "end": pl.Float64}
@@ -57,7 +63,7 @@ class FrameExtractor:
         rows = table["id"].is_in(usable["id"].implode()).arg_true()
         texts = normalize_texts(usable["text"], "default", self.language).to_list()
         given = self._alignments(usable, texts)
-        spell = Speller(self.model) if self.model and self.model.source.kind == "ctc" else None
+        spell = CtcAligner(self.model) if self.model and self.model.source.kind == "ctc" else None
 
         builder = _Builder(table, self, file)
         # A model's pass shows a bar of its own as its frames are read back.
@@ -134,7 +140,7 @@ class _Builder:
         """How far each alignment reaches, and the share of its labels that are its words."""
         self.failures: list[tuple[str, str, str | None]] = []
 
-    def add(self, row: int, entry: Entry, alignment: Alignment, spelling: Spelling) -> bool:
+    def add(self, row: int, entry: Entry, alignment: Alignment, spelling: CtcAlignment) -> bool:
         """Whether the utterance has labelled frames."""
         id_, times, width = self._table["id"][row], entry["times"], entry["states"].shape[1]
         if self._width not in (0, width):

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairhear.corpus.formats.text_file import read_text
 from fairhear.errors import InputError
-from fairhear.models.phones import Lexicon
+from fairhear.models.aligners.phones import Lexicon
 from fairhear.scoring.normalize import normalize_texts
 
 _PROBABILITY = re.compile(r"\d*\.\d+|[01]")

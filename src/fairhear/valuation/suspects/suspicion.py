@@ -7,7 +7,7 @@ import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
-from fairhear.models.alignment import NO_ALIGNMENT, NOT_ALIGNED, OVERRUNS
+from fairhear.models.aligners.alignment import NO_ALIGNMENT, NOT_ALIGNED, OVERRUNS
 from fairhear.table import speaker_numbers
 from fairhear.valuation.frames.labelled import Frames
 from fairhear.valuation.suspects.discriminant import Opinion

@@ -9,9 +9,13 @@ from transformers import AutoTokenizer, GenerationConfig, WhisperForConditionalG
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
 from fairhear.models.backend import Frontend, load_network, load_part
-from fairhear.models.listener import Heard
+from fairhear.models.protocols import Heard
 from fairhear.models.source import ModelSource
-from fairhear.models.whisper_language import ENGLISH_ONLY_TOKENS, UNSTATED, language_code
+from fairhear.models.whisper_language import (
+    ENGLISH_ONLY_TOKENS,
+    UNSTATED,
+    language_code,
+)
 
 _FRAME_SECONDS = 0.02
 

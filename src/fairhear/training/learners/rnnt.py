@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from fairhear.ledger import Ledger
 from fairhear.models.mel import Features, mels_of_rows, stacked
-from fairhear.models.rnnt import BLANK, PRESETS, Transducer
-from fairhear.models.rnnt_listener import WORD_START
-from fairhear.training.augment import mask_spans, perturb
-from fairhear.training.learner import Batch, Learner
+from fairhear.models.recognisers.rnnt import WORD_START
+from fairhear.models.transducer import BLANK, PRESETS, Transducer
+from fairhear.training.learners.augment import mask_spans, perturb
+from fairhear.training.learners.base import Batch, Learner
 from fairhear.training.recipe import Recipe
 from fairhear.training.transducer_loss import transducer_loss
 

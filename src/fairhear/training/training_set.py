@@ -36,7 +36,7 @@ def open_features(path: Path, shapes: list[tuple[int, int]]) -> list[Features]:
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class TrainingSet:
     features: list[Features]
     targets: list[list[int]]
     seconds: NDArray[np.float64]

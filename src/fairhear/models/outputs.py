@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fairhear.audio.clip_map import Products
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import leading_speech, windows
-from fairhear.models.listener import Heard, Listener
+from fairhear.models.protocols import Heard, Listener
 from fairhear.models.source import ModelSource
 from fairhear.runtime.cache import Entry
 

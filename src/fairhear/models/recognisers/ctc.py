@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModelForCTC, AutoTokenizer
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError, first_few
 from fairhear.models.backend import Frontend, load_network, load_part
-from fairhear.models.listener import Heard
+from fairhear.models.protocols import Heard
 from fairhear.models.source import ModelSource
 
 

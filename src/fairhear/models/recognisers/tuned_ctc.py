@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
 from fairhear.models.cohort_input import CohortInput
-from fairhear.models.ctc import CtcRecogniser
-from fairhear.models.listener import UNKNOWN, Heard
+from fairhear.models.protocols import UNKNOWN, Heard
+from fairhear.models.recognisers.ctc import CtcRecogniser
 from fairhear.models.source import COHORT_WEIGHTS, ModelSource
 
 ARCHITECTURES = (

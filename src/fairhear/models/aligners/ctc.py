@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairhear.models.alignment import NO_SPELLING, Alignment, align_tokens, ctc_loss
-from fairhear.models.listen import Model
+from fairhear.models.aligners.alignment import NO_SPELLING, Alignment, align_tokens, ctc_loss
+from fairhear.models.inference import Model
 from fairhear.runtime.cache import Entry
 
 
-class Spelling(NamedTuple):
+class CtcAlignment(NamedTuple):
     """`loss` is per token, and NaN for a text that the model cannot spell.
 
     `unsure` is 1 less the confidence of the model's own transcript.
@@ -22,21 +22,21 @@ class Spelling(NamedTuple):
     alignment: Alignment
 
 
-class Speller:
+class CtcAligner:
     def __init__(self, model: Model) -> None:
-        from fairhear.models.ctc import CtcVocabulary
+        from fairhear.models.recognisers.ctc import CtcVocabulary
 
         self._vocabulary = vocabulary = CtcVocabulary(model.source, model.language)
         self._length = cache(lambda word: len(vocabulary.encode(word) or ()))
 
-    def __call__(self, frames: Entry, text: str) -> Spelling:
+    def __call__(self, frames: Entry, text: str) -> CtcAlignment:
         emissions, blank = frames["emissions"].astype(np.float32), self._vocabulary.blank
         spikes = emissions.max(axis=1)[emissions.argmax(axis=1) != blank]
         unsure = 1 - float(np.exp(spikes).mean()) if len(spikes) else np.nan
         if (tokens := self._vocabulary.encode(text)) is None:
-            return Spelling(np.nan, unsure, Alignment.failed(NO_SPELLING, text))
+            return CtcAlignment(np.nan, unsure, Alignment.failed(NO_SPELLING, text))
         names, words = self._vocabulary.names(tokens), self._words(text.split(), len(tokens))
-        return Spelling(
+        return CtcAlignment(
             ctc_loss(emissions, tokens, blank) / max(len(tokens), 1),
             unsure,
             align_tokens(emissions, frames["emission_times"], tokens, names, blank, words),

@@ -13,8 +13,8 @@ import polars as pl
 from fairhear.corpus.formats.text_file import read_text, suffix_of
 from fairhear.corpus.formats.transcripts import ctm
 from fairhear.errors import InputError, first_few
-from fairhear.models.alignment import NO_ALIGNMENT, SILENCE, Alignment
-from fairhear.models.textgrid import Interval, interval_tiers
+from fairhear.models.aligners.alignment import NO_ALIGNMENT, SILENCE, Alignment
+from fairhear.models.aligners.textgrid import Interval, interval_tiers
 
 Row = dict[str, Any]
 

@@ -14,7 +14,7 @@ from fairhear.audio.clips import Clip
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.alignment import NO_PRONUNCIATION, NOT_ALIGNED, SILENCE, Alignment
+from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NOT_ALIGNED, SILENCE, Alignment
 from fairhear.runtime.workers import in_processes
 
 Lexicon = dict[str, list[list[str]]]

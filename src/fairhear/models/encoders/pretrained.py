@@ -5,7 +5,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForAudioXVector
 
 from fairhear.audio.signal import Samples
 from fairhear.models.backend import Frontend, load_network, load_part
-from fairhear.models.listener import Heard
+from fairhear.models.protocols import Heard
 from fairhear.models.source import ModelSource
 
 

@@ -14,8 +14,8 @@ from fairhear.audio.clip_map import Pass, Products, Work, run_pass, stream_pass
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import LONGEST_WINDOW
 from fairhear.ledger import Ledger
-from fairhear.models.listener import BOTTOM, TOP, UNKNOWN, Listener, Told
-from fairhear.models.products import Reducer, transcript, voice_layers
+from fairhear.models.outputs import Reducer, transcript, voice_layers
+from fairhear.models.protocols import BOTTOM, TOP, UNKNOWN, Listener, Told
 from fairhear.models.source import ModelSource
 from fairhear.runtime.cache import Entry, cache_key, recall
 from fairhear.table import column_or_null
@@ -132,13 +132,16 @@ def _listen(reducer: Reducer, model: Model, clip: Clip, told: str) -> Products:
 
 
 def _load(model: Model, transcribing: bool, layer: int | None) -> Listener:
-    from fairhear.models import backend, rnnt_listener
+    from fairhear.models import backend
+    from fairhear.models.recognisers import rnnt as rnnt_listener
 
     source, device = model.source, backend.pick_device(model.device)
     if source.kind == "rnnt":
         return rnnt_listener.TransducerRecogniser(source, device)
     # These take seconds to import.
-    from fairhear.models import ctc, encoders, ge2e, tuned_ctc, whisper
+    from fairhear.models.encoders import ge2e
+    from fairhear.models.encoders import pretrained as encoders
+    from fairhear.models.recognisers import ctc, tuned_ctc, whisper
 
     if source.kind == "ctc" and source.is_trained_here:
         return tuned_ctc.TunedRecogniser(source, device, model.language)

@@ -5,7 +5,7 @@ import torch
 from transformers.audio_utils import mel_filter_bank
 
 from fairhear.audio.signal import LEVEL_STEP, Samples, is_speech, levels
-from fairhear.models.listener import Heard
+from fairhear.models.protocols import Heard
 from fairhear.models.source import ge2e_weights
 
 # What the weights were trained on: linear mel power of 1.6 s pieces, at -30 dB or louder.

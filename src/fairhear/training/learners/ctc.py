@@ -18,12 +18,12 @@ from fairhear.ledger import Ledger
 from fairhear.models import source as files
 from fairhear.models.backend import load_part, running_models
 from fairhear.models.cohort_input import CohortInput
-from fairhear.models.ctc import CtcVocabulary, load_ctc
-from fairhear.models.listen import Model, frames_of_rows
+from fairhear.models.inference import Model, frames_of_rows
 from fairhear.models.mel import Features
-from fairhear.models.tuned_ctc import ARCHITECTURES, UpperLayers
-from fairhear.training.augment import mask_spans
-from fairhear.training.learner import Batch, Learner
+from fairhear.models.recognisers.ctc import CtcVocabulary, load_ctc
+from fairhear.models.recognisers.tuned_ctc import ARCHITECTURES, UpperLayers
+from fairhear.training.learners.augment import mask_spans
+from fairhear.training.learners.base import Batch, Learner
 from fairhear.training.recipe import Recipe
 
 _WIDEST_MASK = 3

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from fairhear.audio.signal import Samples
-from fairhear.models.listener import UNKNOWN, Heard
 from fairhear.models.mel import RATE, log_mel, stacked
-from fairhear.models.rnnt import BLANK, Transducer
+from fairhear.models.protocols import UNKNOWN, Heard
 from fairhear.models.source import ModelSource
+from fairhear.models.transducer import BLANK, Transducer
 
 WORD_START = "\u2581"
 _MOST_UNITS_A_FRAME = 10

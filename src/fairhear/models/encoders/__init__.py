@@ -1,0 +1,1 @@
+"""Models that describe audio without transcribing it."""

@@ -1,0 +1,1 @@
+"""Models that turn audio into text. `models/registry.py` lists them."""
