@@ -12,7 +12,7 @@ import polars as pl
 import soundfile
 
 import fairhear
-from fairhear.runtime.cache import cache_key, remember
+from fairhear.runtime.cache import cache_key, write_cache
 from fairhear.valuation.stored import FORMAT_VERSION, UTTERANCES
 
 SYNTHETIC = Path(__file__).parents[1] / "examples" / "synthetic" / "synthetic.csv"
@@ -211,4 +211,4 @@ class Inputs:
     def cache(self, path):
         with patch.dict(os.environ, FAIRHEAR_CACHE=str(path)):
             for number in range(CACHE_ENTRIES * self.scale):
-                remember(cache_key(number), {"number": np.array(number)})
+                write_cache(cache_key(number), {"number": np.array(number)})

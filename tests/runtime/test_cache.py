@@ -8,7 +8,7 @@ import pytest
 from support import file_size_limit, run_cli
 
 import fairhear
-from fairhear.runtime.cache import cache_key, recall, remember, working_folder
+from fairhear.runtime.cache import cache_key, read_cache, working_folder, write_cache
 
 KEY = cache_key("a")
 ENTRY = {"first": np.arange(3000, dtype=np.int16), "text": np.array("é"), "last": np.zeros(0)}
@@ -33,17 +33,17 @@ def make_old(path, days):
 
 
 def test_no_flipped_bit_or_cut_gives_another_result(root):
-    remember(KEY, ENTRY)
+    write_cache(KEY, ENTRY)
     (path,) = files_in(root)
     whole = path.read_bytes()
-    assert is_whole(recall(KEY))
+    assert is_whole(read_cache(KEY))
     # All but the middle of the long array.
     for at in (*range(250), *range(6150, len(whole))):
         flipped = (whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :] for bit in (1, 2, 64))
         for damaged in (whole[:at], *flipped):
             path.unlink()
             path.write_bytes(damaged)
-            entry = recall(KEY)
+            entry = read_cache(KEY)
             assert entry is None or is_whole(entry), at
 
 
@@ -52,17 +52,17 @@ def test_a_pickle_in_the_cache_is_not_run(root, tmp_path):
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    remember(KEY, ENTRY)
+    write_cache(KEY, ENTRY)
     np.savez(files_in(root).pop(), first=np.array([Trap()]))
-    assert (recall(KEY), (tmp_path / "ran").exists()) == (None, False)
+    assert (read_cache(KEY), (tmp_path / "ran").exists()) == (None, False)
 
 
 def test_writers_readers_and_clearing_can_share_it():
     def use(turn):
         if turn % 10 == 0:
             fairhear.cache(clear=True)
-        remember(KEY, ENTRY)
-        return (entry := recall(KEY)) is None or is_whole(entry)
+        write_cache(KEY, ENTRY)
+        return (entry := read_cache(KEY)) is None or is_whole(entry)
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(use, range(200)))
@@ -70,7 +70,7 @@ def test_writers_readers_and_clearing_can_share_it():
 
 def test_a_full_disk_says_what_to_do_and_leaves_nothing(root):
     with pytest.raises(OSError, match=r"cannot be written.*FAIRHEAR_CACHE"), file_size_limit(999):
-        remember(KEY, ENTRY)
+        write_cache(KEY, ENTRY)
     assert not files_in(root)
 
 
@@ -80,7 +80,7 @@ def test_what_a_killed_run_left_is_removed_once_it_is_old(root):
     old.touch()
     recent.touch()
     make_old(old, 2)
-    remember(KEY, ENTRY)
+    write_cache(KEY, ENTRY)
     assert (old.exists(), recent.exists()) == (False, True)
 
 
@@ -93,7 +93,7 @@ def test_clearing_removes_entries_and_nothing_else(root, tmp_path):
     (root / "cd").symlink_to(tmp_path / "far")
     (root / "ab" / name).symlink_to(others[0])
     before = files_in(tmp_path)
-    remember(KEY, ENTRY)
+    write_cache(KEY, ENTRY)
     size = (files_in(tmp_path) - before).pop().stat().st_size
 
     shown = json.loads(run_cli("cache", "--json").stdout)
@@ -114,12 +114,12 @@ def test_clearing_removes_a_killed_runs_frames_and_spares_a_live_ones(root):
 def test_only_old_entries_can_be_cleared(root):
     assert fairhear.cache().entries == 0
     assert not root.exists()
-    remember(cache_key("old"), ENTRY)
+    write_cache(cache_key("old"), ENTRY)
     make_old(files_in(root).pop(), 31)
-    remember(KEY, ENTRY)
+    write_cache(KEY, ENTRY)
     with pytest.raises(fairhear.InputError, match="Add --clear"):
         fairhear.cache(older_than=30)
     with pytest.raises(fairhear.InputError, match="number of days"):
         fairhear.cache(clear=True, older_than=float("nan"))
     state = fairhear.cache(clear=True, older_than=30)
-    assert (state.removed_entries, state.entries, is_whole(recall(KEY))) == (1, 1, True)
+    assert (state.removed_entries, state.entries, is_whole(read_cache(KEY))) == (1, 1, True)

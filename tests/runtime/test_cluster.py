@@ -161,14 +161,14 @@ def test_a_killed_worker_changes_nothing(client, table, model, empty_cache, monk
     recogniser = Model(find_recogniser(model))
     local, _ = transcribe_rows(table, recogniser)
     empty_cache()
-    remember, victims = passes.remember, [min(client.run(os.getpid).values())]
+    write_cache, victims = passes.write_cache, [min(client.run(os.getpid).values())]
 
     def kill_at_the_first_result(key, entry):
         if victims:
             os.kill(victims.pop(), signal.SIGKILL)
-        remember(key, entry)
+        write_cache(key, entry)
 
-    monkeypatch.setattr(passes, "remember", kill_at_the_first_result)
+    monkeypatch.setattr(passes, "write_cache", kill_at_the_first_result)
     monkeypatch.setattr(passes, "_CLIPS_PER_TASK", 1)
     with on_cluster(client):
         remote, ledger = transcribe_rows(table, recogniser)

@@ -115,7 +115,7 @@ def test_a_crowd_of_identical_rows_does_not_swell_the_heads(monkeypatch):
     (x, y, valid_x, valid_y), _ = frames(40_000, 20)
     x[::2] = valid_x[:10] = 0
     entries = []
-    monkeypatch.setattr(cached, "remember", lambda key, entry: entries.append(entry))
+    monkeypatch.setattr(cached, "write_cache", lambda key, entry: entries.append(entry))
     result = shapley_values(x, y, valid_x, valid_y, 8, mode="fast", rank=100)
     assert 20 * 50 < sum(len(entry.get("rows", ())) for entry in entries) < 20 * 300
     np.testing.assert_array_equal(
@@ -141,7 +141,7 @@ def test_an_interrupted_run_repeats_no_slice(mode, module, job, small_slices, mo
         shapley_values(*data, 8, mode=mode, **groups)
     resumed, again = (shapley_values(*data, 8, mode=mode, **groups) for _ in range(2))
     assert len(calls) == 4
-    monkeypatch.setattr(cached, "recall", lambda key: None)
+    monkeypatch.setattr(cached, "read_cache", lambda key: None)
     assert_same(resumed, shapley_values(*data, 8, mode=mode, **groups))
     assert_same(resumed, again)
 
@@ -156,7 +156,7 @@ def test_no_change_of_input_gets_a_stale_result(mode, monkeypatch):
     changes += [{"valid_groups": np.ones(30, int)}]
     base |= {"k": 8, "mode": mode}
     with_cache = [shapley_values(**base | change) for change in changes]
-    monkeypatch.setattr(cached, "recall", lambda key: None)
+    monkeypatch.setattr(cached, "read_cache", lambda key: None)
     for change, result in zip(changes, with_cache, strict=True):
         assert_same(result, shapley_values(**base | change))
 
@@ -166,7 +166,7 @@ def test_threads_and_memory_maps_change_no_bit(mode, tmp_path, monkeypatch):
     (x, *rest), groups = frames(9000, dimensions=100, noise=0.1)
     np.save(tmp_path / "x.npy", x)
     monkeypatch.setattr(arrays, "_STRETCH_BYTES", 300_000)
-    monkeypatch.setattr(cached, "recall", lambda key: None)
+    monkeypatch.setattr(cached, "read_cache", lambda key: None)
     results = []
     for cores, vectors in [(1, x), (3, np.load(tmp_path / "x.npy", mmap_mode="r"))]:
         for module in (exact, jobs):
@@ -194,7 +194,7 @@ def test_a_memory_map_does_not_stay_in_memory(tmp_path):
 
 def test_a_cluster_gives_the_same_bits(small_slices, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(cached, "recall", lambda key: None)
+    monkeypatch.setattr(cached, "read_cache", lambda key: None)
     (data, groups), modes = frames(7000, dimensions=100, noise=0.1), ("exact", "fast")
     local = [shapley_values(*data, 8, mode=mode, **groups) for mode in modes]
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 2}

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
-from fairhear.audio.clip_map import Pass, Products, run_pass
+from fairhear.audio.clip_map import ClipTask, Outputs, map_clips
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import LEVEL_STEP, Samples, is_speech, levels
 
@@ -34,13 +34,13 @@ _SHORTEST_PAUSE = 0.2
 
 def measure_acoustics(table: pl.DataFrame) -> pl.DataFrame:
     """A column per trait and a row per utterance, null where it cannot be measured."""
-    task = Pass("Measuring voices", {"acoustics": _RECIPE}, lambda: nullcontext(_measure))
+    task = ClipTask("Measuring voices", {"acoustics": _RECIPE}, lambda: nullcontext(_measure))
     unread = np.full(len(TRAITS), np.nan)
-    values = [row["acoustics"]["traits"] if row else unread for row in run_pass(task, table)[0]]
+    values = [row["acoustics"]["traits"] if row else unread for row in map_clips(task, table)[0]]
     return pl.DataFrame(np.array(values), schema=list(TRAITS), orient="row").fill_nan(None)
 
 
-def _measure(clip: Clip, _: str) -> Products:
+def _measure(clip: Clip, _: str) -> Outputs:
     return {"acoustics": {"traits": traits_of(clip.load(_RATE))}}
 
 

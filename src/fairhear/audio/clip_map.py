@@ -11,22 +11,22 @@ from fairhear.audio.clips import Clip, clips
 from fairhear.audio.errors import CHANGED, AudioError, Failures
 from fairhear.errors import ClusterError, InputError
 from fairhear.ledger import Ledger
-from fairhear.runtime.cache import Entry, cache_key, is_cached, recall, remember
+from fairhear.runtime.cache import Entry, cache_key, is_cached, read_cache, write_cache
 from fairhear.runtime.cluster.spread import has_cluster, spread
 from fairhear.runtime.progress import progress
 from fairhear.runtime.workers import Workers, in_threads
 
-# Entries by product: a model's one pass can give a transcript, a voice vector and frames.
-Products = dict[str, Entry]
-Work = Callable[[Clip, str], Products]
+# Entries by output: a model's one pass can give a transcript, a voice vector and frames.
+Outputs = dict[str, Entry]
+Work = Callable[[Clip, str], Outputs]
 
 _ROWS_READ_AT_ONCE = 32
 _CLIPS_PER_TASK = 8
 
 
 @dataclass(frozen=True)
-class Pass:
-    """`recipes` names, for each product, all that it depends on besides the clip and its text.
+class ClipTask:
+    """`recipes` names, for each output, all that it depends on besides the clip and its text.
 
     `start` loads whatever does the work, and is called only if some clip is not cached. On a
     cluster it is pickled, and called once on each worker.
@@ -48,29 +48,29 @@ class _Job:
     seconds: float
 
 
-_Outcome = tuple[int, Products | AudioError]
+_Outcome = tuple[int, Outputs | AudioError]
 
 
-def run_pass(
-    task: Pass,
+def map_clips(
+    task: ClipTask,
     table: pl.DataFrame,
     texts: Sequence[str] | None = None,
     *,
     keep: Collection[str] | None = None,
-) -> tuple[list[Products | None], Ledger]:
-    """Each row's products, or None where its audio cannot be read and the ledger says why.
+) -> tuple[list[Outputs | None], Ledger]:
+    """Each row's outputs, or None where its audio cannot be read and the ledger says why.
 
-    All products are cached. With `keep`, only those named are held in memory and returned.
+    All outputs are cached. With `keep`, only those named are held in memory and returned.
     """
     kept = task.recipes.keys() if keep is None else keep
-    results: list[Products | None] = [None] * table.height
+    results: list[Outputs | None] = [None] * table.height
     failures = Failures(table.height)
     jobs: dict[int, _Job] = {}
     with progress("Checking the cache", table.height) as advance:
         for row, clip in enumerate(clips(table)):
             try:
                 text, sound = texts[row] if texts else "", clip.fingerprint()
-                results[row] = _recalled(_keys(task, sound, text), kept)
+                results[row] = _cached(_keys(task, sound, text), kept)
                 if results[row] is None:
                     jobs[row] = _Job(row, clip, text, sound, clip.seconds())
             except AudioError as error:
@@ -93,19 +93,19 @@ def run_pass(
             else:
                 if not in_this_process:
                     _store(task, job, outcome)
-                results[row] = {product: outcome[product] for product in kept}
+                results[row] = {output: outcome[output] for output in kept}
             advance(job.seconds)
     return results, failures.ledger()
 
 
-def stream_pass(task: Pass, table: pl.DataFrame) -> tuple[Iterator[Products], Ledger]:
-    """For products too large to hold at once: those of the rows not in the ledger, in order."""
-    _, ledger = run_pass(task, table, keep=())
+def stream_clips(task: ClipTask, table: pl.DataFrame) -> tuple[Iterator[Outputs], Ledger]:
+    """For outputs too large to hold at once: those of the rows not in the ledger, in order."""
+    _, ledger = map_clips(task, table, keep=())
     readable = table.filter(~pl.col("id").is_in(ledger.rows["id"].implode()))
 
-    def read_back() -> Iterator[Products]:
+    def read_back() -> Iterator[Outputs]:
         for rows in readable.iter_slices(_ROWS_READ_AT_ONCE):
-            results, lost = run_pass(task, rows)
+            results, lost = map_clips(task, rows)
             if len(lost):
                 raise InputError(f"The audio of {lost.rows['id'][0]} changed during the run.")
             yield from filter(None, results)
@@ -113,33 +113,33 @@ def stream_pass(task: Pass, table: pl.DataFrame) -> tuple[Iterator[Products], Le
     return read_back(), ledger
 
 
-def _keys(task: Pass, sound: str, text: str) -> dict[str, str]:
+def _keys(task: ClipTask, sound: str, text: str) -> dict[str, str]:
     return {name: cache_key(name, recipe, sound, text) for name, recipe in task.recipes.items()}
 
 
-def _recalled(keys: dict[str, str], wanted: Collection[str]) -> Products | None:
-    """The products wanted, provided that every product is in the cache."""
-    if not all(is_cached(key) for product, key in keys.items() if product not in wanted):
+def _cached(keys: dict[str, str], wanted: Collection[str]) -> Outputs | None:
+    """The outputs wanted, provided that every output is in the cache."""
+    if not all(is_cached(key) for output, key in keys.items() if output not in wanted):
         return None
-    found = {product: entry for product in wanted if (entry := recall(keys[product]))}
+    found = {output: entry for output in wanted if (entry := read_cache(keys[output]))}
     return found if len(found) == len(wanted) else None
 
 
-def _store(task: Pass, job: _Job, products: Products) -> None:
-    for product, key in _keys(task, job.sound, job.text).items():
-        remember(key, products[product])
+def _store(task: ClipTask, job: _Job, outputs: Outputs) -> None:
+    for output, key in _keys(task, job.sound, job.text).items():
+        write_cache(key, outputs[output])
 
 
 @contextmanager
 def _started(
-    task: Pass, attempt: Callable[[Pass, Work, _Job], _Outcome]
+    task: ClipTask, attempt: Callable[[ClipTask, Work, _Job], _Outcome]
 ) -> Iterator[Callable[[_Job], _Outcome]]:
     with task.start() as work:
         yield partial(attempt, task, work)
 
 
-def _attempt(_: Pass, work: Work, job: _Job) -> _Outcome:
-    outcome: Products | AudioError
+def _attempt(_: ClipTask, work: Work, job: _Job) -> _Outcome:
+    outcome: Outputs | AudioError
     try:
         outcome = work(job.clip, job.text)
     except AudioError as error:
@@ -148,9 +148,9 @@ def _attempt(_: Pass, work: Work, job: _Job) -> _Outcome:
     return job.row, _change_in(job) or outcome
 
 
-def _attempt_with_cache(task: Pass, work: Work, job: _Job) -> _Outcome:
+def _attempt_with_cache(task: ClipTask, work: Work, job: _Job) -> _Outcome:
     # A run that shares the cache, or a copy of this row, may have got here first.
-    if found := _recalled(_keys(task, job.sound, job.text), task.recipes):
+    if found := _cached(_keys(task, job.sound, job.text), task.recipes):
         return job.row, found
     _, outcome = _attempt(task, work, job)
     if not isinstance(outcome, AudioError):

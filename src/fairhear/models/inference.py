@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.audio.clip_map import Pass, Products, Work, run_pass, stream_pass
+from fairhear.audio.clip_map import ClipTask, Outputs, Work, map_clips, stream_clips
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import LONGEST_WINDOW
 from fairhear.ledger import Ledger
 from fairhear.models.outputs import Reducer, transcript, voice_layers
 from fairhear.models.protocols import BOTTOM, TOP, UNKNOWN, Listener, Told
 from fairhear.models.source import ModelSource
-from fairhear.runtime.cache import Entry, cache_key, recall
+from fairhear.runtime.cache import Entry, cache_key, read_cache
 from fairhear.table import column_or_null
 
 # Raise it whenever a change here would change a cached product.
@@ -43,7 +43,7 @@ def transcribe_rows(
     told = None
     if in_cohort is not None and model.source.cohort is not None:
         told = [{True: str(BOTTOM), False: str(TOP), None: ""}[side] for side in in_cohort]
-    results, ledger = run_pass(_listening("Transcribing", model, wanted), table, told)
+    results, ledger = map_clips(_listening("Transcribing", model, wanted), table, told)
 
     def column(key: str, dtype: type[pl.DataType]) -> pl.Series:
         return pl.Series([row and row["transcript"][key].item() for row in results], dtype=dtype)
@@ -62,7 +62,7 @@ def embed_rows(
     table: pl.DataFrame, model: Model, lead: float | None = None
 ) -> tuple[pl.Series, Ledger]:
     """A voice vector for each row, from its first `lead` seconds of speech or from all of it."""
-    results, ledger = run_pass(_listening("Embedding voices", model, ["voice"], lead=lead), table)
+    results, ledger = map_clips(_listening("Embedding voices", model, ["voice"], lead=lead), table)
     vectors = pl.Series("embedding", np.stack([row["voice"]["vector"] for row in results if row]))
     found = pl.Series([row is not None for row in results])
     places = pl.select(pl.when(found).then(found.cum_sum().cast(pl.Int64) - 1)).to_series()
@@ -76,7 +76,7 @@ def frames_of_rows(table: pl.DataFrame, model: Model, layer: int) -> tuple[Itera
     """
     shared = ["transcript", "voice"] if model.source.kind == "ctc" else []
     task = _listening("Encoding", model, ["frames", *shared], layer=layer)
-    results, ledger = stream_pass(task, table)
+    results, ledger = stream_clips(task, table)
     return (row["frames"] for row in results), ledger
 
 
@@ -87,7 +87,7 @@ def _listening(
     *,
     layer: int | None = None,
     lead: float | None = None,
-) -> Pass:
+) -> ClipTask:
     recipes = _recipes(model, layer, lead)
 
     @contextmanager
@@ -101,7 +101,7 @@ def _listening(
             reducer = Reducer(listener, model.source, wanted, layer, lead, turn)
             yield partial(_listen, reducer, model) if model.source.is_trained_here else reducer
 
-    return Pass(description, {name: recipes[name] for name in wanted}, start)
+    return ClipTask(description, {name: recipes[name] for name in wanted}, start)
 
 
 def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict[str, Any]:
@@ -116,13 +116,13 @@ def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict
     }
 
 
-def _listen(reducer: Reducer, model: Model, clip: Clip, told: str) -> Products:
+def _listen(reducer: Reducer, model: Model, clip: Clip, told: str) -> Outputs:
     """For a model from `fairhear train`, which may have a cohort input and cached lower layers."""
     source, cohort = model.source, int(told or UNKNOWN)
     listener: Any = reducer.listener
     if source.frozen_from and list(reducer.wanted) == ["transcript"]:
         recipe = _recipes(Model(source.frozen_from), source.frozen_layers)["frames"]
-        frames = recall(cache_key("frames", recipe, clip.fingerprint(), ""))
+        frames = read_cache(cache_key("frames", recipe, clip.fingerprint(), ""))
         if frames and frames["seconds"] <= LONGEST_WINDOW:
             with reducer.turn:
                 heard = listener.hear_states(frames["states"], cohort)

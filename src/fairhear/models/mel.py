@@ -9,7 +9,7 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from fairhear.audio.clip_map import Pass, Products, stream_pass
+from fairhear.audio.clip_map import ClipTask, Outputs, stream_clips
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import Samples
 from fairhear.ledger import Ledger
@@ -41,12 +41,12 @@ def stacked(energies: Features) -> Features:
 
 def mels_of_rows(table: pl.DataFrame) -> tuple[Iterator[Features], Ledger]:
     """The energies of the rows that are not in the ledger, in order."""
-    task = Pass("Computing features", {"mel": _RECIPE}, lambda: nullcontext(_mel_of_clip))
-    results, ledger = stream_pass(task, table)
+    task = ClipTask("Computing features", {"mel": _RECIPE}, lambda: nullcontext(_mel_of_clip))
+    results, ledger = stream_clips(task, table)
     return (row["mel"]["energies"] for row in results), ledger
 
 
-def _mel_of_clip(clip: Clip, _: str) -> Products:
+def _mel_of_clip(clip: Clip, _: str) -> Outputs:
     return {"mel": {"energies": log_mel(clip.load(RATE))}}
 
 

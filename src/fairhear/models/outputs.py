@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairhear.audio.clip_map import Products
+from fairhear.audio.clip_map import Outputs
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import leading_speech, windows
 from fairhear.models.protocols import Heard, Listener
@@ -47,7 +47,7 @@ class Reducer:
     turn: AbstractContextManager[Any] = field(default_factory=nullcontext)
     """Held while the model's device is in use."""
 
-    def __call__(self, clip: Clip, _: str) -> Products:
+    def __call__(self, clip: Clip, _: str) -> Outputs:
         rate = self.listener.rate
         samples = clip.load(rate)
         seconds = np.array(len(samples) / rate)

@@ -48,11 +48,11 @@ def _default_folder(in_home: Path) -> Path:
 
 
 def is_cached(key: str) -> bool:
-    """Without reading the entry, which `recall` may yet find damaged."""
+    """Without reading the entry, which `read_cache` may yet find damaged."""
     return _path(key).is_file()
 
 
-def recall(key: str) -> Entry | None:
+def read_cache(key: str) -> Entry | None:
     """The stored arrays. A damaged entry fails its checksum and counts as absent."""
     try:
         # Not np.load: it skips the checksum when a damaged header makes an array seem shorter.
@@ -69,7 +69,7 @@ def recall(key: str) -> Entry | None:
     return entry if entry and entry.pop(_COUNT, len(entry)) == len(entry) else None
 
 
-def remember(key: str, entry: Entry) -> None:
+def write_cache(key: str, entry: Entry) -> None:
     path = _path(key)
     root = path.parents[1]
     partial = root / UNFINISHED / f"{uuid4().hex}.partial-npz"
@@ -94,8 +94,8 @@ def remember(key: str, entry: Entry) -> None:
 
 
 def remembered(key: str, work_out: Callable[[], Entry]) -> Entry:
-    if (entry := recall(key)) is None:
-        remember(key, entry := work_out())
+    if (entry := read_cache(key)) is None:
+        write_cache(key, entry := work_out())
     return entry
 
 

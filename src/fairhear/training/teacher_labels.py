@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.audio.clip_map import Pass, Work, run_pass
+from fairhear.audio.clip_map import ClipTask, Work, map_clips
 from fairhear.audio.signal import Samples, levels
 from fairhear.ledger import Ledger
 from fairhear.scoring.normalize import normalize_texts
@@ -30,7 +30,7 @@ _MOST_LETTERS_A_SECOND = 30
 
 def silent_rows(table: pl.DataFrame) -> Ledger:
     """Those without speech, for which Whisper makes up words, and those that cannot be read."""
-    results, unread = run_pass(Pass("Finding silence", {"levels": _RECIPE}, _start), table)
+    results, unread = map_clips(ClipTask("Finding silence", {"levels": _RECIPE}, _start), table)
     silent = [row is not None and _is_silence(*row["levels"]["range"]) for row in results]
     return unread + Ledger.of(table["id"].filter(pl.Series(silent, dtype=pl.Boolean)), SILENT)
 

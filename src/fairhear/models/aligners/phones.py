@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.audio.clip_map import Pass, Products, run_pass
+from fairhear.audio.clip_map import ClipTask, Outputs, map_clips
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
@@ -39,8 +39,8 @@ def align_rows(
         for text in texts
     ]
     recipe = ["pocketsphinx", version("pocketsphinx"), _BEAMS]
-    task = Pass("Aligning", {"phones": recipe}, lambda: nullcontext(_align_clip), in_processes)
-    results, ledger = run_pass(task, table, jobs)
+    task = ClipTask("Aligning", {"phones": recipe}, lambda: nullcontext(_align_clip), in_processes)
+    results, ledger = map_clips(task, table, jobs)
     return [Alignment.from_entry(row["phones"]) if row else None for row in results], ledger
 
 
@@ -95,7 +95,7 @@ def _add(decoder: Any, pronunciations: list[list[str]]) -> str:
     return name
 
 
-def _align_clip(clip: Clip, job: str) -> Products:
+def _align_clip(clip: Clip, job: str) -> Outputs:
     return {"phones": align_phones(clip.load(_RATE), *json.loads(job)).to_entry()}
 
 

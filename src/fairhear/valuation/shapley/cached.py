@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 
 from fairhear.errors import InputError
-from fairhear.runtime.cache import Entry, cache_key, recall, remember, remembered
+from fairhear.runtime.cache import Entry, cache_key, read_cache, remembered, write_cache
 from fairhear.runtime.cluster.spread import spread
 from fairhear.runtime.progress import progress
 from fairhear.runtime.workers import in_turn
@@ -116,7 +116,7 @@ def _resumed(
     missing = {}
     for index, size in enumerate(sizes):
         name = cache_key("shapley", description, *key, index, size)
-        if (entry := recall(name)) is None:
+        if (entry := read_cache(name)) is None:
             missing[index] = name, size
         else:
             yield items[index], entry
@@ -126,7 +126,7 @@ def _resumed(
     with progress(description, sum(size for _, size in missing.values())) as advance:
         for index, entry in spread(lambda: nullcontext(work), tasks, in_turn):
             name, size = missing[index]
-            remember(name, entry)
+            write_cache(name, entry)
             advance(size)
             yield items[index], entry
 

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from fairhear import InputError
-from fairhear.audio.clip_map import Pass, run_pass, stream_pass
+from fairhear.audio.clip_map import ClipTask, map_clips, stream_clips
 
 
 @pytest.fixture
@@ -32,7 +32,9 @@ def lengths(table, recipe="first", stop_at=None):
         return {"length": {"samples": np.array(len(clip.load()))}}
 
     try:
-        results, ledger = run_pass(Pass("", {"length": recipe}, lambda: nullcontext(work)), table)
+        results, ledger = map_clips(
+            ClipTask("", {"length": recipe}, lambda: nullcontext(work)), table
+        )
     except KeyboardInterrupt:
         return None, worked, None
     return [row and int(row["length"]["samples"]) for row in results], worked, ledger
@@ -91,20 +93,20 @@ def counting(worked, before=lambda clip: None):
         worked.append(clip.id)
         return {"length": {"samples": np.array(len(clip.load()))}, "text": {"is": np.array(text)}}
 
-    return Pass("", {"length": "first", "text": 1}, lambda: nullcontext(work))
+    return ClipTask("", {"length": "first", "text": 1}, lambda: nullcontext(work))
 
 
 def test_a_run_after_kill_9_does_only_what_is_left(table, tmp_path):
     table.write_parquet(tmp_path / "table.parquet")
     program = """
 import contextlib, os, numpy, polars
-from fairhear.audio.clip_map import Pass, run_pass
+from fairhear.audio.clip_map import ClipTask, map_clips
 def work(clip, _):
     if clip.id == "10":
         os.kill(os.getpid(), 9)
     return {"length": {"samples": numpy.array(len(clip.load()))}}
-task = Pass("", {"length": "first"}, lambda: contextlib.nullcontext(work))
-run_pass(task, polars.read_parquet("table.parquet"))
+task = ClipTask("", {"length": "first"}, lambda: contextlib.nullcontext(work))
+map_clips(task, polars.read_parquet("table.parquet"))
 """
     killed = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False)
     stored = len(list((tmp_path / "cache").rglob("*.npz")))
@@ -117,24 +119,24 @@ def test_what_another_run_finishes_meanwhile_is_not_repeated(table):
     worked, task = [], counting([])
 
     def start():
-        run_pass(task, table.tail(8))
+        map_clips(task, table.tail(8))
         return counting(worked).start()
 
-    results, _ = run_pass(Pass("", task.recipes, start), table)
+    results, _ = map_clips(ClipTask("", task.recipes, start), table)
     assert sorted(worked) == ["0", "1", "2", "3"]
     assert [int(row["length"]["samples"]) for row in results] == list(range(1600, 1612))
 
 
 def test_a_stream_computes_a_damaged_entry_again(table, tmp_path):
-    run_pass(counting([]), table)
+    map_clips(counting([]), table)
     next((tmp_path / "cache").rglob("*.npz")).write_bytes(b"damaged")
-    rows, ledger = stream_pass(counting(worked := []), table)
+    rows, ledger = stream_clips(counting(worked := []), table)
     assert [int(row["length"]["samples"]) for row in rows] == list(range(1600, 1612))
     assert (len(worked), len(ledger)) == (1, 0)
 
 
-def test_only_the_products_to_keep_are_held_and_all_are_cached(table):
-    results, _ = run_pass(counting([]), table, keep=["text"])
+def test_only_the_outputs_to_keep_are_held_and_all_are_cached(table):
+    results, _ = map_clips(counting([]), table, keep=["text"])
     assert {name for row in results for name in row} == {"text"}
     assert lengths(table)[:2] == (list(range(1600, 1612)), [])
 
@@ -142,9 +144,9 @@ def test_only_the_products_to_keep_are_held_and_all_are_cached(table):
 def test_a_changed_text_or_stretch_is_computed_again(table):
     table = table.with_columns(offset=0.0, duration=0.05)
     soundfile.write(table["audio"][0], np.ones(1600) / 2, 16000)
-    run_pass(counting([]), table, ["old"] * 12)
+    map_clips(counting([]), table, ["old"] * 12)
     table = table.with_columns(table["duration"].scatter(0, 0.06))
-    results, _ = run_pass(counting(worked := []), table, ["old"] * 11 + ["new"])
+    results, _ = map_clips(counting(worked := []), table, ["old"] * 11 + ["new"])
     assert sorted(worked) == ["0", "11"]
     assert (results[0]["length"]["samples"], results[11]["text"]["is"]) == (960, "new")
 
@@ -157,7 +159,7 @@ def test_audio_that_changes_during_a_run_is_not_stored_as_the_old(table, tmp_pat
         if clip.id == "3":
             soundfile.write(path, np.zeros(999), 16000)
 
-    _, ledger = run_pass(counting([], overwrite), table)
+    _, ledger = map_clips(counting([], overwrite), table)
     assert ledger.counts() == {"audio changed during the run": 1}
     path.write_bytes(original)
     assert lengths(table)[:2] == (list(range(1600, 1612)), ["3"])
