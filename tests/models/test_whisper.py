@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
 import transformers
 from support import SYNTHETIC
@@ -66,6 +67,13 @@ def test_a_fine_tune_speaks_its_own_language_unless_told(table, stock, changed, 
     assert english != hindi
     assert text(table, tuned) == hindi
     assert text(table, tuned, language="en") == english
+
+
+def test_an_audit_runs_and_scores_a_fine_tune_in_its_own_language(table, stock, changed):
+    rows = table.with_columns(text=pl.lit("a"))
+    audit = fairhear.audit(rows, model=changed(GENERATION, {"language": "hindi"}), voices=False)
+    assert audit.table["hypothesis"][0] == text(table, stock, language="hi")
+    assert audit.settings["language"] == "hi"
 
 
 def test_an_older_fine_tune_runs_as_in_the_pipeline(table, stock, changed):

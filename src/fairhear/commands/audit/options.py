@@ -6,8 +6,9 @@ from datetime import date
 from typing import Annotated
 
 from fairhear.cohorts.options import VOICES, Cohorts, Embedding
-from fairhear.corpus.options import Hypotheses, OfCorpus, Table
+from fairhear.corpus.options import Hypotheses, Table
 from fairhear.errors import InputError
+from fairhear.models.options import Recognising
 from fairhear.options import (
     UNRECORDED,
     Columns,
@@ -15,7 +16,6 @@ from fairhear.options import (
     Flag,
     Kind,
     ModelName,
-    OnCluster,
     Seeded,
     Share,
     choice,
@@ -34,7 +34,7 @@ Day = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditOptions(OfCorpus, Embedding, Scoring, Seeded, OnCluster):
+class AuditOptions(Recognising, Embedding, Scoring, Seeded):
     """Find the speakers that a recogniser fails."""
 
     hyp: Annotated[Hypotheses | None, path("FILE")] = None

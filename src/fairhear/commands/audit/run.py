@@ -26,8 +26,7 @@ from fairhear.corpus.load import load_corpus
 from fairhear.corpus.overlap.copies import with_original_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.inference import Model, transcribe_rows
-from fairhear.models.source import find_recogniser
+from fairhear.models.inference import transcribe_rows
 from fairhear.options import command, listed
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.runtime.results_folder import ResultsFolder
@@ -39,9 +38,10 @@ from fairhear.table import has_values
 @command(AuditOptions)
 def audit(options: AuditOptions) -> Audit:
     """Nothing is written without `out`."""
+    options, model = options.with_recogniser(options.model)
     # Files are checked first, because a model may run for hours.
     normalizer = get_normalizer(options.normalize, options.language)
-    missing = None if options.model else options.missing
+    missing = None if model else options.missing
     loaded = load_corpus(options.corpus, options, hyp=options.hyp, missing=missing)
     ledger, notes = loaded.ledger, list(loaded.notes)
     everyone = with_original_speakers(pl.concat([loaded.table, loaded.left_out]))
@@ -60,14 +60,12 @@ def audit(options: AuditOptions) -> Audit:
 
     with on_cluster(options.scheduler):
         given = [(rule, rule.label(everyone, options.device)) for rule in rules]
-        source = None if options.model is None else find_recogniser(str(options.model))
-        if source:
-            model = Model(source, options.language, options.device)
+        if model:
             everyone, unheard = transcribe_rows(table, model)
             table, ledger = everyone.drop_nulls("hypothesis"), ledger + unheard
         table, filtered = apply_filters(table, filters, options.language)
         score, evidence, ledger = _weigh(everyone, table, ledger + filtered, options)
-        if evidence.confidence and not source:
+        if evidence.confidence and not model:
             check_direction(evidence, everyone["confidence"])
 
         voices = None
@@ -75,7 +73,7 @@ def audit(options: AuditOptions) -> Audit:
             voices, voiceless, more = search_voices(evidence, options)
             ledger += Ledger(voiceless.rows.join(ledger.rows, on="id", how="anti"))
             notes += more
-        has_listened = source or (voices and voices.embedder.name != COLUMN)
+        has_listened = model or (voices and voices.embedder.name != COLUMN)
         acoustics = measure_acoustics(everyone) if has_listened else None
 
     skipped: dict[str, str] = {}
@@ -92,7 +90,7 @@ def audit(options: AuditOptions) -> Audit:
         notes=[*notes, *(score.notes if score else ())],
         settings=options.settings(
             corpus=loaded.names,
-            model=source,
+            model=model and model.source,
             by=columns,
             census_threshold=None if shares is None else options.census_threshold,
             voices=voices

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fairhear.cohorts.options import Cohort, Cohorts
-from fairhear.corpus.options import OfCorpus, OtherCorpus
+from fairhear.corpus.options import OtherCorpus
 from fairhear.errors import InputError
+from fairhear.models.options import Recognising
 from fairhear.options import (
     FilePath,
     Flag,
     Format,
     Kind,
     ModelName,
-    OnCluster,
     Seeded,
     Share,
     number,
@@ -32,7 +32,7 @@ _NEEDS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class RebalanceOptions(OfCorpus, Normalizing, Seeded, OnCluster):
+class RebalanceOptions(Recognising, Normalizing, Seeded):
     """Write a training manifest with more of a cohort: labelled by a teacher, or repeated."""
 
     cohort: Cohort

@@ -12,8 +12,6 @@ from fairhear.commands.rebalance.result import Rebalancing
 from fairhear.corpus.formats.writer import check_replaceable, format_for
 from fairhear.corpus.overlap.leakage import refuse_test_speakers
 from fairhear.corpus.save import save_corpus
-from fairhear.models.inference import Model
-from fairhear.models.source import find_recogniser
 from fairhear.options import command, listed
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.scoring.normalize import get_normalizer
@@ -27,6 +25,7 @@ _MOST_COPIES = 20
 @command(RebalanceOptions)
 def rebalance(options: RebalanceOptions) -> Rebalancing:
     """Nothing is written without `out`."""
+    options, model = options.with_recogniser(options.teacher)
     language, device, seed, out = options.language, options.device, options.seed, options.out
     target = Target(None if options.share is None else float(options.share), options.hours)
     max_repeats = options.max_repeats
@@ -48,9 +47,6 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
     held_out = inputs.test.table if inputs.test else None
     if held_out is not None:
         refuse_test_speakers(inputs.corpus.table, held_out)
-    model = None
-    if options.teacher is not None:
-        model = Model(find_recogniser(str(options.teacher)), language, device)
 
     with on_cluster(options.scheduler):
         mixture = Mixture.of(inputs.corpus.table, rule.label(inputs.corpus.table, device), target)

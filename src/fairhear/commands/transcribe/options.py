@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fairhear.cohorts.options import MaybeCohort
-from fairhear.corpus.options import OfCorpus
-from fairhear.options import FilePath, Flag, Kind, OnCluster, path
+from fairhear.models.options import Recognising
+from fairhear.options import FilePath, Flag, Kind, path
 
 
 @dataclass(frozen=True, kw_only=True)
-class TranscribeOptions(OfCorpus, OnCluster):
+class TranscribeOptions(Recognising):
     """Run a recogniser: a hypothesis and a confidence for each utterance."""
 
     model: Annotated[FilePath, Kind("NAME", recorded=False)]

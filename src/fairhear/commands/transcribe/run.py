@@ -11,8 +11,7 @@ from fairhear.corpus.formats.writer import check_replaceable, format_for
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.save import save_corpus
 from fairhear.errors import InputError
-from fairhear.models.inference import Model, transcribe_rows
-from fairhear.models.source import find_recogniser
+from fairhear.models.inference import transcribe_rows
 from fairhear.options import command
 from fairhear.runtime.cluster.spread import on_cluster
 
@@ -22,6 +21,8 @@ _KEEP_CONFIDENCE = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "nemo")
 @command(TranscribeOptions)
 def transcribe(options: TranscribeOptions) -> Transcription:
     """The result's `table` has each row whose audio can be read."""
+    options, recogniser = options.with_recogniser(options.model)
+    assert recogniser
     rule = None if options.cohort is None else parse_cohort(options.cohort)
     loaded, out = load_corpus(options.corpus, options), options.out
     inputs = [*loaded.files, *cohort_files([options.cohort])]
@@ -30,7 +31,7 @@ def transcribe(options: TranscribeOptions) -> Transcription:
         if format_for(loaded.table, path, None) not in _KEEP_CONFIDENCE:
             raise InputError(f"--out {out}: name a table, such as hypotheses.jsonl or .csv.")
         check_replaceable(path, inputs, loaded.table)
-    source = find_recogniser(str(options.model))
+    source = recogniser.source
     if rule and source.cohort is None:
         raise InputError(
             f"{options.model} has no cohort input. Leave out --cohort, or train with it."
@@ -39,7 +40,6 @@ def transcribe(options: TranscribeOptions) -> Transcription:
     with on_cluster(options.scheduler):
         if rule:
             in_cohort = rule.label(loaded.table, options.device)
-        recogniser = Model(source, options.language, options.device)
         table, ledger = transcribe_rows(loaded.table, recogniser, in_cohort)
     in_cohort = in_cohort.filter(table["hypothesis"].is_not_null())
     # A blank cell would read back as empty output, so unread rows are in the ledger instead.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from fairhear.cohorts.options import MaybeCohort
-from fairhear.corpus.options import OfCorpus, OtherCorpus
+from fairhear.corpus.options import OtherCorpus
+from fairhear.models.options import Recognising
 from fairhear.options import (
     UNRECORDED,
     Columns,
@@ -13,7 +14,6 @@ from fairhear.options import (
     Flag,
     Kind,
     ModelName,
-    OnCluster,
     Seeded,
     Share,
     choice,
@@ -36,7 +36,7 @@ def _neighbours(flag: str, k: object) -> object:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValueOptions(OfCorpus, Seeded, OnCluster):
+class ValueOptions(Recognising, Seeded):
     """Find the training data that helps or hurts: Shapley values of frames and utterances."""
 
     validation: OtherCorpus = None

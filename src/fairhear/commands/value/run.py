@@ -24,8 +24,6 @@ from fairhear.corpus.formats.tables.review_list import write as write_review
 from fairhear.corpus.load_several import with_validation
 from fairhear.errors import counted
 from fairhear.ledger import Ledger
-from fairhear.models.inference import Model
-from fairhear.models.source import find_recogniser
 from fairhear.options import command, listed
 from fairhear.runtime.cache import working_folder
 from fairhear.runtime.cluster.spread import on_cluster
@@ -40,7 +38,8 @@ _FILES = (RESULT, "report.html", UTTERANCES, "frames.parquet", "review.csv")
 @command(ValueOptions)
 def value(options: ValueOptions) -> Values:
     """Nothing is written without `out`."""
-    language, device, alignments = options.language, options.device, listed(options.alignments)
+    options, labeller = options.with_recogniser(options.teacher)
+    device, alignments = options.device, listed(options.alignments)
     rule = None if options.for_cohort is None else parse_cohort(options.for_cohort)
     corpora = with_validation(options.corpus, options.validation, options)
     if options.validation is not None:
@@ -52,11 +51,6 @@ def value(options: ValueOptions) -> Values:
     inputs = [file for each in corpora for file in each.files] + cohort_files([options.for_cohort])
     folder = (
         None if options.out is None else ResultsFolder.claim(options.out, "value", _FILES, inputs)
-    )
-    labeller = (
-        None
-        if options.teacher is None
-        else Model(find_recogniser(str(options.teacher)), language, device)
     )
 
     tables, notes, unfit = [each.table for each in corpora], speaker_notes(corpora), Ledger()
