@@ -22,7 +22,7 @@ def prepare(folder):
     for name, table in splits.items():
         table = table.drop("text") if name == "pool" else table
         fairhear.convert(table, to="kaldi", out=folder / "data" / name)
-    # The walk-through audits its training speakers, so they must be the many.
+    # The tutorial audits its training speakers, so they must be the many.
     for name, split in {"train": "test", "test": "train"}.items():
         fairhear.convert(splits[split], to="kaldi", out=folder / "speechocean762" / name)
     test = splits["test"]
