@@ -16,7 +16,7 @@ _MOST_SECANTS = 12
 _POWERS = np.array([1, 0, 2, 1, 0, 0])[:, None]
 # Permuting assumes that both sides spread alike. When the smaller spreads more, its few speakers
 # often miss the rare very bad one, so a claim that it is lower needs far more margin than a
-# claim that it is higher. Set by simulation: see docs/statistics.md.
+# claim that it is higher. Set by simulation: see docs/methods/statistics.md.
 _MARGIN_LOWER, _MARGIN_HIGHER = 3.0, 0.3
 
 
