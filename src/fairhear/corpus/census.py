@@ -90,8 +90,7 @@ def _zip_areas(part: Part) -> tuple[Part, str]:
     keys = [name for name in table.columns if folded(name) in AREA_NAMES]
     if len(keys) != 1:
         raise InputError(
-            f"{part.name} needs one column of ZIP codes, named zip. Its columns are "
-            f"{first_few(map(repr, table.columns), table.width)}."
+            f"{part.name} needs one column of ZIP codes, named zip. It has {part.listed_columns}."
         )
     # A table of ZIP areas holds no prefixes, so three digits have lost their zeros.
     written = as_name(table[keys[0]], part).str.replace(r"^\d{3}(\.0+)?$", "00${0}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairhear.corpus.columns.roles import ColumnChoices
+from fairhear.corpus.columns.roles import SPEAKER_IS_ID, ColumnChoices
 from fairhear.corpus.formats.reader import Reader
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.options import Reading, Source
@@ -23,7 +23,9 @@ def options_for_each(loads: Sequence[Sequence[object]], reading: Reading) -> lis
 
     def fits(pair: tuple[str, str], load: Sequence[object]) -> bool:
         found = (columns for source in load for columns in headers[id(source)])
-        return any(ColumnChoices((pair,)).chosen(pair[0], each) is not None for each in found)
+        return pair == SPEAKER_IS_ID or any(
+            ColumnChoices((pair,)).chosen(pair[0], each) is not None for each in found
+        )
 
     unfit = {pair for pair in choices.pairs if not any(fits(pair, load) for load in loads)}
     return [

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
+from fairhear.errors import first_few
+from fairhear.notes import Note
+
 
 @dataclass(frozen=True)
 class Part:
@@ -19,7 +22,7 @@ class Part:
     """Where a relative audio path may start, before the working directory is tried."""
     files: tuple[Path, ...] = ()
     """Files that were read besides the one named."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     fixed_names: bool = False
     """The format, not the user, named the columns."""
     unclear_blanks: bool = False
@@ -33,5 +36,9 @@ class Part:
     id_source: str | None = None
     """Set where the ids are doubtful: a lone `file name`, or a `first word` that may be speech."""
 
-    def with_table(self, table: pl.DataFrame, *notes: str) -> Part:
+    @property
+    def listed_columns(self) -> str:
+        return first_few(map(repr, self.table.columns), self.table.width)
+
+    def with_table(self, table: pl.DataFrame, *notes: Note) -> Part:
         return replace(self, table=table, notes=(*self.notes, *notes))

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 # As sha256sum writes it. Corpus folders from version 0.1 have the names alone.
@@ -31,13 +32,13 @@ class Receipt:
         lines = (f"{digest}  {name}\n" for name, digest in sorted(self.entries))
         path.write_text("".join(lines), encoding="utf-8")
 
-    @property
+    @cached_property
     def names(self) -> set[str]:
         return {name for name, _ in self.entries}
 
     def covers(self, folder: Path, name: str) -> bool:
         """Whether that file is one of ours, and nobody has changed it since."""
-        if not (folder / name).is_file():
+        if name not in self.names or not (folder / name).is_file():
             return False
         return (name, "") in self.entries or (name, _digest(folder / name)) in self.entries
 

@@ -6,11 +6,13 @@ import polars as pl
 
 from fairhear.corpus.part import Part
 from fairhear.errors import counted
+from fairhear.notes import Note
 from fairhear.table import has_values
 
 SCHEMA = {"id": pl.String, "text": pl.Boolean, "hypothesis": pl.Boolean}
 # These carry the blanks through stacking and joining, which change the ids.
-_MARKS = {"text": "_blank_text", "hypothesis": "_blank_hypothesis"}
+HYPOTHESIS_MARK = "_blank_hypothesis"
+_MARKS = {"text": "_blank_text", "hypothesis": HYPOTHESIS_MARK}
 
 
 def with_meaning(part: Part, blank: str | None) -> Part:
@@ -29,7 +31,7 @@ def with_marks(part: Part) -> Part:
     if _is_quoted(part):
         empty = sum(int((part.table[role] == "").sum()) for role in _MARKS if role in part.table)
         note = f'{counted(empty, "blank transcript")} in quotes, as "", read as silence.'
-        return part.with_table(part.table, note) if empty else part
+        return part.with_table(part.table, Note("quoted-blanks", note)) if empty else part
     if not part.unclear_blanks:
         return part
     marks = [
@@ -67,10 +69,11 @@ def with_hypotheses_of(blanks: pl.DataFrame, other: pl.DataFrame) -> pl.DataFram
     return both.group_by("id", maintain_order=True).agg(pl.all().any())
 
 
-def blank_notes(blanks: pl.DataFrame, blank: str | None) -> list[str]:
+def blank_notes(blanks: pl.DataFrame, blank: str | None) -> list[Note]:
     references, hypotheses = (int(blanks[role].sum()) for role in _MARKS)
     found = [counted(references, "blank reference")] if references else []
     if hypotheses:
         found.append(f"{hypotheses:,} blank {'hypothesis' if hypotheses == 1 else 'hypotheses'}")
     advice = "" if blank else " If those cells were never filled in, add --blank missing."
-    return [f"{' and '.join(found)} read as {blank or 'silence'}.{advice}"] if found else []
+    text = f"{' and '.join(found)} read as {blank or 'silence'}.{advice}"
+    return [Note("blank-cells", text)] if found else []

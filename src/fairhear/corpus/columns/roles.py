@@ -35,6 +35,8 @@ _ALSO_SPEAKERS = {
 }
 # A path or a speaker can serve as the id too; no other column has two roles.
 _SHARED_ROLES = (("id", "audio"), ("audio", "id"), ("id", "speaker"), ("speaker", "id"))
+# Says that every row is another person. It fits any corpus, with or without a column named id.
+SPEAKER_IS_ID = ("speaker", "id")
 _ROLE_OF = {name: role for role in ROLES for name in (role, *_USUAL_NAMES.get(role, "").split())}
 
 
@@ -92,6 +94,10 @@ class ColumnChoices:
         known = _ROLE_OF | {folded(name): role for role, name in self.pairs if name}
         return {known[key] for key in map(folded, names) if key in known}
 
+    @property
+    def speaker_is_id(self) -> bool:
+        return SPEAKER_IS_ID in self.pairs
+
     def names(self, role: str) -> bool:
         """Whether the user named a column for the role."""
         return any(name for each, name in self.pairs if each == role)
@@ -134,8 +140,7 @@ class ColumnChoices:
 
     def check_all_used(self) -> None:
         for role, name in self.pairs:
-            # Every corpus has ids, whatever its file calls them.
-            if name and (role, name) not in (*self._used, ("speaker", "id")):
+            if name and (role, name) not in (*self._used, SPEAKER_IS_ID):
                 raise InputError(
                     f"--column {role}={name}: there is no such column to use. "
                     f"The columns are: {', '.join(self._seen)}."

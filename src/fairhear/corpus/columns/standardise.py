@@ -19,6 +19,7 @@ from fairhear.corpus.columns.roles import (
 from fairhear.corpus.columns.zip_codes import zip_notes
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
+from fairhear.notes import Note
 from fairhear.runtime import limits
 from fairhear.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
 
@@ -39,14 +40,17 @@ def as_corpus(part: Part, choices: ColumnChoices) -> Part:
             sources[role] = None
             kept = unused_name(name, part.table) if name == role else name
             note = f"The column {name} holds labels, so it is metadata, named {kept}."
-            part = part.with_table(part.table, note)
+            part = part.with_table(part.table, Note("role-name-is-metadata", note))
     if not any(sources[role] for role in ("id", "audio", "text", "hypothesis")):
         raise InputError(
-            f"{part.name} has no id, audio or text column among "
-            f"{first_few(map(repr, part.table.columns), part.table.width)}. Give it a header row "
-            "such as id, speaker, text, or name its columns as in --column text=NAME."
+            f"{part.name} has no id, audio or text column among {part.listed_columns}. Give it a "
+            "header row such as id, speaker, text, or name its columns as in --column text=NAME."
         )
-    return standardise(part, sources)
+    part = standardise(part, sources)
+    if choices.speaker_is_id and not has_values(part.table, "speaker"):
+        # Every corpus has ids, whatever its file calls them.
+        return part.with_table(part.table.with_columns(speaker="id"))
+    return part
 
 
 def standardise(part: Part, sources: Mapping[str, str | None]) -> Part:
@@ -164,8 +168,7 @@ def _names_of_rows(part: Part) -> pl.Series:
 
 
 def _check_unique(ids: pl.Series, part: Part) -> None:
-    twice = repeated(ids)
-    if len(twice):
+    if len(twice := repeated(ids)):
         what = "id" if part.key == "id" else "audio path"
         raise InputError(
             f"{part.name} repeats {counted(len(twice), what)}: {first_few(twice, len(twice))}. "

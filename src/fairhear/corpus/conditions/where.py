@@ -9,6 +9,7 @@ from fairhear.corpus.columns.roles import column_named
 from fairhear.corpus.conditions.comparisons import IDENTIFIER, NUMBER, TEXT, Comparisons, all_of
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
+from fairhear.notes import Note
 from fairhear.table import RESERVED
 
 _SPACE = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/|;\s*\Z)*", re.DOTALL | re.ASCII)
@@ -133,5 +134,6 @@ def keep_matching(part: Part, condition: str) -> Part:
     notes = []
     if excluded := table.height - kept.height:
         unknown = f", {n:,} of them for an unknown value" if (n := answers.null_count()) else ""
-        notes.append(f"--where excluded {excluded:,} of {counted(table.height, 'row')}{unknown}.")
+        text = f"--where excluded {excluded:,} of {counted(table.height, 'row')}{unknown}."
+        notes.append(Note("rows-excluded", text))
     return part.with_table(kept, *notes)

@@ -27,6 +27,7 @@ from fairhear.corpus.formats.transcripts import ctm, sclite, subtitles
 from fairhear.corpus.options import Reading
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, first_few
+from fairhear.notes import Note
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z")
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".trn", ".stm")
@@ -84,10 +85,13 @@ class Reader:
             return kaldi.read(folder, self.encoding)
         if release := common_voice.table_in(folder):
             part = self._read_file(release)
-            return part.with_table(part.table, f"Of the release, {release.name} was read.")
+            note = Note("table-of-release", f"Of the release, {release.name} was read.")
+            return part.with_table(part.table, note)
         for find in (audio_folder.metadata_files, lhotse.manifests_in):
             if found := find(folder):
-                return self._read_file(_only_one(folder, found))
+                if len(found) > 1:
+                    raise _choose(folder, found)
+                return self._read_file(found[0])
         if shards := parquet.shards_in(folder):
             return parquet.read(shards, folder)
         entries = sorted(folder.iterdir())
@@ -155,12 +159,6 @@ class Reader:
         if sclite.looks_like_trn(file):
             return ".trn"
         return ".stm" if sclite.looks_like_stm(file) else ""
-
-
-def _only_one(folder: Path, found: Sequence[Path]) -> Path:
-    if len(found) > 1:
-        raise _choose(folder, found)
-    return found[0]
 
 
 def _choose(folder: Path, found: Sequence[Path]) -> InputError:

@@ -16,6 +16,7 @@ from charset_normalizer import from_bytes
 
 from fairhear.corpus.formats.code_pages import WESTERN, usual_encodings
 from fairhear.errors import InputError
+from fairhear.notes import Note
 from fairhear.runtime import limits
 
 # No word has six accented letters in a row. Another script, read as Windows-1252, does.
@@ -28,7 +29,8 @@ _GZIP_MAGIC = b"\x1f\x8b"
 class TextFile:
     path: Path
     data: bytes
-    notes: tuple[str, ...] = ()
+    """Valid UTF-8."""
+    notes: tuple[Note, ...] = ()
 
     def head(self, lines: int = 50) -> list[str]:
         stream = io.BytesIO(self.data)
@@ -37,12 +39,9 @@ class TextFile:
 
     def lines(self) -> pl.DataFrame:
         """`number` and trimmed `line` of each line that is not blank."""
-        try:
-            lines = pl.read_lines(
-                self.data or b"\n", name="line", row_index_name="number", row_index_offset=1
-            )
-        except pl.exceptions.ComputeError:
-            raise undecodable(self.path) from None
+        lines = pl.read_lines(
+            self.data or b"\n", name="line", row_index_name="number", row_index_offset=1
+        )
         limits.check_shape(self.path, lines.height, 1)
         return lines.with_columns(pl.col("line").str.strip_chars()).filter(pl.col("line") != "")
 
@@ -57,19 +56,20 @@ def read_text(path: Path, encoding: str | None) -> TextFile:
     """`encoding` is a name, or several between commas, of which the one that fits is used."""
     data = _read_bytes(path)
     encoding = encoding or usual_encodings("en")
-    notes: tuple[str, ...] = ()
-    if "," in encoding:
+    notes: tuple[Note, ...] = ()
+    if is_found := "," in encoding:
         encoding = _encoding_among(encoding, data, path)
         if not encoding.startswith("utf"):
             page = encoding.replace("cp", "Windows-")
-            notes = (f"A file was read as {page}. If its letters look wrong, use --encoding.",)
+            text = f"A file was read as {page}. If its letters look wrong, use --encoding."
+            notes = (Note("read-in-code-page", text),)
     try:
-        if encoding != "utf_8":
+        if not (is_found and encoding == "utf_8"):
             data = data.decode(encoding).encode()
     except LookupError:
         raise InputError(f"--encoding {encoding} is unknown. Use a name such as cp1251.") from None
     except UnicodeError:
-        raise undecodable(path, encoding) from None
+        raise _undecodable(path, encoding) from None
     # Files joined with `cat` keep the mark of each one.
     data = data.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
     if b"\n" not in data:
@@ -89,7 +89,7 @@ def _encoding_among(names: str, data: bytes, path: Path) -> str:
         preemptive_behaviour=False,
     ).best()
     if match is None or not _is_text(data, match.encoding):
-        raise undecodable(path, " or ".join(names.split(",")))
+        raise _undecodable(path, " or ".join(names.split(",")))
     return match.encoding
 
 
@@ -100,7 +100,7 @@ def _is_text(data: bytes, encoding: str) -> bool:
     return b"\0" not in data and not (encoding == WESTERN and _NOT_WESTERN.search(data))
 
 
-def undecodable(path: Path, encoding: str = "UTF-8") -> InputError:
+def _undecodable(path: Path, encoding: str) -> InputError:
     return InputError(f"{path} is not text in {encoding}. Name its encoding with --encoding.")
 
 

@@ -1,7 +1,8 @@
 """Writing a corpus in any format, and never over something that matters."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +13,7 @@ from fairhear.corpus.formats.tables import delimited, excel, json_records, keyed
 from fairhear.corpus.formats.text_file import is_compressed, suffix_of
 from fairhear.corpus.formats.written import Written
 from fairhear.errors import InputError
+from fairhear.notes import Note
 from fairhear.runtime.receipts import Receipt
 from fairhear.table import AUDIO_BYTES, COMMAND, has_speakers, has_values, metadata_columns
 
@@ -21,7 +23,14 @@ _MANIFESTS = {
     "lhotse": lhotse.write,
     "audiofolder": audio_folder.write,
 }
-_TABLES = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
+_TABLES: dict[str, Callable[[pl.DataFrame, Path], None]] = {
+    "csv": partial(delimited.write, separator=","),
+    "tsv": partial(delimited.write, separator="\t"),
+    "xlsx": excel.write,
+    "json": json_records.write_array,
+    "jsonl": json_records.write_lines,
+    "parquet": parquet.write,
+}
 FORMATS = (*_MANIFESTS, *_TABLES, "text")
 _RECEIPT = ".fairhear"
 
@@ -36,23 +45,24 @@ def write_corpus(table: pl.DataFrame, out: str | Path, to: str | None = None) ->
     if "speaker" in table.columns and not has_speakers(table):
         table = table.drop("speaker")
     if to == "text":
-        return Written(keyed_text.write(table, out))
-    notes: list[str] = []
+        return keyed_text.write(table, out)
+    notes: list[Note] = []
     if to not in ("kaldi", "lhotse"):
         table, notes = _without_role_names(table)
     written = _write_table(table, out, to) if to in _TABLES else _MANIFESTS[to](table, out)
     if out.is_dir():
         Receipt.of(out, _files_in(out)).write(out / _RECEIPT)
     if to in _MANIFESTS and has_values(table, "alternatives") and table["alternatives"].any():
-        notes.append("The text keeps sclite's markup, such as { a / the }. Trainers see words.")
+        text = "The text keeps sclite's markup, such as { a / the }. Trainers see words."
+        notes.append(Note("markup-kept", text))
     return replace(written, notes=(*written.notes, *notes))
 
 
-def _without_role_names(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+def _without_role_names(table: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
     """Metadata called `sentence` or `path` would be taken for the text or audio when read back."""
     names = {name: unused_name(name, table) for name in metadata_columns(table) if usual_role(name)}
-    notes = [f"The metadata column {old} was written as {new}." for old, new in names.items()]
-    return table.rename(names), notes
+    texts = (f"The metadata column {old} was written as {new}." for old, new in names.items())
+    return table.rename(names), [Note("column-renamed", text) for text in texts]
 
 
 def format_for(table: pl.DataFrame, out: Path, to: str | None) -> str:
@@ -99,9 +109,8 @@ def check_replaceable(out: Path, inputs: Iterable[Path], table: pl.DataFrame) ->
             raise InputError(f"Writing {out} would overwrite the audio. Choose another name.")
     if out.is_dir():
         receipt = Receipt.read(out / _RECEIPT)
-        ours = receipt.names
         for name in _files_in(out):
-            if name not in ours or not receipt.covers(out, name):
+            if not receipt.covers(out, name):
                 raise InputError(
                     f"{out} holds files that fairhear did not write, or that were changed since, "
                     f"such as {name}. Choose a new or empty folder."
@@ -116,19 +125,12 @@ def _files_in(folder: Path) -> list[str]:
 def _write_table(table: pl.DataFrame, out: Path, to: str) -> Written:
     notes = []
     if has_values(table, COMMAND):
-        notes.append("Audio commands were written as text. They are never run from a table.")
+        text = "Audio commands were written as text. They are never run from a table."
+        notes.append(Note("commands-as-text", text))
     table = table.drop(COMMAND, strict=False)
     if AUDIO_BYTES in table.columns and to != "parquet":
         table = table.drop(AUDIO_BYTES, "audio")
-        notes.append("The audio inside the corpus was left out. Parquet and audiofolder keep it.")
-    if to in ("csv", "tsv"):
-        delimited.write(table, out, "," if to == "csv" else "\t")
-    else:
-        writers = {
-            "xlsx": excel.write,
-            "json": json_records.write_array,
-            "jsonl": json_records.write_lines,
-            "parquet": parquet.write,
-        }
-        writers[to](table, out)
+        text = "The audio inside the corpus was left out. Parquet and audiofolder keep it."
+        notes.append(Note("audio-not-written", text))
+    _TABLES[to](table, out)
     return Written(tuple(notes))

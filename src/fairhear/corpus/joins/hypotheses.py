@@ -8,15 +8,22 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.corpus.columns.audio_paths import ids_from_audio, without_extension
+from fairhear.corpus.columns.blanks import HYPOTHESIS_MARK
 from fairhear.corpus.columns.roles import REFERENCE_NAMES, ColumnChoices, folded
 from fairhear.corpus.columns.standardise import standardise, with_embedded_audio
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.table import column_or_null, has_values, marked_to_ignore
 
 NO_HYPOTHESIS = "no hypothesis"
 NOT_IN_CORPUS = "hypothesis for an id that is not in the corpus"
+_SAME_AS_REFERENCES = Note(
+    "hypotheses-equal-references",
+    "Every hypothesis equals its reference. If the references were read by mistake, "
+    "name the right column with --column hypothesis=NAME.",
+)
 
 
 def as_hypotheses(part: Part, choices: ColumnChoices) -> Part:
@@ -27,18 +34,14 @@ def as_hypotheses(part: Part, choices: ColumnChoices) -> Part:
         words = choices.find("text", part)
         if words is None or folded(words) in REFERENCE_NAMES.split():
             raise InputError(
-                f"{part.name} has no hypothesis column among "
-                f"{first_few(map(repr, part.table.columns), part.table.width)}. Give it a header "
-                "row such as id, hypothesis, or name the column with --column hypothesis=NAME."
+                f"{part.name} has no hypothesis column among {part.listed_columns}. Give it a "
+                "header row such as id, hypothesis, or name it with --column hypothesis=NAME."
             )
     sources = {"hypothesis": words, "id": choices.find("id", part)}
     located = () if sources["id"] else ("audio", "offset", "channel")
     sources |= {role: choices.find(role, part) for role in ("confidence", *located)}
     if not sources["id"] and not sources["audio"]:
-        raise InputError(
-            f"{part.name} has no id column, and hypotheses are never matched by position. "
-            "Name the column with --column id=NAME."
-        )
+        raise _no_id_column(part)
     if sources["id"]:
         needed = dict.fromkeys(name for name in sources.values() if name)
         part = part.with_table(part.table[list(needed)])
@@ -50,47 +53,43 @@ def as_hypotheses(part: Part, choices: ColumnChoices) -> Part:
 def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
     """The corpus with these hypotheses, null where it has none, and a ledger of the spare ones."""
     if corpus.key == "position":
-        raise InputError(
-            f"{corpus.name} has no id column, and hypotheses are never matched by position. "
-            "Name the column with --column id=NAME."
-        )
+        raise _no_id_column(corpus)
     table, given = corpus.table, hypotheses.table
     notes = list(hypotheses.notes)
     if has_values(table, "hypothesis"):
-        notes.append("The hypotheses given replace those in the corpus.")
-    table = table.drop("hypothesis", "confidence", strict=False)
+        notes.append(
+            Note("hypotheses-replaced", "The hypotheses given replace those in the corpus.")
+        )
+    table = table.drop("hypothesis", "confidence", HYPOTHESIS_MARK, strict=False)
     # Two files of one recording each, such as ref.srt and hyp.srt, need no names to be paired.
     if table["id"].equals(given["id"]) or corpus.id_source == hypotheses.id_source == "file name":
-        table = table.hstack(given.drop("id"))
-        return corpus.with_table(table, *notes, *_copy_warning(table)), Ledger()
-
-    rows = _look_up(table["id"], given["id"])
-    exact = rows.count()
-    rows = _match_loosely(corpus, given["id"], rows)
-    if not rows.count():
-        raise InputError(
-            f"No id in {hypotheses.name} ({first_few(given['id'], given.height)}) matches one in "
-            f"{corpus.name} ({first_few(table['id'], table.height)}), or none does so "
-            "unambiguously. Paths in different folders never match. Check the files, or name the "
-            "id column with --column id=NAME."
-        )
-    if loose := rows.count() - exact:
-        notes.append(
-            f"{counted(loose, 'utterance')} matched a hypothesis by file name or another "
-            "spelling of the id."
-        )
-    table = table.hstack(given.drop("id").select(pl.all().gather(rows)))
-    spare = Ledger.of(given["id"].filter(_is_spare(given["id"], rows)), NOT_IN_CORPUS)
-    return corpus.with_table(table, *notes, *_copy_warning(table)), spare
-
-
-def _copy_warning(table: pl.DataFrame) -> list[str]:
+        spare = Ledger()
+    else:
+        exact = _look_up(table["id"], given["id"])
+        rows = _match_loosely(corpus, given["id"], exact)
+        if not rows.count():
+            raise InputError(
+                f"No id in {hypotheses.name} ({first_few(given['id'], given.height)}) matches one "
+                f"in {corpus.name} ({first_few(table['id'], table.height)}), or none does so "
+                "unambiguously. Paths in different folders never match. Check the files, or name "
+                "the id column with --column id=NAME."
+            )
+        if loose := rows.count() - exact.count():
+            how = "matched a hypothesis by file name or another spelling of the id"
+            notes.append(Note("ids-matched-loosely", f"{counted(loose, 'utterance')} {how}."))
+        spare = Ledger.of(given["id"].filter(_is_spare(given["id"], rows)), NOT_IN_CORPUS)
+        given = given.select(pl.all().gather(rows))
+    table = table.hstack(given.drop("id"))
     if "text" in table.columns and table["text"].equals(table["hypothesis"]):
-        return [
-            "Every hypothesis equals its reference. If the references were read by mistake, "
-            "name the right column with --column hypothesis=NAME."
-        ]
-    return []
+        notes.append(_SAME_AS_REFERENCES)
+    return corpus.with_table(table, *notes), spare
+
+
+def _no_id_column(part: Part) -> InputError:
+    return InputError(
+        f"{part.name} has no id column, and hypotheses are never matched by position. "
+        "Name the column with --column id=NAME."
+    )
 
 
 def settle_missing(
@@ -116,11 +115,13 @@ def settle_missing(
     how_many = f"{count:,} of {counted(table.height, 'utterance')}"
     if missing == "empty":
         filled = table.with_columns(pl.col("hypothesis").fill_null(""))
-        note = f"No hypothesis for {how_many}: scored as empty output."
+        note = Note("missing-as-empty", f"No hypothesis for {how_many}: scored as empty output.")
         return part.with_table(filled, note), table.clear()
     if missing == "skip" and count < table.height:
         note = f"No hypothesis for {how_many}: skipped, which flatters a system that failed there."
-        return part.with_table(table.filter(~lacking), note), table.filter(lacking)
+        return part.with_table(table.filter(~lacking), Note("missing-skipped", note)), table.filter(
+            lacking
+        )
     raise InputError(
         f"No hypothesis for {how_many}: {first_few(table['id'].filter(lacking), count)}. "
         "Use --missing empty to score them as silence, or --missing skip to leave them out.",

@@ -12,6 +12,7 @@ from fairhear.corpus.formats.tables.keyed_text import read_pairs
 from fairhear.corpus.formats.text_file import TextFile, read_text
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
+from fairhear.notes import Note
 from fairhear.table import COMMAND, column_or_null, has_values
 
 IN_OWN_FILES = ("id", "speaker", "audio", "offset", "duration", "text", "recording_id", COMMAND)
@@ -42,7 +43,7 @@ def read(folder: Path, encoding: str | None) -> Part:
 
 
 def _read_directory(folder: Path, encoding: str | None) -> Part:
-    notes: list[str] = []
+    notes: list[Note] = []
     files: list[Path] = []
 
     def load(path: Path) -> TextFile:
@@ -77,7 +78,8 @@ def _read_directory(folder: Path, encoding: str | None) -> Part:
             column = "source_channel"
         found = _join(table[[key]], values, key)["value"]
         if unused := values.height - table[key].filter(found.is_not_null()).n_unique():
-            notes.append(f"{name} has {counted(unused, 'line')} with no value or no such id.")
+            text = f"{name} has {counted(unused, 'line')} with no value or no such id."
+            notes.append(Note("unused-metadata-lines", text))
         # What `segments` or an `utt2*` file says comes first.
         table = table.with_columns(
             (table[column].fill_null(found) if column in table.columns else found).alias(column)

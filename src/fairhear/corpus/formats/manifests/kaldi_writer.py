@@ -21,6 +21,7 @@ from fairhear.corpus.formats.tables.keyed_text import write_pairs
 from fairhear.corpus.formats.written import Written
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.table import COMMAND, column_or_null, has_values, repeated
 
 # Kaldi demands a line for every utterance or speaker in these.
@@ -40,23 +41,26 @@ def write(table: pl.DataFrame, folder: Path) -> Written:
         notes += _notes_on_audio(table)
         table = _with_channels(_with_copies_marked(table))
     elif has_values(table, "offset") and has_values(table, "recording_id"):
-        notes.append("The corpus has no audio. Kaldi needs a wav.scp beside segments.")
+        text = "The corpus has no audio. Kaldi needs a wav.scp beside segments."
+        notes.append(Note("segments-without-audio", text))
     if has_values(table, "text"):
-        text = table["text"].str.replace_all(_NOT_IN_TEXT, " ").str.replace_all(r"#0\b", "# 0")
-        if changed := int((text != table["text"]).sum()):
-            notes.append(
+        allowed = table["text"].str.replace_all(_NOT_IN_TEXT, " ").str.replace_all(r"#0\b", "# 0")
+        if changed := int((allowed != table["text"]).sum()):
+            text = (
                 "Kaldi allows no <s>, </s>, #0 or unusual spaces. "
                 f"They were replaced in {counted(changed, 'transcript')}."
             )
-        table = table.with_columns(text)
-        if lacking := text.null_count():
+            notes.append(Note("text-changed-for-kaldi", text))
+        table = table.with_columns(allowed)
+        if lacking := allowed.null_count():
             # To Kaldi a missing line in `text` is an error, and an empty one is silence.
-            _write_directory(table.filter(text.is_null()), folder / UNTRANSCRIBED)
+            _write_directory(table.filter(allowed.is_null()), folder / UNTRANSCRIBED)
             table = table.drop_nulls("text")
-            notes.append(
+            text = (
                 f"The subfolder {UNTRANSCRIBED} has {counted(lacking, 'utterance')} without a "
                 "transcript. fairhear reads it with the rest."
             )
+            notes.append(Note("untranscribed-subfolder", text))
     _write_directory(table, folder)
     return Written(tuple(notes), ledger)
 
@@ -115,20 +119,22 @@ def _length(clip: Clip) -> float:
     return clip.seconds()
 
 
-def _notes_on_audio(table: pl.DataFrame) -> list[str]:
+def _notes_on_audio(table: pl.DataFrame) -> list[Note]:
     notes = []
     channel = column_or_null(table, "channel", pl.Int64)
     as_they_are = table.filter(channel.fill_null(0) == 0)["audio"]
     if not as_they_are.str.contains(r"(?i)(\.wav|\|)$").all():
-        notes.append("wav.scp names files other than WAV, which Kaldi's own tools cannot read.")
+        text = "wav.scp names files other than WAV, which Kaldi's own tools cannot read."
+        notes.append(Note("audio-not-wav", text))
     mixed = table.filter(channel.is_null())["audio"].unique(maintain_order=True)
     for path in mixed.gather_every(max(1, len(mixed) // _FILES_PROBED)):
         with suppress(AudioError):
             if Clip(path).channels() > 1:
-                notes.append(
+                text = (
                     f"Kaldi's own tools take the first channel of files such as {path}. fairhear "
                     "still mixes them, as utt2channel says."
                 )
+                notes.append(Note("channels-mixed", text, text.replace(f" such as {path}", "")))
                 break
     return notes
 
@@ -137,7 +143,7 @@ def _without_spaces(names: pl.Series) -> pl.Series:
     return names.str.replace_all(r"[\s\p{Cc}]", "_")
 
 
-def _with_kaldi_ids(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+def _with_kaldi_ids(table: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
     """Kaldi needs ids without spaces, which sort by utterance and by speaker at once."""
     given = table["id"]
     speakers = table["speaker"] if "speaker" in table.columns else given
@@ -156,10 +162,12 @@ def _with_kaldi_ids(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     if not candidate.equals(given):
         original = column_or_null(table, "original_id", pl.String).fill_null(given)
         table = table.with_columns(original)
-        notes.append("Ids were changed to suit Kaldi. utt2original_id has the old ones.")
+        text = "Ids were changed to suit Kaldi. utt2original_id has the old ones."
+        notes.append(Note("ids-changed", text))
     if not names.equals(speakers) and "speaker" in table.columns:
         table = table.with_columns(source_speaker=speakers)
-        notes.append("Spaces in speaker ids became _. spk2source_speaker has the old ones.")
+        text = "Spaces in speaker ids became _. spk2source_speaker has the old ones."
+        notes.append(Note("speakers-renamed", text))
     return table.with_columns(id=candidate, speaker=names), notes
 
 

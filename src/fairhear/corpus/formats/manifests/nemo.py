@@ -11,6 +11,7 @@ from fairhear.corpus.formats.tables.json_records import write_records
 from fairhear.corpus.formats.text_file import is_compressed
 from fairhear.corpus.formats.written import Written
 from fairhear.errors import InputError
+from fairhear.notes import Note
 from fairhear.table import COMMAND, has_values
 
 _KEYS = {"audio": "audio_filepath", "hypothesis": "pred_text", "channel": "channel_selector"}
@@ -32,6 +33,7 @@ def write(table: pl.DataFrame, path: Path) -> Written:
         # Given a sampling rate, NeMo's Lhotse loader takes the duration for the whole file's.
         name = unused_name("sampling_rate", table)
         table = table.rename({"sampling_rate": name})
-        notes.append(f"NeMo misreads sampling_rate beside an offset, so it was written as {name}.")
+        text = f"NeMo misreads sampling_rate beside an offset, so it was written as {name}."
+        notes.append(Note("column-renamed", text))
     write_records(table.rename(_KEYS, strict=False).iter_rows(named=True), path)
     return Written(tuple(notes), ledger)

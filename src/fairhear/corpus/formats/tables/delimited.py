@@ -20,12 +20,14 @@ from fairhear.corpus.formats.tables.header import (
     without_empty_rows,
 )
 from fairhear.corpus.formats.tables.json_records import as_cells
-from fairhear.corpus.formats.text_file import TextFile, open_output, suffix_of, undecodable
+from fairhear.corpus.formats.text_file import TextFile, open_output, suffix_of
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
 from fairhear.runtime import limits
 
 _ROWS_PER_BATCH = 100_000
+# One that opens with a quote ends with one.
+_TSV_FIELD = r'("([^"\t]|"")*"|[^"\t][^\t]*|)'
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,8 @@ def has_header(file: TextFile, choices: ColumnChoices) -> bool:
 def read(file: TextFile, choices: ColumnChoices) -> Part:
     layout = _find_layout(file, choices)
     limits.check_shape(file.path, 0, len(layout.header))
-    quoted = layout.all_quoted or not common_voice.is_header(layout.header, layout.separator)
+    quoted = layout.all_quoted or not _quotes_are_text(file, layout)
     cells = None if layout.padded else _read_fast(file, layout, quoted=quoted)
-    if quoted and not layout.all_quoted and _quotes_are_text(file, layout, cells):
-        quoted = False
-        cells = _read_fast(file, layout, quoted=False)
     # A writer that quotes every text says "" for an empty one, and nothing for none.
     unclear_blanks = cells is None or not layout.all_quoted
     if cells is None:
@@ -123,25 +122,26 @@ def _read_fast(file: TextFile, layout: _Layout, *, quoted: bool) -> pl.DataFrame
     return cells.slice(1)
 
 
-def _quotes_are_text(file: TextFile, layout: _Layout, cells: pl.DataFrame | None) -> bool:
+def _quotes_are_text(file: TextFile, layout: _Layout) -> bool:
     """Many TSV writers quote nothing. Then each line is a whole row, which quoting would merge."""
     if layout.separator != "\t" or b'"' not in file.data:
         return False
+    if common_voice.is_header(layout.header, layout.separator):
+        return True
     lines = pl.read_lines(file.data).to_series().slice(len(layout.rows))
     lines = lines.filter(lines.str.contains(r"\S"))
     if not (lines.str.count_matches("\t", literal=True) == len(layout.header) - 1).all():
         return False
-    return cells is None or without_empty_rows(cells).height < len(lines)
+    lines = lines.filter(lines.str.contains('"', literal=True))
+    in_pairs = lines.str.count_matches('"', literal=True) % 2 == 0
+    return not (in_pairs & lines.str.contains(rf"^{_TSV_FIELD}(\t{_TSV_FIELD})*$")).all()
 
 
 def _read_carefully(file: TextFile, layout: _Layout, *, quoted: bool) -> pl.DataFrame:
     rows = _checked_rows(file, layout, quoted=quoted)
     batches = [pl.DataFrame(schema=layout.columns)]
-    try:
-        while batch := list(islice(rows, _ROWS_PER_BATCH)):
-            batches.append(pl.DataFrame(batch, schema=layout.columns, orient="row"))
-    except UnicodeDecodeError:
-        raise undecodable(file.path) from None
+    while batch := list(islice(rows, _ROWS_PER_BATCH)):
+        batches.append(pl.DataFrame(batch, schema=layout.columns, orient="row"))
     return pl.concat(batches).select(pl.all().replace("", None))
 
 

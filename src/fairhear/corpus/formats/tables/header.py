@@ -9,6 +9,7 @@ import polars as pl
 from fairhear.corpus.columns.roles import ColumnChoices, plain_name
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
+from fairhear.notes import Note
 from fairhear.runtime import limits
 
 ROWS_SEARCHED = 50
@@ -48,7 +49,8 @@ def with_header(part: Part, header: Row, rows_above: Sequence[Row], choices: Col
     )
     notes = []
     if titles := sum(likeness(row, choices)[1] > 0 for row in rows_above):
-        notes.append(f"Skipped {counted(titles, 'line')} above the header.")
+        text = f"Skipped {counted(titles, 'line')} above the header."
+        notes.append(Note("lines-above-header", text))
     if table.is_empty():
         if titles and not likeness(header, choices)[0]:
             raise InputError(f"{part.name} has no header row. Add one, such as id, speaker, text.")
@@ -59,10 +61,11 @@ def with_header(part: Part, header: Row, rows_above: Sequence[Row], choices: Col
     is_header = reduce(and_, same) if len(same) > 1 else pl.Series([False])
     if headers := int(is_header.sum()):
         table = table.filter(~is_header)
-        notes.append(f"Skipped {counted(headers, 'repeat')} of the header.")
+        text = f"Skipped {counted(headers, 'repeat')} of the header."
+        notes.append(Note("header-repeated", text))
     if table.height > 1 and _is_totals(table.tail(1), choices):
         table = table.head(-1)
-        notes.append("Skipped a row of totals at the end.")
+        notes.append(Note("row-of-totals", "Skipped a row of totals at the end."))
     return part.with_table(table, *notes)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from fairhear.corpus.columns.roles import ColumnChoices
-from fairhear.corpus.formats.text_file import TextFile, open_output, undecodable
+from fairhear.corpus.formats.text_file import TextFile, open_output
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
 from fairhear.runtime import limits
@@ -104,15 +104,12 @@ def _has_record_per_line(file: TextFile) -> bool:
 
 def _parse(file: TextFile, data: bytes, line: int | None = None) -> Any:
     try:
-        text = data.decode()
-        return json.loads(text, object_pairs_hook=None if line else partial(_object, file))
+        return json.loads(data.decode(), object_pairs_hook=None if line else partial(_object, file))
     except json.JSONDecodeError as error:
         raise InputError(
             f"{file.path}, line {line or error.lineno}: not valid JSON ({error.msg}, at character "
             f"{error.colno}). Write one object on each line, or one list of objects."
         ) from None
-    except UnicodeDecodeError:
-        raise undecodable(file.path) from None
     except RecursionError:
         raise InputError(f"{file.path} is nested too deeply to be a table.") from None
 

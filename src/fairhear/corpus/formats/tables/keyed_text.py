@@ -11,8 +11,10 @@ from fairhear.corpus.columns.audio_paths import AUDIO_EXTENSIONS
 from fairhear.corpus.columns.roles import ColumnChoices, usual_role
 from fairhear.corpus.formats.tables.delimited import has_header
 from fairhear.corpus.formats.text_file import TextFile, open_output
+from fairhear.corpus.formats.written import Written
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
+from fairhear.notes import Note
 from fairhear.table import repeated
 
 _ONLY_IN_IDS = r"[\d_/\\]|\p{L}[-.:@]\p{L}"
@@ -32,7 +34,8 @@ def read(file: TextFile) -> Part:
     _refuse_further_columns(file, table["text"])
     key, words = table.row(0)
     if usual_role(key) == "id" and usual_role(words) in ("text", "hypothesis"):
-        return part.with_table(table.slice(1), "The first line was read as a header.")
+        note = Note("first-line-is-header", "The first line was read as a header.")
+        return part.with_table(table.slice(1), note)
     keys = table["id"].head(1000)
     if 2 * keys.str.contains(_DELIMITED).sum() > len(keys):
         raise InputError(
@@ -97,8 +100,7 @@ def read_pairs(file: TextFile, key: str, value: str) -> pl.DataFrame:
     """A key alone has the empty value."""
     keys = pl.col("line").str.extract(r"^\S+", 0)
     lines = file.lines().with_columns(key=keys)
-    twice = repeated(lines["key"])
-    if len(twice):
+    if len(twice := repeated(lines["key"])):
         number = lines.filter(~pl.col("key").is_first_distinct())["number"][0]
         raise InputError(
             f"{file.path}, line {number}: each line must start with an id of its own, but the file "
@@ -117,7 +119,7 @@ def write_pairs(keys: pl.Series, values: pl.Series, path: Path) -> None:
         lines.write_csv(output, include_header=False, quote_style="never")
 
 
-def write(table: pl.DataFrame, path: Path) -> tuple[str, ...]:
+def write(table: pl.DataFrame, path: Path) -> Written:
     """The transcripts alone: the references if there are any, or else the hypotheses."""
     words = next((name for name in ("text", "hypothesis") if name in table.columns), None)
     if words is None:
@@ -130,4 +132,5 @@ def write(table: pl.DataFrame, path: Path) -> tuple[str, ...]:
         )
     write_pairs(table["id"], table[words], path)
     others = [name for name in table.columns if name not in ("id", words)]
-    return (f"A text file has no place for: {', '.join(others)}.",) if others else ()
+    note = Note("columns-not-written", f"A text file has no place for: {', '.join(others)}.")
+    return Written((note,) if others else ())

@@ -15,6 +15,7 @@ from fairhear.corpus.formats.transcripts.sclite import (
 )
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
+from fairhear.notes import Note
 from fairhear.table import column_or_null, has_values, marked_to_ignore
 
 _LINE = (
@@ -32,6 +33,15 @@ def looks_like(file: TextFile) -> bool:
 
 def is_timed_words(part: Part) -> bool:
     return part.fixed_names and part.table.columns == _COLUMNS
+
+
+def as_rows(part: Part) -> Part:
+    """A ctm file as the corpus itself: a row for each recording and channel."""
+    if not is_timed_words(part):
+        return part
+    part = words_by_utterance(part, pl.DataFrame())
+    table = part.table.rename({"hypothesis": "text"})
+    return part.with_table(table.with_columns(alternatives=True))
 
 
 def read(file: TextFile) -> Part:
@@ -68,11 +78,11 @@ def read(file: TextFile) -> Part:
     ).drop_nulls("start")
     part = Part(lines[_COLUMNS], str(file.path), fixed_names=True)
     if choices := lines["choice"].drop_nulls().n_unique():
-        return part.with_table(
-            part.table,
+        text = (
             f"The hypotheses offer {counted(choices, 'set')} of alternatives. "
-            "sclite's rule applies: the one that fits best is scored.",
+            "sclite's rule applies: the one that fits best is scored."
         )
+        return part.with_table(part.table, Note("hypothesis-alternatives", text))
     return part
 
 
@@ -94,7 +104,7 @@ def words_by_utterance(part: Part, corpus: pl.DataFrame) -> Part:
     own_id = pl.when(one_side).then("file").otherwise(pl.format("{}-{}", "file", "side"))
     words = words.with_columns(id=own_id)
     silent = pl.DataFrame(schema={"id": pl.String})
-    notes: list[str] = []
+    notes = []
     if (
         has_values(corpus, KALDI_RECORDING)
         and words["file"].is_in(corpus[KALDI_RECORDING].implode()).all()
@@ -110,16 +120,18 @@ def words_by_utterance(part: Part, corpus: pl.DataFrame) -> Part:
         )
         words = pl.concat([by_time.select(words.columns), *_fit(words, untimed, part.name)])
         if untimed.height:
-            notes.append(
+            text = (
                 f"No times are given for {counted(untimed.height, 'utterance')}. They were taken "
                 "to be in the order spoken, and each got the words that fit it best."
             )
+            notes.append(Note("words-fitted-to-utterances", text))
         silent = segments.join(words, on="id", how="anti").select("id")
         if (segments["overlaps"] & ~segments["untimed"]).any():
-            notes.append(
+            text = (
                 "Some reference segments overlap in time. As in sclite, the words there go to "
                 "the earlier one, which can count correct words as errors."
             )
+            notes.append(Note("overlapping-segments", text))
     table = words.group_by("id", maintain_order=True).agg(
         hypothesis=pl.col("word").str.join(" "), confidence=pl.col("confidence").mean()
     )

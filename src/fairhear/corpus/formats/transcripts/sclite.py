@@ -6,6 +6,7 @@ import polars as pl
 
 from fairhear.corpus.formats.text_file import TextFile
 from fairhear.corpus.part import Part
+from fairhear.notes import Note
 
 _TRN = r"^(?P<text>.*?)\s*\((?P<id>[^()]*[^()\s][^()]*)\)$"
 _STM = (
@@ -56,7 +57,7 @@ def read_trn(file: TextFile) -> Part:
     if speakers.has_nulls() or speakers.n_unique() == 1:
         return part
     note = "Speakers were read from the trn ids, up to the first - or _, as sclite does."
-    return part.with_table(table.with_columns(speaker=speakers), note)
+    return part.with_table(table.with_columns(speaker=speakers), Note("speakers-from-ids", note))
 
 
 def read_stm(file: TextFile) -> Part:
