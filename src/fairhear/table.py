@@ -23,10 +23,12 @@ AUDIO_BYTES = "audio_bytes"
 # Null where `audio` is a path. Otherwise `audio` is a command, and this says whether it may run.
 # Only the Kaldi and Lhotse readers set it: a table's column of this name is discarded.
 COMMAND = "_command_allowed"
+# Why only Lhotse can render a row's audio. Such a row has no `audio`, lest the file pass for it.
+NEEDS_LHOTSE = "needs_lhotse"
 # Other names of a row or its recording, by which hypotheses can be joined.
 OTHER_IDS = ("recording_id", "recording_side", "cut_id", "original_id")
 
-RESERVED = (*ROLES, *OTHER_IDS, AUDIO_BYTES, COMMAND)
+RESERVED = (*ROLES, *OTHER_IDS, AUDIO_BYTES, COMMAND, NEEDS_LHOTSE)
 
 # The keys of results for a cohort, everyone else and the unlabelled, with a row's flag for each.
 SIDES = {"bottom": True, "top": False, "unknown": None}
@@ -41,6 +43,11 @@ def metadata_columns(table: pl.DataFrame) -> list[str]:
 
 def has_values(table: pl.DataFrame, name: str) -> bool:
     return name in table.columns and table[name].null_count() < table.height
+
+
+def has_audio(table: pl.DataFrame) -> bool:
+    """Even if it cannot be used, which whatever needs it will then say."""
+    return has_values(table, "audio") or has_values(table, NEEDS_LHOTSE)
 
 
 def has_speakers(table: pl.DataFrame) -> bool:

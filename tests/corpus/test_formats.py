@@ -137,12 +137,17 @@ def test_lhotse_recordings_and_supervisions_find_each_other(write):
         ({"id": "m", "type": "MixedCut", "tracks": []}, "m is a MixedCut"),
         (CUT | {"recording": RECORDING | {"transforms": [{"name": "Speed"}]}}, "transform Speed"),
         (CUT | {"supervisions": [SUPERVISION | {"channel": [0, 1]}]}, r"channels \[0, 1\]"),
-        (CUT | {"supervisions": [{"id": "u"}]}, "lacks 'start'"),
     ],
 )
-def test_what_only_lhotse_can_render_is_refused_by_name(write, cut, message):
+def test_what_only_lhotse_can_render_is_refused_by_name_once_audio_is_needed(write, cut, message):
+    table = fairhear.read(write("cuts.jsonl", lines(cut)))
     with pytest.raises(InputError, match=message):
-        fairhear.read(write("cuts.jsonl", lines(cut)))
+        clips(table)
+
+
+def test_a_broken_lhotse_manifest_is_refused(write):
+    with pytest.raises(InputError, match="lacks 'start'"):
+        fairhear.read(write("cuts.jsonl", lines(CUT | {"supervisions": [{"id": "u"}]})))
 
 
 def test_common_voice_release(write, tone):

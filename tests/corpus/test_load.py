@@ -9,6 +9,8 @@ from support import load_corpus
 
 import fairhear
 from fairhear import InputError
+from fairhear.corpus.load_several import with_validation
+from fairhear.corpus.options import Reading
 
 CORPUS = pl.DataFrame(
     {
@@ -174,6 +176,11 @@ def test_a_speaker_table_that_does_not_fit_is_refused(write, content, message):
         ("speaker > 2", "cannot be applied"),
         ("age", "not true or false"),
         ("age > 99", "No row"),
+        ("(9<age)<=15", "true or false with a number"),
+        ("15 >= (age + 1 > 9)", "true or false with a number"),
+        ("age > 1 AND NOT (age > 9) = 2", "true or false with a number"),
+        ("(9<age) BETWEEN 0 AND 15", "true or false with a number"),
+        ("(9<age) < age", "true or false with a number"),
     ],
 )
 def test_a_bad_condition_is_refused(where, message):
@@ -263,3 +270,65 @@ def test_a_file_without_ids_is_not_counted_twice(write):
     path = write("t.csv", "text,hyp\ngo,go\n")
     with pytest.raises(InputError, match="given twice"):
         load_corpus([path, str(path)])
+
+
+@pytest.mark.parametrize(
+    "where", ["(age < 9) = 1", "(age > 9) = 0", "CASE WHEN age < 9 THEN 5 ELSE 2 END > 3"]
+)
+def test_a_truth_value_is_0_or_1(where):
+    assert fairhear.read(CORPUS, where=where)["id"].to_list() == ["c"]
+
+
+def test_a_speaker_table_says_where_a_zip_code_is_only_a_prefix(write):
+    corpus = load_corpus(CORPUS, speakers=write("s.csv", "speaker,zip\ns1,331\ns2,33101\n"))
+    assert corpus.table["zip"].to_list() == [None, None, "33101"]
+    assert [note.code for note in corpus.notes] == ["zip-prefixes"]
+
+
+def test_a_speaker_table_describes_copies_too(write):
+    table = pl.DataFrame({"text": "x", "speaker": ["ann", "sp0.9-ann", "sp1.1-ann", None]})
+    ages = fairhear.read(table, speakers=write("s.csv", "speaker,age\nann,7\nsp1.1-ann,8\n"))["age"]
+    assert ages.to_list() == [7, 7, 8, None]
+
+
+ONE_PERSON_EACH = {
+    "a.csv": "id,text\na1,x\na2,x\n",
+    "b.csv": "utt_id,text\nb1,x\nb2,x\n",
+    "c.csv": "path,text\nc1.wav,x\nc2.wav,x\n",
+    "more/c.csv": "path,text\nc1.wav,x\nc2.wav,x\n",
+    "d.csv": "text,age\nx,\nx,\n",
+    "e.csv": "text,age\nx,\nx,\n",
+    "kaldi/text": "k1 x\nk2 x\n",
+}
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["b.csv", "c.csv", "d.csv", "kaldi", "a.csv b.csv kaldi", "c.csv more/c.csv", "d.csv e.csv"],
+)
+@pytest.mark.parametrize("key", [None, "id", "speaker", "utt_id"])
+def test_speaker_is_id_makes_every_row_a_person(write, tmp_path, names, key):
+    for name, content in ONE_PERSON_EACH.items():
+        write(name, content)
+    files = [tmp_path / name for name in names.split()]
+    ids = fairhear.read(files)["id"]
+    about = key and pl.DataFrame({key: ids, "age": range(len(ids))})
+    corpus = load_corpus(files, column=["speaker=id"], speakers=about)
+    assert corpus.table["speaker"].to_list() == [f"speaker-{id_}" for id_ in ids]
+    assert corpus.notes == ()
+    if key:
+        assert corpus.table["age"].to_list() == list(range(len(ids)))
+
+
+def test_speaker_is_id_serves_the_file_that_names_nobody(write):
+    files = [
+        write("a.csv", "utt,who,text\na,s,x\nb,s,x\nc,,x\n"),
+        write("b.csv", "utt,text\nd,x\n"),
+    ]
+    table = fairhear.read(files, column=["speaker=who", "speaker=id"])
+    assert table["speaker"].to_list() == ["s", "s", "c", "speaker-d"]
+
+
+def test_speaker_is_id_serves_corpora_that_are_loaded_apart(write):
+    files = [write(name, ONE_PERSON_EACH[name]) for name in ("a.csv", "b.csv")]
+    assert all(each.has_speakers for each in with_validation(*files, Reading(column="speaker=id")))

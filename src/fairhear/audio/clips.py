@@ -25,7 +25,7 @@ from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.runtime import limits
 from fairhear.runtime.progress import progress
-from fairhear.table import AUDIO_BYTES, COMMAND, column_or_null, has_values
+from fairhear.table import AUDIO_BYTES, COMMAND, NEEDS_LHOTSE, column_or_null, has_values
 
 __all__ = ["AudioError", "Clip", "Header", "clips"]
 
@@ -276,6 +276,13 @@ def for_each_clip(
 
 def require_audio(table: pl.DataFrame) -> None:
     """Every row names its audio as a path, or as a command that a Kaldi or Lhotse file gave."""
+    if has_values(table, NEEDS_LHOTSE):
+        rows = table.drop_nulls(NEEDS_LHOTSE)
+        raise InputError(
+            f"Only Lhotse can render the audio of {first_few(rows['id'], rows.height)}: "
+            f"{rows[NEEDS_LHOTSE][0]}. Save the audio with CutSet.save_audios, and use the cuts "
+            "that it returns."
+        )
     if not has_values(table, "audio"):
         raise InputError(
             "The corpus has no audio. Give it a wav.scp or a column of paths, "

@@ -5,7 +5,7 @@ import polars as pl
 from fairhear.audio.clips import Clip, for_each_clip
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.table import column_or_null, has_values
+from fairhear.table import column_or_null, has_audio, has_values
 
 # A working column, which is never written.
 SECONDS = "#seconds"
@@ -15,7 +15,7 @@ def with_seconds(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
     """The rows whose length is declared or can be read, with it in SECONDS."""
     if has_values(table, "duration") and not table["duration"].has_nulls():
         return table.with_columns(pl.col("duration").alias(SECONDS)), Ledger()
-    if not has_values(table, "audio"):
+    if not has_audio(table):
         raise InputError(
             f"Shares are of hours, and {name} has neither audio nor a duration in every row. "
             "Name the column with --column audio=NAME or --column duration=NAME."

@@ -23,9 +23,8 @@ def options_for_each(loads: Sequence[Sequence[object]], reading: Reading) -> lis
 
     def fits(pair: tuple[str, str], load: Sequence[object]) -> bool:
         found = (columns for source in load for columns in headers[id(source)])
-        return pair == SPEAKER_IS_ID or any(
-            ColumnChoices((pair,)).chosen(pair[0], each) is not None for each in found
-        )
+        is_named = any(ColumnChoices((pair,)).chosen(pair[0], each) is not None for each in found)
+        return is_named or pair == SPEAKER_IS_ID
 
     unfit = {pair for pair in choices.pairs if not any(fits(pair, load) for load in loads)}
     return [

@@ -9,7 +9,7 @@ from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.columns.zip_codes import five_digits, holds_areas, holds_zip_codes
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
-from fairhear.table import OTHER_IDS, metadata_columns
+from fairhear.table import NEEDS_LHOTSE, OTHER_IDS, metadata_columns
 
 _SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A")
 _NO_VALUE = (*UNKNOWN, "", "none", "-")
@@ -25,7 +25,7 @@ def typed(part: Part) -> pl.DataFrame:
     """Every column in its type. The table already has its ids, which messages name."""
     table = part.table
     columns = [_metadata(table[name], part) for name in metadata_columns(table)]
-    for name in ("speaker", "audio", *OTHER_IDS):
+    for name in ("speaker", "audio", NEEDS_LHOTSE, *OTHER_IDS):
         if name in table.columns:
             columns.append(as_name(table[name], part))
     converters = {

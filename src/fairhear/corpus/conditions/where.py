@@ -42,7 +42,10 @@ def matches(table: pl.DataFrame, condition: str) -> pl.Series:
         ) from None
     try:
         table = table.with_columns(answers)
-        found = table.with_columns(_operands(table, test)).with_columns(test.alias("?"))["?"]
+        operands = table.with_columns(_operands(table, test))
+        found = operands.with_columns(test.alias("?"))["?"]
+        if _compares_truth_with_number(operands, test):
+            raise _unreadable(condition, "it compares true or false with a number")
     except pl.exceptions.ColumnNotFoundError as error:
         raise InputError(
             f"The condition {condition!r} names a column that is not there "
@@ -97,6 +100,20 @@ def _follow(condition: str, token: str, signs: list[int]) -> None:
         signs[-1] += 1
         if signs[-1] > 1:
             raise _unreadable(condition, "it runs comparisons together, with no AND or OR between")
+
+
+def _compares_truth_with_number(table: pl.DataFrame, test: pl.Expr) -> bool:
+    """SQL takes `(9<age)<=15` for `1<=15` or `0<=15`, which every row meets."""
+
+    def dtype(part: pl.Expr) -> pl.DataType:
+        return table.lazy().select(part).collect_schema().dtypes()[0]
+
+    parts = test.meta.pop()
+    if dtype(test) == pl.Boolean and pl.Boolean in map(dtype, parts):
+        numbers = (table.select(part).to_series() for part in parts if dtype(part).is_numeric())
+        if not all(((values == 0) | (values == 1)).all() for values in numbers):
+            return True
+    return any(_compares_truth_with_number(table, part) for part in parts)
 
 
 def _unreadable(condition: str, cause: str) -> InputError:

@@ -15,7 +15,14 @@ from fairhear.corpus.formats.written import Written
 from fairhear.errors import InputError
 from fairhear.notes import Note
 from fairhear.runtime.receipts import Receipt
-from fairhear.table import AUDIO_BYTES, COMMAND, has_speakers, has_values, metadata_columns
+from fairhear.table import (
+    AUDIO_BYTES,
+    COMMAND,
+    has_audio,
+    has_speakers,
+    has_values,
+    metadata_columns,
+)
 
 _MANIFESTS = {
     "kaldi": kaldi_writer.write,
@@ -76,9 +83,9 @@ def format_for(table: pl.DataFrame, out: Path, to: str | None) -> str:
         alike = ({"csv", "tsv"}, {"json", "jsonl", "nemo", "lhotse"})
         if suffix in _TABLES and to != suffix and not any({to, suffix} <= kin for kin in alike):
             raise InputError(f"--to {to} does not fit the name {out.name}. Change one of them.")
-    elif suffix in ("json", "jsonl") and has_values(table, "audio") and "cuts" in out.name:
+    elif suffix in ("json", "jsonl") and has_audio(table) and "cuts" in out.name:
         to = "lhotse"
-    elif suffix == "json" and has_values(table, "audio"):
+    elif suffix == "json" and has_audio(table):
         to = "nemo"
     elif suffix in _TABLES:
         to = suffix

@@ -19,6 +19,7 @@ from fairhear.table import column_or_null, has_values, marked_to_ignore
 
 NO_HYPOTHESIS = "no hypothesis"
 NOT_IN_CORPUS = "hypothesis for an id that is not in the corpus"
+_REPLACED = Note("hypotheses-replaced", "The hypotheses given replace those in the corpus.")
 _SAME_AS_REFERENCES = Note(
     "hypotheses-equal-references",
     "Every hypothesis equals its reference. If the references were read by mistake, "
@@ -57,9 +58,7 @@ def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
     table, given = corpus.table, hypotheses.table
     notes = list(hypotheses.notes)
     if has_values(table, "hypothesis"):
-        notes.append(
-            Note("hypotheses-replaced", "The hypotheses given replace those in the corpus.")
-        )
+        notes.append(_REPLACED)
     table = table.drop("hypothesis", "confidence", HYPOTHESIS_MARK, strict=False)
     # Two files of one recording each, such as ref.srt and hyp.srt, need no names to be paired.
     if table["id"].equals(given["id"]) or corpus.id_source == hypotheses.id_source == "file name":
@@ -118,10 +117,9 @@ def settle_missing(
         note = Note("missing-as-empty", f"No hypothesis for {how_many}: scored as empty output.")
         return part.with_table(filled, note), table.clear()
     if missing == "skip" and count < table.height:
-        note = f"No hypothesis for {how_many}: skipped, which flatters a system that failed there."
-        return part.with_table(table.filter(~lacking), Note("missing-skipped", note)), table.filter(
-            lacking
-        )
+        text = f"No hypothesis for {how_many}: skipped, which flatters a system that failed there."
+        note = Note("missing-skipped", text)
+        return part.with_table(table.filter(~lacking), note), table.filter(lacking)
     raise InputError(
         f"No hypothesis for {how_many}: {first_few(table['id'].filter(lacking), count)}. "
         "Use --missing empty to score them as silence, or --missing skip to leave them out.",

@@ -7,7 +7,10 @@ from fairhear.table import column_or_null, has_values, speaker_is_known
 _FACTOR = r"(?:sp|tp|vp)\d+(?:\.\d+)?"
 # Kaldi's, ESPnet's and Lhotse's marks, and those of `rebalance`.
 _PREFIXES = r"^(?:(?:(?:sp|tp|vp)\d+\.\d+|rev\d+|rvb\d+)[-_])+"
-_SUFFIXES = rf"(?:_{_FACTOR}|_rvb|_repeat\d+|-(?:reverb|noise|music|babble)|-\d*copy\d+)+$"
+_SUFFIXES = (
+    rf"(?:_{_FACTOR}|_rvb|_nb_(?:mulaw|lpc10)|_repeat\d+"
+    r"|-(?:reverb|noise|music|babble)|-\d*copy\d+)+$"
+)
 
 
 def without_copy_marks(names: pl.Series) -> pl.Series:

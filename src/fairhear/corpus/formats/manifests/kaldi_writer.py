@@ -22,7 +22,7 @@ from fairhear.corpus.formats.written import Written
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
-from fairhear.table import COMMAND, column_or_null, has_values, repeated
+from fairhear.table import COMMAND, column_or_null, has_audio, has_values, repeated
 
 # Kaldi demands a line for every utterance or speaker in these.
 _CHECKED = ("utt2dur", "utt2lang", "utt2uniq", "utt2num_frames", "utt2warp", "spk2warp")
@@ -31,13 +31,13 @@ _FILES_PROBED = 40
 
 
 def write(table: pl.DataFrame, folder: Path) -> Written:
-    if has_audio := has_values(table, "audio"):
+    if has_audio(table):
         require_audio_files(table, "Kaldi")
     table, ledger = _usable_rows(table)
     table, notes = _with_kaldi_ids(table)
     if has_values(table, "uniq"):
         table = table.with_columns(pl.col("uniq").cast(pl.String).fill_null(pl.col("id")))
-    if has_audio:
+    if has_audio(table):
         notes += _notes_on_audio(table)
         table = _with_channels(_with_copies_marked(table))
     elif has_values(table, "offset") and has_values(table, "recording_id"):
@@ -199,8 +199,8 @@ def _with_channels(table: pl.DataFrame) -> pl.DataFrame:
 
 def _write_recordings(table: pl.DataFrame, folder: Path) -> pl.DataFrame:
     """wav.scp, segments and reco2file_and_channel. Gives back what they have no place for."""
-    has_audio = has_values(table, "audio")
-    has_segments = has_values(table, "offset") and (has_audio or has_values(table, "recording_id"))
+    has_recordings = has_audio(table) or has_values(table, "recording_id")
+    has_segments = has_recordings and has_values(table, "offset")
     places = table.select(
         "id",
         *(column_or_null(table, name, pl.String) for name in ("audio", RECORDING)),
@@ -216,7 +216,7 @@ def _write_recordings(table: pl.DataFrame, folder: Path) -> pl.DataFrame:
     has_sides = not places["file"].has_nulls() and set(places["side"].unique()) <= {"A", "B", "1"}
     names = _recording_names(places, has_sides) if has_segments else table["id"]
     recordings = places.with_columns(name=names).unique("name")
-    if has_audio:
+    if has_audio(table):
         write_pairs(recordings["name"], recordings["audio"], folder / "wav.scp")
     if has_segments:
         _write_segments(table, names, folder)

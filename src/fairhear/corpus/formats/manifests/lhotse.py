@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from fairhear.corpus.formats.text_file import TextFile, open_output, read_text, 
 from fairhear.corpus.formats.written import Written
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
-from fairhear.table import COMMAND, RESERVED, has_values, repeated
+from fairhear.table import COMMAND, NEEDS_LHOTSE, RESERVED, has_values, repeated
 
 _OWN_FIELDS = ("text", "speaker", "language", "gender")
 _PLACE = ("id", "recording_id", "start", "duration")
@@ -64,13 +64,13 @@ def read(file: TextFile, encoding: str | None) -> Part:
     partner = None
     try:
         if kind == "cuts":
-            rows = _rows_of_cuts(records(file), name)
+            rows = _rows_of_cuts(records(file))
         else:
             other = "supervisions" if kind == "recordings" else "recordings"
             partner = _partner(file.path, str(kind), other)
             found = {kind: list(records(file))}
             found[other] = list(records(read_text(partner, encoding))) if partner else []
-            rows = list(_rows_of_pair(found["recordings"], found["supervisions"], name))
+            rows = list(_rows_of_pair(found["recordings"], found["supervisions"]))
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         problem = f"lacks {error}" if isinstance(error, KeyError) else "has a malformed field"
         raise InputError(f"{name}: an entry {problem}. Write the manifest with Lhotse.") from None
@@ -96,7 +96,7 @@ def _partner(path: Path, kind: str, other: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def _rows_of_cuts(cuts: Iterator[Record], source: str) -> list[Record]:
+def _rows_of_cuts(cuts: Iterator[Record]) -> list[Record]:
     """A supervision is listed in every cut that it overlaps. It counts in the one that fits best.
 
     It counts again only in a copy of that cut, which is how a corpus is oversampled.
@@ -104,20 +104,37 @@ def _rows_of_cuts(cuts: Iterator[Record], source: str) -> list[Record]:
     rows: dict[object, tuple[float, Record]] = {}
     seen: Counter[object] = Counter()
     known: set[object] = set()
-    for cut in cuts:
-        if cut.get("type", "MonoCut") not in ("MonoCut", "MultiCut", "Cut"):
-            raise _refusal(source, f"{cut['id']} is a {cut['type']}")
+    for outer, cut in _tracks(cuts):
         whole = {"id": cut["id"], "start": 0, "duration": cut["duration"]}
         listed = [{"channel": cut.get("channel"), **s} for s in cut.get("supervisions") or [whole]]
         names = [_identity(supervision, cut, known) for supervision in listed]
         misfits = [abs(s["start"]) + abs(s["duration"] - cut["duration"]) for s in listed]
         span = (cut["start"], cut["duration"], frozenset(names))
-        copy = seen[span] // _cuts_per_copy(cut, misfits)
-        seen[span] += 1
+        # Each mix that holds the very same cut is another copy of it.
+        uses = seen[cut["id"], span]
+        copy = uses, seen[span, uses] // _cuts_per_copy(cut, misfits)
+        seen.update([(cut["id"], span), (span, uses)])
         for name, misfit, supervision in zip(names, misfits, listed, strict=True):
             if (name, copy) not in rows or misfit < rows[name, copy][0]:
-                rows[name, copy] = misfit, _row_in_cut(supervision, cut, source)
+                rows[name, copy] = misfit, _row_in_cut(supervision, cut, outer)
     return [row for _, row in rows.values()]
+
+
+def _tracks(cuts: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
+    """Each cut with itself, or if it is a mix, with each cut in it that has supervisions."""
+    for cut in cuts:
+        if "tracks" not in cut:
+            yield cut, {"start": 0, **cut}
+            continue
+        heard = (track["cut"] for track in cut["tracks"] if not track.get("mute"))
+        spoken = [inner for _, inner in _tracks(heard) if inner.get("supervisions")]
+        for inner in spoken or [{"id": cut["id"], "start": 0, "duration": _duration(cut)}]:
+            yield cut, inner
+
+
+def _duration(cut: Record) -> float:
+    ends = (track["offset"] + _duration(track["cut"]) for track in cut.get("tracks", ()))
+    return float(max(ends, default=cut.get("duration", 0)))
 
 
 def _identity(supervision: Record, cut: Record, known: set[object]) -> object:
@@ -140,26 +157,28 @@ def _cuts_per_copy(cut: Record, misfits: list[float]) -> int:
     return max(1, sum(misfit < _ROUNDING_SECONDS for misfit in misfits))
 
 
-def _row_in_cut(supervision: Record, cut: Record, source: str) -> Record:
+def _row_in_cut(supervision: Record, cut: Record, outer: Record) -> Record:
     start = max(0, round(cut["start"] + supervision["start"], 9))
     custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
-    row = _row(supervision | {"start": start, "custom": custom}, cut.get("recording"), source)
-    return row | {"cut_id": cut["id"] if cut["id"] != row["id"] else None}
+    supervision = supervision | {"start": start, "custom": custom}
+    if outer.get("type", "Cut") in ("MonoCut", "MultiCut", "Cut"):
+        row = _row(supervision, cut.get("recording"))
+    else:
+        row = _row(supervision, None) | {NEEDS_LHOTSE: f"{outer['id']} is a {outer['type']}"}
+    return row | {"cut_id": outer["id"] if outer["id"] != row["id"] else None}
 
 
-def _rows_of_pair(
-    recordings: list[Record], supervisions: list[Record], source: str
-) -> Iterator[Record]:
+def _rows_of_pair(recordings: list[Record], supervisions: list[Record]) -> Iterator[Record]:
     by_id = {recording["id"]: recording for recording in recordings}
     for supervision in supervisions:
-        yield _row({"channel": 0, **supervision}, by_id.get(supervision["recording_id"]), source)
+        yield _row({"channel": 0, **supervision}, by_id.get(supervision["recording_id"]))
     if not supervisions:
         for recording in recordings:
             whole = {"id": recording["id"], "start": None, "duration": recording["duration"]}
-            yield _row(whole, recording, source)
+            yield _row(whole, recording)
 
 
-def _row(supervision: Record, recording: Record | None, source: str) -> Record:
+def _row(supervision: Record, recording: Record | None) -> Record:
     custom = supervision.get("custom") or {}
     row = {(f"source_{key}" if key in _NOT_CUSTOM else key): custom[key] for key in custom}
     row |= present({name: supervision.get(name) for name in _OWN_FIELDS})
@@ -169,14 +188,14 @@ def _row(supervision: Record, recording: Record | None, source: str) -> Record:
         "offset": supervision["start"],
         "duration": supervision["duration"],
     }
-    return row | (_sound(recording, supervision.get("channel"), source) if recording else {})
+    return row | (_sound(recording, supervision.get("channel")) if recording else {})
 
 
-def _sound(recording: Record, channel: int | list[int] | None, source: str) -> Record:
+def _sound(recording: Record, channel: int | list[int] | None) -> Record:
     # Resampling changes neither the times nor the sound, and loading resamples anyway.
     changes = [step["name"] for step in recording.get("transforms") or []]
     if changes := [name for name in changes if name != "Resample"]:
-        raise _refusal(source, f"the recording {recording['id']} has the transform {changes[0]}")
+        return {NEEDS_LHOTSE: f"the recording {recording['id']} has the transform {changes[0]}"}
     stored = recording["sources"]
     if channel is None:
         channel = [number for file in stored for number in file["channels"]]
@@ -191,16 +210,9 @@ def _sound(recording: Record, channel: int | list[int] | None, source: str) -> R
         if file["type"] == "command":
             return {"audio": f"{file['source'].strip()} |", "channel": index, COMMAND: False}
         if file["type"] not in ("file", "url"):
-            raise _refusal(source, f"the recording {recording['id']} is stored as {file['type']}")
+            return {NEEDS_LHOTSE: f"the recording {recording['id']} is stored as {file['type']}"}
         return {"audio": file["source"], "channel": index}
-    raise _refusal(source, f"no one file of {recording['id']} has just the channels {wanted}")
-
-
-def _refusal(source: str, what: str) -> InputError:
-    return InputError(
-        f"{source}: {what}, which only Lhotse can render. "
-        "Save the audio with CutSet.save_audios, and use the cuts that it returns."
-    )
+    return {NEEDS_LHOTSE: f"no one file of {recording['id']} has just the channels {wanted}"}
 
 
 def _with_unique_ids(table: pl.DataFrame) -> pl.DataFrame:
@@ -208,6 +220,10 @@ def _with_unique_ids(table: pl.DataFrame) -> pl.DataFrame:
     if "cut_id" not in table.columns or not len(repeated(table["id"])):
         return table
     own = pl.format("{}-{}", pl.col("cut_id").fill_null(pl.col("id")), "id")
+    if "uniq" not in table.columns:
+        # Some recipes number the supervisions of each cut afresh, and those are no copies.
+        are_copies = pl.struct("recording_id", "offset").n_unique().over("id") == 1
+        table = table.with_columns(uniq=pl.when(are_copies).then("id"))
     return table.with_columns(id=pl.when(pl.col("id").is_unique()).then("id").otherwise(own))
 
 
