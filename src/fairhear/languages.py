@@ -10,7 +10,7 @@ _OTHER_CODES = """
     pl:pol pt:por ro:ron,rum ru:rus sk:slk,slo sl:slv sq:sqi,alb sr:srp sv:swe tg:tgk th:tha
     tk:tuk tr:tur tt:tat ug:uig uk:ukr ur:urd uz:uzb vi:vie yi:yid zh:zho,chi,cmn
 """
-_CODE_OF = {
+_CODE_OF: dict[str, str] = {
     other: code
     for code, others in re.findall(r"(\w+):(\S+)", _OTHER_CODES)
     for other in others.split(",")

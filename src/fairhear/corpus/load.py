@@ -43,7 +43,7 @@ class Corpus:
     ledger: Ledger
     left_out: pl.DataFrame
     """The corpus's rows that are in the ledger, with the columns of `table`."""
-    notes: tuple[Note, ...]
+    notes: tuple[str, ...]
     has_speakers: bool
     files: tuple[Path, ...]
     """The files and folders read, which no output may replace."""
@@ -53,9 +53,9 @@ class Corpus:
     """The `id` of each row whose `text` or `hypothesis` was taken for silence without `--blank`."""
 
     @property
-    def notes_beside_speakers(self) -> list[Note]:
+    def notes_beside_speakers(self) -> list[str]:
         """For work that gives no verdict, and so loses none by lacking speakers."""
-        return [note for note in self.notes if note.code != NO_SPEAKERS.code]
+        return [note for note in self.notes if note is not NO_SPEAKERS]
 
 
 def load_corpus(

@@ -8,7 +8,6 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.errors import first_few
-from fairhear.notes import Note
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Part:
     """Where a relative audio path may start, before the working directory is tried."""
     files: tuple[Path, ...] = ()
     """Files that were read besides the one named."""
-    notes: tuple[Note, ...] = ()
+    notes: tuple[str, ...] = ()
     fixed_names: bool = False
     """The format, not the user, named the columns."""
     unclear_blanks: bool = False
@@ -40,5 +39,5 @@ class Part:
     def listed_columns(self) -> str:
         return first_few(map(repr, self.table.columns), self.table.width)
 
-    def with_table(self, table: pl.DataFrame, *notes: Note) -> Part:
+    def with_table(self, table: pl.DataFrame, *notes: str) -> Part:
         return replace(self, table=table, notes=(*self.notes, *notes))

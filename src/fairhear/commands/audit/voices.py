@@ -10,7 +10,7 @@ from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.source import DEFAULT_ENCODER
 from fairhear.notes import Note
-from fairhear.table import has_values
+from fairhear.table import has_audio, has_values
 
 _SKIPPED = "Voices were not searched."
 
@@ -22,7 +22,7 @@ def search_voices(
     table = evidence.table
     asked = options.embedder is not None or options.lead is not None
     has_own = has_values(table, "embedding") and options.lead is None
-    if not (asked or has_own or has_values(table, "audio")):
+    if not (asked or has_own or has_audio(table)):
         return None, Ledger(), []
     name = options.embedder or (COLUMN if has_own else options.model or DEFAULT_ENCODER)
     try:

@@ -109,7 +109,7 @@ def _compares_truth_with_number(table: pl.DataFrame, test: pl.Expr) -> bool:
         return table.lazy().select(part).collect_schema().dtypes()[0]
 
     parts = test.meta.pop()
-    if dtype(test) == pl.Boolean and pl.Boolean in map(dtype, parts):
+    if dtype(test) == pl.Boolean and any(dtype(part) == pl.Boolean for part in parts):
         numbers = (table.select(part).to_series() for part in parts if dtype(part).is_numeric())
         if not all(((values == 0) | (values == 1)).all() for values in numbers):
             return True
