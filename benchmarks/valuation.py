@@ -21,14 +21,10 @@ from fairhear.models.inference import Model
 from fairhear.models.source import DEFAULT_ENCODER, find_model
 from fairhear.valuation.frames.extraction import FrameExtractor
 from fairhear.valuation.frames.projection import Projection
-from fairhear.valuation.frames.proxy import (
-    first_kept,
-    majority,
-    nearest_of_others,
-    neighbour_labels,
-)
+from fairhear.valuation.frames.proxy import first_kept, nearest_of_others, neighbour_labels
 from fairhear.valuation.planting import plant_errors
 from fairhear.valuation.priority.coverage import Coverage
+from fairhear.valuation.shapley.recursion import majority
 
 SEEDS = 0, 1, 2
 PLANTED, K, RANDOM_DRAWS = 0.15, 8, 5

@@ -5,10 +5,10 @@ import numpy as np
 from fairhear.valuation.shapley import Game
 
 
-def value_rows(*arrays, block_size=None, threads=None, advance=None, **options):
+def value_rows(*arrays, block_size=None, threads=None, **options):
     """A whole game in one slice."""
     game = Game(*arrays, **options)
-    return game.valuation([game.tally(advance=advance, block_size=block_size, threads=threads)])
+    return game.valuation([game.tally(block_size=block_size, threads=threads)])
 
 
 def problem(shape, size=3000, dimensions=24, queries=20, classes=3):

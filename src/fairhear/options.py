@@ -186,7 +186,7 @@ def check_choice(flag: str, value: str, choices: Collection[str]) -> str:
 
 
 def whole_number(flag: str, value: object, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{flag} {value}: give a whole number, {least} or more.")
     return int(value)
 

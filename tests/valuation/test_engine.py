@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from shapley_support import SHAPES, problem, value_rows
 
 from fairhear.runtime.cluster.spread import on_cluster
-from fairhear.valuation.shapley import arrays, cached, exact
+from fairhear.valuation.shapley import cached, exact, memory_maps
 from fairhear.valuation.shapley.approximate import agreement, game, jobs
 from fairhear.valuation.shapley.cached import choose_mode, shapley_values
 from fairhear.valuation.shapley.neighbours import nearest
@@ -23,7 +23,7 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def small_slices(monkeypatch):
     monkeypatch.setattr(cached, "_SLICE_ROWS", 96)
-    monkeypatch.setattr(game, "_PIECE_ROWS", 2500)
+    monkeypatch.setattr(game, "_SHARD_ROWS", 2500)
 
 
 def frames(size, queries=200, dimensions=16, noise=0.0):
@@ -124,7 +124,7 @@ def test_a_crowd_of_identical_rows_does_not_swell_the_heads(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("mode", "module", "job"), [("exact", cached, "_tally"), ("fast", game, "sweep_piece")]
+    ("mode", "module", "job"), [("exact", cached, "_tally"), ("fast", game, "value_shard")]
 )
 def test_an_interrupted_run_repeats_no_slice(mode, module, job, small_slices, monkeypatch):
     (data, groups), work, calls = frames(7000), getattr(module, job), []
@@ -165,7 +165,7 @@ def test_no_change_of_input_gets_a_stale_result(mode, monkeypatch):
 def test_threads_and_memory_maps_change_no_bit(mode, tmp_path, monkeypatch):
     (x, *rest), groups = frames(9000, dimensions=100, noise=0.1)
     np.save(tmp_path / "x.npy", x)
-    monkeypatch.setattr(arrays, "_STRETCH_BYTES", 300_000)
+    monkeypatch.setattr(memory_maps, "_STRETCH_BYTES", 300_000)
     monkeypatch.setattr(cached, "read_cache", lambda key: None)
     results = []
     for cores, vectors in [(1, x), (3, np.load(tmp_path / "x.npy", mmap_mode="r"))]:
@@ -203,7 +203,7 @@ def test_a_cluster_gives_the_same_bits(small_slices, monkeypatch):
         distributed.Client(cluster, set_as_default=False) as client,
         on_cluster(client),
     ):
-        monkeypatch.setattr(exact.Game, "tally", only_whole_games(exact.Game.tally))
+        monkeypatch.setattr(exact.ExactGame, "tally", only_whole_games(exact.ExactGame.tally))
         for mode, expected in zip(modes, local, strict=True):
             assert_same(shapley_values(*data, 8, mode=mode, **groups), expected)
 

@@ -5,7 +5,7 @@ import pytest
 from shapley_support import SHAPES, problem
 
 from fairhear.errors import InputError
-from fairhear.valuation.shapley import arrays
+from fairhear.valuation.shapley import memory_maps
 from fairhear.valuation.shapley.neighbours import nearest
 
 
@@ -41,7 +41,7 @@ def test_no_neighbour_is_from_the_same_group_and_missing_ones_are_marked(size):
 
 @pytest.mark.parametrize("mode", ["r", "r+", "c"])
 def test_memory_maps_are_read_in_stretches_and_keep_their_changes(tmp_path, monkeypatch, mode):
-    monkeypatch.setattr(arrays, "_STRETCH_BYTES", 10_000)
+    monkeypatch.setattr(memory_maps, "_STRETCH_BYTES", 10_000)
     np.save(tmp_path / "x.npy", problem(SHAPES["float32"], 2500, 6)[0])
     mapped = np.load(tmp_path / "x.npy", mmap_mode=mode)
     if mode != "r":
@@ -54,7 +54,7 @@ def test_memory_maps_are_read_in_stretches_and_keep_their_changes(tmp_path, monk
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"count": 0}, "count must be"),
+        ({"count": 0}, "count 0: give"),
         ({"query_x": [[0, 1]]}, "query_x has 2"),
         ({"query_x": [[np.nan]]}, "query_x has NaN"),
         ({"train_groups": [0, 1]}, "both train_groups and query_groups"),

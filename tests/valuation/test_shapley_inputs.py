@@ -12,7 +12,7 @@ from shapley_support import value_rows
 
 from fairhear.errors import InputError
 from fairhear.runtime.workers import share
-from fairhear.valuation.shapley import Game, distances, exact, knn_shapley
+from fairhear.valuation.shapley import distances, exact, knn_shapley
 
 RANDOM = np.random.default_rng(0)
 X, VALID_X = (RANDOM.integers(100, size=(rows, 6)).astype(np.float64) for rows in (300, 10))
@@ -111,10 +111,10 @@ def spoiled(array, value, dtype=np.float64):
         ({"valid_y": spoiled(VALID_Y, None, object)}, r"missing value \(None\) in row 7"),
         ({"valid_y": spoiled(VALID_Y, pd.NA, object)}, "missing value"),
         ({"valid_y": [{}] * 10}, "numbers or strings"),
-        *(({"k": k}, "k must be a whole number") for k in (0, -1, 2.5, True, "8", None)),
-        ({"block_size": 0}, "block_size must"),
-        ({"threads": -1}, "threads must"),
-        ({"exact_ranks": 0}, "exact_ranks must"),
+        *(({"k": k}, "^k .*: give a whole number") for k in (0, -1, 2.5, True, "8", None)),
+        ({"block_size": 0}, "block_size 0: give"),
+        ({"threads": -1}, "threads -1: give"),
+        ({"exact_ranks": 0}, "exact_ranks 0: give"),
         ({"train_groups": Y}, "both train_groups and valid_groups"),
         ({"train_groups": Y * 0, "valid_groups": VALID_Y}, "no neighbours for its 3 validation"),
     ],
@@ -122,13 +122,6 @@ def spoiled(array, value, dtype=np.float64):
 def test_bad_input_is_named(change, message):
     with pytest.raises(InputError, match=message):
         value_rows(**GOOD | change)
-
-
-def test_progress_counts_each_row_once_in_the_calling_thread():
-    calls = []
-    game = Game(X, Y, X, Y)
-    game.tally(5, 200, block_size=96, advance=lambda n: calls.append((n, threading.get_ident())))
-    assert calls == [(rows, threading.get_ident()) for rows in (91, 96, 8)]
 
 
 def test_ctrl_c_stops_the_workers_within_a_block(monkeypatch):

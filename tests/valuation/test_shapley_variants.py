@@ -125,8 +125,8 @@ def test_a_small_problem_never_imports_torch():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"utility": "hard"}, "'votes' or 'soft'"),
-        ({"mode": "quick"}, "'exact' or 'fast'"),
+        ({"utility": "hard"}, "votes or soft"),
+        ({"mode": "quick"}, "exact or fast"),
         ({"weights": [1]}, "weights has shape"),
         ({"weights": [0, 0]}, "not all zero"),
         ({"weights": [1, -1]}, "none negative"),
@@ -137,7 +137,7 @@ def test_a_small_problem_never_imports_torch():
         ({"players": [0, 1]}, "each of the 3 rows"),
         ({"players": [0, 1, 0], "mode": "fast"}, "Sort by player"),
         ({"players": [4, 4, 5], "train_groups": [0, 1, 1], "valid_groups": [2, 2]}, "Player 4"),
-        ({"mode": "fast", "rank": 0}, "rank must be"),
+        ({"mode": "fast", "rank": 0}, "rank 0: give"),
         pytest.param({"device": "nonsense"}, "not available", marks=needs_torch),
     ],
 )

@@ -32,7 +32,8 @@ def plant_errors(table: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
             if kind == "swapped":
                 words = texts[spoken[random.integers(len(spoken))]]
             else:
-                other = [vocabulary[random.integers(len(vocabulary))]] * (kind == "replaced")
-                words = [*right[:place], *other, *right[place + 1 :]]
+                other = vocabulary[random.integers(len(vocabulary))]
+                words = right.copy()
+                words[place : place + 1] = [other] if kind == "replaced" else []
         changed[row], kinds[row] = " ".join(words), kind
     return table.with_columns(text=pl.Series(changed), planted=pl.Series(kinds, dtype=pl.String))

@@ -1,4 +1,4 @@
-"""The paper's experiments on a scale model of the corpus: a map of frames, and removal curves."""
+"""The proxy's accuracy as data is dropped in several orders, on a scale model of the corpus."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,11 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.runtime.cache import Entry, cache_key, remembered
-from fairhear.valuation.frames.labelled import Frames, Numbering, Points
+from fairhear.valuation.frames.labelled import Frames, Points
 from fairhear.valuation.frames.projection import Projection
-from fairhear.valuation.frames.proxy import subset_accuracies
+from fairhear.valuation.frames.proxy import subset_accuracies, value_points
 from fairhear.valuation.priority.coverage import Coverage
-from fairhear.valuation.shapley.cached import shapley_values
 from fairhear.version import VERSION
 
 WORST_FIRST, BEST_FIRST, BY_PRIORITY, RANDOM = "worst first", "best first", "by priority", "random"
@@ -22,9 +21,8 @@ WORST_FIRST, BEST_FIRST, BY_PRIORITY, RANDOM = "worst first", "best first", "by 
 _RECIPE = 1
 _DROPPED = np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0])
 _RANDOM_ORDERS = 5
-_LEARNT_FRAMES, _VALUING_FRAMES, _SCORED_FRAMES, _MAPPED_FRAMES = 30_000, 5000, 4000, 1500
+_LEARNT_FRAMES, _VALUING_FRAMES, _SCORED_FRAMES = 30_000, 5000, 4000
 _FEWEST_SPEAKERS = 3
-_PERPLEXITY = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,29 +38,10 @@ class Curves:
         return vars(self) | {"table": lines.to_dicts()}
 
 
-def frame_map(
-    points: Points, project: Projection, labels: Numbering, seed: int
-) -> pl.DataFrame | None:
-    """`x`, `y` and `label` of a sample, by t-SNE. None if there is too little to map."""
-    sample = project(points.sample(_MAPPED_FRAMES, np.random.default_rng([seed, 3])))
-    if len(np.unique(sample.states, axis=0)) <= _PERPLEXITY:
-        return None
-
-    def embed() -> Entry:
-        from sklearn.manifold import TSNE
-
-        start = "pca" if sample.states.shape[1] > 1 else "random"
-        model = TSNE(perplexity=_PERPLEXITY, max_iter=500, init=start, random_state=seed % 2**32)
-        return {"places": model.fit_transform(sample.states)}
-
-    x, y = remembered(cache_key("map", _RECIPE, sample.digest(), seed), embed)["places"].T
-    return pl.DataFrame({"x": x, "y": y, "label": labels.names(sample.labels)})
-
-
 def removal_curves(
     frames: Frames, validation: Points, project: Projection, k: int, utility: str, seed: int
 ) -> Curves | None:
-    """A fifth of the speakers only score the curves. The rest are valued again without them."""
+    """A fifth of the speakers only score the curves. The others are valued again without them."""
     points, random = frames.points, np.random.default_rng([seed, 4])
     speakers = random.permutation(np.unique(points.speakers))
     reserved = speakers[: -(-len(speakers) // 5)]
@@ -77,10 +56,11 @@ def removal_curves(
     if not np.ptp(learnt.speakers):
         return None
 
-    parts = [project(p) for p in (learnt, valuing.sample(_VALUING_FRAMES, random), points[scored])]
-    settings = VERSION, _RECIPE, k, utility, seed
-    key = cache_key("curves", *settings, [part.digest() for part in parts])
-    entry = remembered(key, partial(_measure, parts[0], parts[1], parts[2], k, utility, random))
+    learnt, queries = project(learnt), project(valuing.sample(_VALUING_FRAMES, random))
+    test = project(points[scored])
+    digests = [learnt.digest(), queries.digest(), test.digest()]
+    key = cache_key("curves", VERSION, _RECIPE, k, utility, seed, digests)
+    entry = remembered(key, partial(_measure, learnt, queries, test, k, utility, random))
     lines = pl.DataFrame(entry).with_columns(dropped=pl.lit(_DROPPED.tolist()))
     lines = lines.with_columns(pl.col("accuracy").arr.to_list())
     table = lines.explode("dropped", "accuracy").select(pl.exclude("accuracy"), "accuracy")
@@ -95,10 +75,8 @@ def _measure(
     utility: str,
     random: np.random.Generator,
 ) -> Entry:
-    groups: dict[str, Any] = {"train_groups": learnt.speakers, "valid_groups": valuing.speakers}
-    sets = learnt.states, learnt.labels, valuing.states, valuing.labels
-    played = shapley_values(*sets, k, utility=utility, mode="exact", device="cpu", **groups)
-    values, coverage = np.nan_to_num(played.values), Coverage(learnt, learnt)
+    valuation = value_points(learnt, valuing, k, utility=utility, mode="exact", device="cpu")
+    values, coverage = np.nan_to_num(valuation.values), Coverage(learnt, learnt)
     units = {
         "frames": np.arange(len(learnt)),
         "utterances": np.unique(learnt.row, return_inverse=True)[1],

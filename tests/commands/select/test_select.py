@@ -11,8 +11,8 @@ from toy_frames import toy_corpus
 import fairhear
 from fairhear import InputError
 from fairhear.cohorts.rules import Rule
-from fairhear.commands.select.quotas import within_quotas
-from fairhear.commands.select.result import best_first, choose
+from fairhear.commands.select.priorities import best_first
+from fairhear.commands.select.quotas import choose, within_quotas
 from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NOT_ALIGNED
 from fairhear.valuation.frames.labelled import Points
 from fairhear.valuation.priority.coverage import Coverage

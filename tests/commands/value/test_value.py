@@ -13,7 +13,7 @@ from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NO_SPELLING, NO
 from fairhear.models.inference import Model
 from fairhear.models.source import find_model
 from fairhear.valuation.frames.extraction import FrameExtractor
-from fairhear.valuation.shapley import Game
+from fairhear.valuation.shapley.exact import ExactGame
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_a_second_run_values_nothing_again_but_a_new_transcript_does(table, mode
     first = fairhear.value(table, model=model)
     changed = table.with_columns(table["text"].clone().scatter(0, "the window"))
     assert not fairhear.value(changed, model=model).frames.equals(first.frames)
-    monkeypatch.delattr(Game, "tally")
+    monkeypatch.delattr(ExactGame, "tally")
     assert fairhear.value(table, model=model).frames.equals(first.frames)
 
 

@@ -15,9 +15,10 @@ import fairhear
 from fairhear import InputError
 from fairhear.valuation.frames.feature_files import NO_FEATURES
 from fairhear.valuation.frames.labelled import Points
-from fairhear.valuation.frames.proxy import majority, subset_accuracies, tune_k
+from fairhear.valuation.frames.proxy import subset_accuracies, tune_k
 from fairhear.valuation.priority import ordering
 from fairhear.valuation.removal_curves import BEST_FIRST, BY_PRIORITY, RANDOM
+from fairhear.valuation.shapley.recursion import majority
 
 WRONG = (3, 17, 30, 44, 58, 70)
 FAR = "accent = 'far'"
@@ -118,7 +119,7 @@ def test_the_fast_mode_says_how_well_it_agrees(toy, reported):
 
 
 def test_a_corpus_dealt_into_parts_still_puts_wrong_labels_last(toy, monkeypatch):
-    monkeypatch.setattr(ordering, "_PART_FRAMES", 2000)
+    monkeypatch.setattr(ordering, "_BATCH_FRAMES", 2000)
     found = fairhear.value(toy[0], **toy[1]).utterances["priority"]
     assert (found.null_count(), found.mean()) == (0, pytest.approx(0.5))
     assert found.gather(WRONG).mean() < 0.25

@@ -1,11 +1,50 @@
 """Taking rows in order of priority, while every protected cohort keeps its share of the hours."""
 
 import numpy as np
+import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
+from fairhear.cohorts.rules import Rule
+from fairhear.commands.select.result import Share
+from fairhear.errors import InputError
+
 # Of a cohort that is behind, so many rows are weighed for what they do for the other cohorts.
 _CANDIDATES = 64
+_SMALL_SHARE = 0.5
+
+
+def choose(
+    order: NDArray[np.intp],
+    seconds: NDArray[np.float64],
+    cohorts: dict[Rule, pl.Series],
+    target: NDArray[np.bool_],
+    budget: float,
+    protect: bool,
+) -> tuple[NDArray[np.bool_], tuple[Share, ...]]:
+    """`target` marks the cohort that the values were for.
+
+    It may grow at the cost of all others, so they are protected in it and among everyone else.
+    """
+    members = np.array([rows.to_numpy() for rows in cohorts.values()], bool).reshape(-1, len(order))
+    before = members @ seconds / seconds.sum()
+    small = (before > 0) & (before < _SMALL_SHARE) & protect
+    kept, ours, others = np.zeros(len(order), bool), order[target[order]], order[~target[order]]
+    left = budget
+    if seconds[ours].sum():
+        mixed = order[within_quotas(seconds[order], target[None, order], budget)]
+        allowed = float(seconds[mixed] @ target[mixed])
+        kept[ours] = within_quotas(seconds[ours], members[small][:, ours], allowed)
+        # In a cohort of a few rows, the quotas can leave much of its part unused.
+        if seconds @ kept < seconds[mixed].sum() * (seconds @ target) / seconds.sum():
+            kept[ours] = np.isin(ours, mixed)
+        left = seconds[mixed].sum() - seconds @ kept
+    kept[others] = within_quotas(seconds[others], members[small][:, others], left)
+    if not seconds[kept].sum():
+        raise InputError(f"No utterance fits in {budget:.3g} seconds. Keep more.")
+    after = members @ (seconds * kept) / seconds[kept].sum()
+    rows = zip(cohorts, before.tolist(), after.tolist(), small.tolist(), strict=True)
+    return kept, tuple(Share(rule.name, *figures) for rule, *figures in rows)
 
 
 def within_quotas(

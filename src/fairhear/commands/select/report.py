@@ -22,8 +22,8 @@ def summarise(result: Selection) -> None:
             table.add_column(name, justify="right")
         table.add_column("")
         for share in result.shares:
-            figures = rate(share.before), rate(share.after), "protected" * share.protected
-            table.add_row(printable(share.name), *figures)
+            mark = "protected" if share.protected else ""
+            table.add_row(printable(share.name), rate(share.before), rate(share.after), mark)
         plain_console().print(table)
     if closing := list(_closing(result)):
         print_lines(closing)

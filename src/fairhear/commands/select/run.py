@@ -11,13 +11,14 @@ from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.labels import named_cohorts
 from fairhear.commands.select.options import SelectOptions
-from fairhear.commands.select.result import Selection, best_first, choose, values_of
-from fairhear.corpus.durations import SECONDS, with_seconds
+from fairhear.commands.select.priorities import best_first, match_values
+from fairhear.commands.select.quotas import choose
+from fairhear.commands.select.result import Selection
+from fairhear.corpus.durations import SECONDS
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.save import save_corpus
-from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.options import command, listed
-from fairhear.table import has_values
 from fairhear.valuation.stored import StoredValues, read_values
 
 
@@ -32,9 +33,8 @@ def select(options: SelectOptions) -> Selection:
     else:
         stored = StoredValues(values.utterances, values.settings["for"], ())
     inputs += stored.files
-    table, ledger = _measured(loaded.table, values_of(loaded.table, stored.utterances))
-    known, seconds = values_of(table, stored.utterances), table[SECONDS].to_numpy()
-    table = table.drop(SECONDS)
+    table, known, ledger = match_values(loaded.table, stored.utterances)
+    table, seconds = table.drop(SECONDS), table[SECONDS].to_numpy()
 
     cohorts = named_cohorts(table, listed(options.by), rules, options.device)
     target = np.zeros(table.height, bool)
@@ -42,19 +42,19 @@ def select(options: SelectOptions) -> Selection:
         others = {rule: rows for rule, rows in cohorts.items() if rule.name != stored.cohort}
         cohorts, target = {Rule(stored.cohort): inside} | others, inside.to_numpy()
     budget = 3600 * options.hours if options.hours else float(options.keep or 0) * seconds.sum()
-    kept, shares = choose(
-        best_first(known, options.seed), seconds, cohorts, target, budget, options.protect
-    )
+    order = best_first(known, options.seed)
+    kept, shares = choose(order, seconds, cohorts, target, budget, options.protect)
 
-    chosen = table.filter(pl.Series(kept))
-    written = (
-        None if options.out is None else save_corpus(chosen, options.out, options.to, inputs=inputs)
-    )
-    notes = loaded.notes_beside_speakers
+    chosen, notes, written = table.filter(pl.Series(kept)), loaded.notes_beside_speakers, None
     if budget > seconds.sum():
-        notes.append("The corpus is shorter than --hours, so all of it was kept.")
+        notes.append(Note("all-kept", "The corpus is shorter than --hours, so all of it was kept."))
     elif seconds @ kept < 0.9 * budget:
-        notes.append("That is short of what was asked for, because the next utterance did not fit.")
+        text = "That is short of what was asked for, because the next utterance did not fit."
+        notes.append(Note("short-of-budget", text))
+    if options.out is not None:
+        written = save_corpus(chosen, options.out, options.to, inputs=inputs)
+        ledger += written.ledger
+        notes += written.notes
     unvalued = known.filter(pl.col("priority").is_null())["left_out"]
     origin = {"values": str(values) if stored.files else None, "for": stored.cohort}
     settings = options.settings(corpus=loaded.names, **origin)
@@ -65,16 +65,8 @@ def select(options: SelectOptions) -> Selection:
         hours_before=float(seconds.sum()) / 3600,
         shares=shares,
         unvalued=dict(Counter(unvalued)),
-        ledger=ledger + written.ledger if written else ledger,
+        ledger=ledger,
         written=written,
-        notes=(*notes, *(written.notes if written else ())),
+        notes=tuple(notes),
         settings=settings,
     )
-
-
-def _measured(table: pl.DataFrame, values: pl.DataFrame) -> tuple[pl.DataFrame, Ledger]:
-    """A corpus that was valued from features alone has only their length."""
-    if has_values(table, "audio") or has_values(table, "duration"):
-        return with_seconds(table, "the corpus")
-    unknown = Ledger.of(table["id"].filter(values["seconds"].is_null()), "its length is unknown")
-    return table.with_columns(values["seconds"].alias(SECONDS)).drop_nulls(SECONDS), unknown

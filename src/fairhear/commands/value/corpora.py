@@ -6,6 +6,8 @@ from fairhear.cohorts.rules import Rule
 from fairhear.corpus.load import Corpus
 from fairhear.corpus.overlap.leakage import shares_clip, shares_speaker
 from fairhear.errors import InputError, counted, first_few
+from fairhear.notes import Note
+from fairhear.valuation.frames.labelled import IN_COHORT
 
 NAMES = "the corpus", "the validation corpus"
 
@@ -35,23 +37,20 @@ def refuse_twins(corpus: Corpus, validation: Corpus, by_id: bool) -> None:
         )
 
 
-def cohort_members(
-    rule: Rule | None, tables: list[pl.DataFrame], device: str
-) -> list[pl.Series | None]:
-    """The cohort must be known where values are measured. A pool need not say who is in it."""
-    if rule is None:
-        return [None] * len(tables)
+def with_members(rule: Rule, tables: list[pl.DataFrame], device: str) -> list[pl.DataFrame]:
+    """Adds IN_COHORT, which must be known where values are measured, though not in a pool."""
     measured = rule.label(tables[-1], device)
     if not measured.any():
         raise InputError(
             f"Nobody in {NAMES[len(tables) - 1]} is in the cohort {rule.name}, so nothing can be "
             "valued for it. Give --validation a corpus with its speech."
         )
-    if len(tables) == 1:
-        return [measured]
-    if not set(rule.columns) & set(tables[1].columns) <= set(tables[0].columns):
-        return [pl.repeat(None, tables[0].height, dtype=pl.Boolean, eager=True), measured]
-    return [rule.label(tables[0], device), measured]
+    members = [measured]
+    if len(tables) == 2:
+        is_known = set(rule.columns) & set(tables[1].columns) <= set(tables[0].columns)
+        unknown = pl.repeat(None, tables[0].height, dtype=pl.Boolean, eager=True)
+        members.insert(0, rule.label(tables[0], device) if is_known else unknown)
+    return [t.with_columns(m.alias(IN_COHORT)) for t, m in zip(tables, members, strict=True)]
 
 
 def shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
@@ -60,21 +59,21 @@ def shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
     return tuple(sorted(set(shared)))
 
 
-def speaker_notes(corpora: list[Corpus]) -> list[str]:
+def speaker_notes(corpora: list[Corpus]) -> list[Note]:
     notes = [note for each in corpora for note in each.notes_beside_speakers]
     if not all(each.has_speakers for each in corpora):
-        notes.append(
+        text = (
             "Without speakers, a frame's neighbours may come from the same person, "
             "which flatters the proxy's accuracy."
         )
-    if shared := shared_speakers(corpora):
-        notes.append(
-            f"The corpus and the validation corpus share {counted(len(shared), 'speaker')}. "
-            "No frame was valued against its own speaker."
+        notes.append(Note("neighbours-of-unknown-speakers", text))
+    unit, count = "speaker", len(shared_speakers(corpora))
+    if not count and len(corpora) > 1:
+        unit, count = "clip", int(shares_clip(corpora[0].table, corpora[1].table).sum())
+    if count:
+        text = (
+            f"The corpus and the validation corpus share {counted(count, unit)}. "
+            f"No frame was valued against its own {unit}."
         )
-    elif len(corpora) > 1 and (clips := shares_clip(corpora[0].table, corpora[1].table).sum()):
-        notes.append(
-            f"The corpus and the validation corpus share {counted(int(clips), 'clip')}. "
-            "No frame was valued against its own clip."
-        )
+        notes.append(Note(f"shared-{unit}s", text))
     return notes

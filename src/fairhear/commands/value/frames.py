@@ -21,15 +21,17 @@ from fairhear.valuation.frames.feature_files import FeatureFiles, Features
 from fairhear.valuation.frames.lexicon import read_lexicon
 
 
-def framing_for(options: ValueOptions) -> FrameExtractor:
+def extractor_for(options: ValueOptions) -> FrameExtractor:
     model, layer, features, labels = options.model, options.layer, options.features, options.labels
     language, lexicon, encoding = options.language, options.lexicon, options.encoding
     is_english = get_normalizer("default", language).language == "en"
     paths = [Path(path).expanduser() for path in listed(options.alignments)]
     if paths and labels != "auto":
         raise InputError("--alignments gives the labels. Leave out --labels.")
-    if labels == "auto":
-        labels = "given" if paths else "phones" if is_english else "tokens"
+    if paths:
+        labels = "given"
+    elif labels == "auto":
+        labels = "phones" if is_english else "tokens"
     if labels == "phones" and not is_english:
         raise InputError("Phone labels are for English only. Use --labels tokens or --alignments.")
     if labels == "phones":

@@ -2,10 +2,7 @@
 
 from functools import partial
 
-import numpy as np
-
-from fairhear.commands.value import plots
-from fairhear.commands.value import wording as value_wording
+from fairhear.commands.value import plots, report
 from fairhear.commands.value.result import Values
 from fairhear.commands.value.review import Example
 from fairhear.report.page import aliases_of, plot, render_page, settings_rows
@@ -17,11 +14,9 @@ def render(result: Values, examples: tuple[Example, ...] | None) -> str:
     labels = result.labels.drop_nulls("accuracy").top_k(_MOST_LABELS, by="validation_frames")
     rules = [burden.rule for burden in result.burdens]
     rules += [result.cohort] if result.cohort and result.cohort not in rules else []
-    mean = abs(float(np.nanmean(result.frames["value"].to_numpy()))) or 1
+    values = result.utterances["value"]
     pictures = {
-        "utterances": plot(
-            partial(plots.draw_values, result.utterances["value"], "Utterances"), 5, 3.4
-        ),
+        "utterances": plot(partial(plots.draw_values, values, "Utterances"), 5, 3.4),
         "frames": plot(partial(plots.draw_values, result.frames["value"], "Frames"), 5, 3.4),
         "labels": plot(partial(plots.draw_accuracy, labels.sort("accuracy", "label")), 10, 3),
     }
@@ -31,15 +26,14 @@ def render(result: Values, examples: tuple[Example, ...] | None) -> str:
         pictures["map"] = plot(partial(plots.draw_map, result.map), 10, 5.5)
     if curves := result.curves:
         for unit in ("frames", "utterances"):
-            pictures[f"{unit}_curves"] = plot(
-                partial(plots.draw_curves, curves.table, unit), 5, 3.8
-            )
+            draw = partial(plots.draw_curves, curves.table, unit)
+            pictures[f"{unit}_curves"] = plot(draw, 5, 3.8)
     return render_page(
         "value/value.html",
         aliases=aliases_of(rules) if examples is None else None,
         result=result,
-        says=value_wording,
+        says=report,
         pictures=pictures,
-        examples=[(e, plot(partial(plots.draw_example, e, mean), 10, 3.2)) for e in examples or ()],
+        examples=[(e, plot(partial(plots.draw_example, e), 10, 3.2)) for e in examples or ()],
         settings=list(settings_rows(result.settings, private=examples is None)),
     )

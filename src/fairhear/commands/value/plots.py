@@ -10,6 +10,7 @@ from fairhear.audio.excerpts import RATE
 from fairhear.commands.value.review import Example
 from fairhear.report.page import BLUE, GREY, RED
 from fairhear.valuation.removal_curves import BEST_FIRST, BY_PRIORITY, RANDOM, WORST_FIRST
+from fairhear.valuation.shapley.arrays import relative_to_mean
 
 _LINES = {
     RANDOM: ("At random", GREY, 0.8),
@@ -25,7 +26,7 @@ _SHOWN_SECONDS = 6
 
 
 def draw_values(values: pl.Series, counted: str, axes: Axes) -> None:
-    relative = _relative(values.drop_nulls()).to_numpy()
+    relative = relative_to_mean(values.drop_nulls().to_numpy())
     low, high = np.quantile(relative, [0.001, 0.999])
     step = (high - low) / 40 or 1
     edges = list(step * np.arange(np.floor(low / step), np.floor(high / step) + 2))
@@ -33,13 +34,8 @@ def draw_values(values: pl.Series, counted: str, axes: Axes) -> None:
     axes.hist(relative[relative < 0], edges, color=RED, label="Harms")
     axes.hist(relative[relative >= 0], edges, color=BLUE, label="Helps")
     axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.set(xlabel="Value, as a multiple of the mean", ylabel=counted)
+    axes.set(xlabel="Value (mean = 1)", ylabel=counted)
     axes.legend()
-
-
-def _relative(values: pl.Series) -> pl.Series:
-    """In units of the mean, which is the same whatever the size of the corpus."""
-    return values / (abs(np.nanmean(values.to_numpy())) or 1)
 
 
 def draw_accuracy(labels: pl.DataFrame, axes: Axes) -> None:
@@ -50,14 +46,13 @@ def draw_accuracy(labels: pl.DataFrame, axes: Axes) -> None:
 
 
 def draw_cohort_values(utterances: pl.DataFrame, axes: Axes) -> None:
-    rows = utterances.with_columns(_relative(utterances[n]) for n in ("cohort_value", "rest_value"))
-    rows = rows.gather_every(rows.height // _MOST_DOTS + 1)
-    inside = pl.col("in_cohort").fill_null(False)
-    for side, name, colour in ((~inside, "Others' speech", GREY), (inside, "Its own speech", RED)):
-        own = rows.filter(side)
-        axes.scatter(own["rest_value"], own["cohort_value"], 8, colour, label=name, linewidths=0)
+    x, y = (relative_to_mean(utterances[n].to_numpy()) for n in ("rest_value", "cohort_value"))
+    inside = utterances["in_cohort"].fill_null(False).to_numpy()
+    shown = np.arange(len(x)) % (len(x) // _MOST_DOTS + 1) == 0
+    for own, name, colour in ((~inside, "Others' speech", GREY), (inside, "Its own speech", RED)):
+        axes.scatter(x[own & shown], y[own & shown], 8, colour, label=name, linewidths=0)
     axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
-    axes.set(xlabel="Value for the rest, in means", ylabel="Value for the cohort, in means")
+    axes.set(xlabel="Value for everyone else (mean = 1)", ylabel="Value for the cohort (mean = 1)")
     axes.legend()
 
 
@@ -79,9 +74,7 @@ def draw_map(frames: pl.DataFrame, axes: Axes) -> None:
 def draw_curves(curves: pl.DataFrame, unit: str, axes: Axes) -> None:
     lines = curves.filter(pl.col("unit") == unit)
     for order, (name, colour, width) in _LINES.items():
-        for (repeat,), line in (
-            lines.filter(order=order).partition_by("repeat", as_dict=True).items()
-        ):
+        for repeat, line in enumerate(lines.filter(order=order).partition_by("repeat")):
             label = None if repeat else name
             axes.plot(line["dropped"], line["accuracy"], color=colour, linewidth=width, label=label)
     others = lines.filter(pl.col("order").is_in([RANDOM, BY_PRIORITY]))["accuracy"].to_numpy()
@@ -93,9 +86,9 @@ def draw_curves(curves: pl.DataFrame, unit: str, axes: Axes) -> None:
     axes.legend(loc="lower left", fontsize=9)
 
 
-def draw_example(example: Example, mean: float, axes: Axes) -> None:
+def draw_example(example: Example, axes: Axes) -> None:
     """Values over the spectrogram and the labels, for some seconds about the doubtful span."""
-    times, values = example.frames["time"].to_numpy(), example.frames["value"].to_numpy() / mean
+    times, values = example.frames["time"].to_numpy(), example.frames["value"].to_numpy()
     step = times[1] - times[0] if len(times) > 1 else 0.02
     first = max(min(example.row["start"] - _SHOWN_SECONDS / 3, times[-1] - _SHOWN_SECONDS), 0)
     last = min(first + _SHOWN_SECONDS, times[-1] + step)
@@ -120,7 +113,7 @@ def draw_example(example: Example, mean: float, axes: Axes) -> None:
     over, within = axes.twinx(), (times >= first) & (times < last)
     colours = np.where(values[within] < 0, RED, BLUE)
     over.bar(times[within], values[within], 0.8 * step, align="edge", color=colours)
-    over.set(ylabel="Value, in means", xlim=(first, last))
+    over.set(ylabel="Value (mean = 1)", xlim=(first, last))
     over.spines["right"].set_visible(True)
 
 

@@ -8,23 +8,36 @@ import numpy as np
 import polars as pl
 
 from fairhear.cohorts.rules import Rule
-from fairhear.commands.value.review import SHORTEST_LIST, Burden
+from fairhear.commands.value.review import SHORTEST_LIST, CohortListing
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.alignment import SILENCE
-from fairhear.result import Result
+from fairhear.result import Result, plain
+from fairhear.valuation.removal_curves import Curves
+from fairhear.valuation.shapley.problem import Agreement
 from fairhear.valuation.stored import FORMAT_VERSION
-from fairhear.valuation.tables import Tables
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Values(Tables, Result):
-    """`utterances` is in the corpus's order, and `frames` in that of the ids."""
+class Values(Result):
+    """`utterances` is in the corpus's order, and `frames` in that of the ids.
+
+    `checks` has each validation frame's `label`, `predicted`, `weight` and `in_cohort`.
+    """
 
     command = "value"
     format_version = FORMAT_VERSION
 
+    utterances: pl.DataFrame
+    frames: pl.DataFrame
+    checks: pl.DataFrame
+    k: int
+    tuning: pl.DataFrame | None
+    mode: str
+    agreement: Agreement | None
+    curves: Curves | None
+    map: pl.DataFrame | None
     review: pl.DataFrame
-    burdens: tuple[Burden, ...]
+    burdens: tuple[CohortListing, ...]
     cohort: Rule | None
     shared_speakers: tuple[str, ...]
     validation_ledger: Ledger
@@ -47,9 +60,8 @@ class Values(Tables, Result):
 
     @property
     def hours(self) -> float:
-        return (
-            float(self.utterances.filter(pl.col("frames") > 0)["seconds"].to_numpy().sum()) / 3600
-        )
+        seconds = self.utterances.filter(pl.col("frames") > 0)["seconds"]
+        return float(seconds.to_numpy().sum()) / 3600
 
     @property
     def valued(self) -> int:
@@ -92,13 +104,13 @@ class Values(Tables, Result):
             "k": self.k,
             "k_tuning": None if self.tuning is None else self.tuning.to_dicts(),
             "mode": self.mode,
-            "agreement": self.agreement and self.agreement.to_dict(),
-            "cohort": self.cohort and self._for_cohort(self.cohort),
+            "agreement": plain(self.agreement),
+            "cohort": self._for_cohort(self.cohort) if self.cohort else None,
             "listed": self.review.height,
             "suspects": self.suspects.select("id", "suspicion", "start", "end", "word").to_dicts(),
-            "listed_by_cohort": [burden.to_dict() for burden in self.burdens],
+            "listed_by_cohort": plain(self.burdens),
             "labels": self.labels.to_dicts(),
-            "curves": self.curves and self.curves.to_dict(),
+            "curves": plain(self.curves),
             "shared_speakers": list(self.shared_speakers),
             "validation_ledger": self.validation_ledger.to_list(),
         }

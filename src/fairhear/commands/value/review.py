@@ -9,6 +9,7 @@ from fairhear.audio.excerpts import as_mp3, samples_of
 from fairhear.audio.signal import Samples
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.formats.tables.review_list import COLUMNS
+from fairhear.valuation.shapley.arrays import relative_to_mean
 
 SHORTEST_LIST = 10
 
@@ -17,7 +18,7 @@ _CONTEXT = "text", "audio", "offset", "duration", "channel"
 
 
 @dataclass(frozen=True)
-class Burden:
+class CohortListing:
     """How many of a cohort's ranked utterances are on the list, beside everyone else's."""
 
     rule: Rule
@@ -41,7 +42,7 @@ class Burden:
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """`row` is from the review list, and `frames` has that utterance's labels and values."""
+    """`row` is from the review list. The values in `frames` are multiples of the mean."""
 
     row: dict[str, Any]
     frames: pl.DataFrame
@@ -52,30 +53,29 @@ class Example:
 def review_list(utterances: pl.DataFrame, corpus: pl.DataFrame, share: float) -> pl.DataFrame:
     """Every utterance that cannot be aligned, and then the most suspect `share`."""
     ranked = utterances.drop_nulls("suspicion").sort("suspicion", "id", descending=[True, False])
-    length = int((ranked["suspicion"] == 1).sum()) + max(
-        round(share * ranked.height), SHORTEST_LIST
-    )
+    unaligned = int((ranked["suspicion"] == 1).sum())
+    length = unaligned + max(round(share * ranked.height), SHORTEST_LIST)
     listed = ranked.head(length).select(COLUMNS)
     context = [name for name in _CONTEXT if name in corpus.columns]
     return listed.join(corpus.select("id", *context), on="id", how="left", maintain_order="left")
 
 
-def burdens(
+def cohort_listings(
     utterances: pl.DataFrame, review: pl.DataFrame, cohorts: dict[Rule, pl.Series]
-) -> tuple[Burden, ...]:
+) -> tuple[CohortListing, ...]:
     ranked = utterances["suspicion"].is_not_null()
     listed = utterances["id"].is_in(review["id"].implode())
-    return tuple(
-        Burden(
-            rule, *(int((side & rows).sum()) for side in (ours, ~ours) for rows in (ranked, listed))
-        )
-        for rule, ours in cohorts.items()
-    )
+
+    def counts(rows: pl.Series) -> tuple[int, int]:
+        return int((rows & ranked).sum()), int((rows & listed).sum())
+
+    return tuple(CohortListing(rule, *counts(own), *counts(~own)) for rule, own in cohorts.items())
 
 
 def examples_of(
     review: pl.DataFrame, frames: pl.DataFrame, corpus: pl.DataFrame
 ) -> tuple[Example, ...]:
+    frames = frames.with_columns(value=relative_to_mean(frames["value"].to_numpy()))
     examples = []
     for row in review.filter(pl.col("left_out").is_null()).head(_EXAMPLES).iter_rows(named=True):
         own = pl.col("id") == row["id"]

@@ -79,18 +79,19 @@ class FrameExtractor:
         unaligned = Ledger.from_entries(builder.failures)
         if 2 * len(unaligned) > usable.height:
             raise InputError(self._mostly_unaligned(unaligned, usable.height, name))
-        self._check_given(builder, has_values(table, "duration"))
+        if self.alignments:
+            self._check_given(builder, has_values(table, "duration"))
         return builder.frames(ledger + unread + unaligned)
 
     def _check_given(self, builder: "_Builder", has_durations: bool) -> None:
         """For two mistakes that would otherwise give plausible numbers."""
         reach, wordy = np.median(builder.extents, axis=0)
-        if self.alignments and wordy > _MOSTLY:
+        if wordy > _MOSTLY:
             raise InputError(
                 "The labels of --alignments are the transcripts' words. Give phones, or other "
                 "units that many utterances share."
             )
-        if self.alignments and self.features and not has_durations and reach < _LEAST_REACH:
+        if self.features and not has_durations and reach < _LEAST_REACH:
             raise InputError(
                 f"Most alignments end {reach:.0%} of the way through their frames. Check "
                 "--frame-step. If the rest is silence, confirm it with a duration column."
@@ -114,12 +115,13 @@ class FrameExtractor:
 
     def _mostly_unaligned(self, unaligned: Ledger, total: int, name: str) -> str:
         id_, reason, detail = unaligned.rows.row(0)
-        remedy = (
-            "Name each alignment by its utterance's id or its recording, with times in seconds."
-            + " Check --frame-step too." * bool(self.features)
-            if self.alignments
-            else "Check --language. --lexicon adds words, and --labels tokens needs no dictionary."
-        )
+        remedy = "Check --language. --lexicon adds words, and --labels tokens needs no dictionary."
+        if self.alignments:
+            remedy = (
+                "Name each alignment by its utterance's id or its recording, with times in seconds."
+            )
+            if self.features:
+                remedy += " Check --frame-step too."
         return (
             f"{len(unaligned):,} of the {total:,} utterances of {name} cannot be aligned. "
             f"The first is {id_}: {reason}{f' ({detail})' if detail else ''}. {remedy}"
@@ -129,15 +131,15 @@ class FrameExtractor:
 class _Builder:
     """Gathers all but the states, an utterance at a time."""
 
-    def __init__(self, table: pl.DataFrame, framing: FrameExtractor, file: Path) -> None:
-        self._table, self._framing, self._file = table, framing, file
+    def __init__(self, table: pl.DataFrame, extractor: FrameExtractor, file: Path) -> None:
+        self._table, self._extractor, self._file = table, extractor, file
         self._figures = np.full((3, table.height), np.nan)
         self._frames: list[tuple[NDArray[Any], ...]] = []
         self._regrets = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
         self._words: list[tuple[int, str, float, float]] = []
         self._width, self._step = 0, 0.0
         self.extents: list[tuple[float, float]] = []
-        """How far each alignment reaches, and the share of its labels that are its words."""
+        """How far each given alignment reaches, and the share of its labels that are its words."""
         self.failures: list[tuple[str, str, str | None]] = []
 
     def add(self, row: int, entry: Entry, alignment: Alignment, spelling: CtcAlignment) -> bool:
@@ -159,17 +161,18 @@ class _Builder:
         if alignment.failure:
             self.failures.append((id_, alignment.failure, alignment.detail or None))
             return False
-        words = set((self._table["text"][row] or "").lower().split())
-        sounds = {label.lower() for label in set(alignment.labels.tolist()) - {SILENCE}}
-        reach = alignment.starts[-1] / (entry["seconds"] or 1)
-        self.extents.append((reach, len(sounds & words) / max(len(sounds), 1)))
-        labels = self._framing.label_numbers(alignment.labels_at(times + self._step / 2))
+        if self._extractor.alignments:
+            words = set((self._table["text"][row] or "").lower().split())
+            sounds = {label.lower() for label in set(alignment.labels.tolist()) - {SILENCE}}
+            reach = alignment.starts[-1] / (entry["seconds"] or 1)
+            self.extents.append((reach, len(sounds & words) / max(len(sounds), 1)))
+        labels = self._extractor.label_numbers(alignment.labels_at(times + self._step / 2))
         self._frames.append((labels, *_placed(row, times)))
         return True
 
     def frames(self, ledger: Ledger) -> Frames:
         labels, row, times = map(np.concatenate, zip(*self._frames, strict=True))
-        speakers = self._framing.speaker_numbers(self._table["speaker"].to_numpy())
+        speakers = self._extractor.speaker_numbers(self._table["speaker"].to_numpy())
         states = np.memmap(self._file, np.float32, "r", shape=(len(row), self._width))
         seconds, ctc_loss, ctc_unsure = self._figures
         return Frames(

@@ -19,9 +19,12 @@ NO_FEATURES = "no features were given"
 
 Features = str | PathLike[str] | Mapping[str, ArrayLike]
 
-# Seconds, and a share of the duration. An encoder loses a few frames at the edges.
-_SLACK = 0.2, 0.1
 _UNREADABLE = (ValueError, TypeError, EOFError, BadZipFile)
+
+
+def lengths_differ(duration: Any, seconds: Any) -> Any:
+    """Of numbers or columns. An encoder loses a few frames at the edges, which is no difference."""
+    return abs(seconds - duration) > 0.3 + 0.1 * duration
 
 
 class FeatureFiles:
@@ -62,7 +65,7 @@ class FeatureFiles:
     def _entry(self, id_: str, duration: float | None) -> Entry:
         states = self._states(id_)
         seconds = len(states) * self._step
-        if duration is not None and abs(seconds - duration) > _SLACK[0] + _SLACK[1] * duration:
+        if duration is not None and lengths_differ(duration, seconds):
             raise InputError(
                 f"{id_} lasts {duration:g} s, and its {len(states):,} frames last {seconds:g} s. "
                 "Check --frame-step, and that each array has a row for each frame."

@@ -1,6 +1,6 @@
 """A corpus as labelled frames, with the states on disk."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.ledger import Ledger
-from fairhear.valuation.shapley.arrays import digest, gather
+from fairhear.valuation.shapley.memory_maps import digest, gather
+
+# A working column, where a cohort was asked for.
+IN_COHORT = "#in_cohort"
+# The parts of the validation frames, for each of which a frame gets a value.
+OTHERS, COHORT, UNKNOWN = 0, 1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +31,8 @@ class Points:
 
     def __getitem__(self, chosen: NDArray[Any]) -> "Points":
         places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        rest = self.labels[places], self.speakers[places], self.row[places]
-        return Points(gather(self.states, places), *rest)
+        states = gather(self.states, places)
+        return Points(states, self.labels[places], self.speakers[places], self.row[places])
 
     def sample(self, most: int, random: np.random.Generator) -> "Points":
         return self[drawn(len(self), most, random)]
@@ -84,10 +89,12 @@ class Frames:
         """Of each row's frames."""
         return np.bincount(self.points.row, minlength=self.table.height)
 
-    def explained_by(self, earlier: Ledger) -> "Frames":
-        """A row that an earlier step left out keeps that step's reason."""
-        later = self.ledger.rows.join(earlier.rows, on="id", how="anti", maintain_order="left")
-        return replace(self, ledger=earlier + Ledger(later))
+    @property
+    def parts(self) -> NDArray[np.int8]:
+        """For each row, by the table's IN_COHORT. Without that column, all are OTHERS."""
+        if IN_COHORT not in self.table.columns:
+            return np.full(self.table.height, OTHERS, np.int8)
+        return self.table[IN_COHORT].cast(pl.Int8).fill_null(UNKNOWN).to_numpy()
 
     def sums(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """Over each row's frames. NaN for a row that has none."""

@@ -1,6 +1,6 @@
 """The order in which to keep data: each next item adds most to those before it.
 
-A probe is a frame to be labelled. Its score rises with the weight of its kept neighbours that
+A query is a frame to be labelled. Its score rises with the weight of its kept neighbours that
 share its label, with diminishing returns, so an item gains little where others already serve.
 """
 
@@ -15,13 +15,13 @@ from scipy.sparse import csr_array
 from fairhear.runtime.cache import Entry, cache_key, remembered
 from fairhear.valuation.frames.labelled import Points
 from fairhear.valuation.frames.proxy import nearest_of_others
-from fairhear.valuation.shapley.arrays import digest
+from fairhear.valuation.shapley.memory_maps import digest
 from fairhear.version import VERSION
 
 _NEIGHBOURS = 96
 # A neighbour's weight is a quarter of the nearest one's at this rank.
 _HALFWAY_RANK = 8
-# The weight of a wrong vote that every probe starts with.
+# The weight of a wrong vote that every query starts with.
 _DOUBT = 0.1
 # Shapley values add up to the whole accuracy, and late gains to about a hundredth of it.
 _VALUE_WEIGHT = 0.01
@@ -30,28 +30,28 @@ _REFRESHES = 50
 
 
 class Votes(NamedTuple):
-    """For each item, from `starts`: the probes it is near, and its right and its total weight."""
+    """For each item, from `starts`: the queries it is near, and its right and its total weight."""
 
     starts: NDArray[np.int64]
-    probes: NDArray[np.int64]
+    queries: NDArray[np.int64]
     right: NDArray[np.float32]
     cast: NDArray[np.float32]
 
 
 class Coverage:
-    """No frame counts for a probe from its own speaker."""
+    """No frame counts for a query from its own speaker."""
 
-    def __init__(self, frames: Points, probes: Points, device: str = "cpu") -> None:
+    def __init__(self, frames: Points, queries: Points, device: str = "cpu") -> None:
         def search() -> Entry:
-            return {"rows": nearest_of_others(frames, probes, _NEIGHBOURS, device).astype("i4")}
+            return {"rows": nearest_of_others(frames, queries, _NEIGHBOURS, device).astype("i4")}
 
         # Labels play no part, so mending a transcript repeats no search.
-        contents = digest(frames.states, frames.speakers, probes.states, probes.speakers)
+        contents = digest(frames.states, frames.speakers, queries.states, queries.speakers)
         key = cache_key("near", VERSION, _NEIGHBOURS, contents)
         self._rows = rows = remembered(key, search)["rows"]
         ranks = np.arange(_NEIGHBOURS, dtype=np.float32)
         self._cast = (rows >= 0) / (1 + ranks / _HALFWAY_RANK) ** 2
-        self._right = self._cast * (frames.labels[rows] == probes.labels[:, None])
+        self._right = self._cast * (frames.labels[rows] == queries.labels[:, None])
 
     def priorities(
         self,
@@ -62,17 +62,17 @@ class Coverage:
     ) -> NDArray[np.float64]:
         """For each item, the share of the costs that is not yet spent halfway through taking it.
 
-        `items` numbers each frame's item, `values` are the items', and `weights` the probes'.
+        `items` numbers each frame's item, `values` are the items', and `weights` the queries'.
         """
         starts = np.arange(0, self._rows.size + 1, _NEIGHBOURS)
         # One complex matrix, so that both weights are merged by item alike.
         both = (self._right + 1j * self._cast).ravel(), items[self._rows].ravel(), starts
         merged = csr_array(both, shape=(len(weights), len(costs))).tocsc()
         merged.sum_duplicates()
-        places = (each.astype(np.int64) for each in (merged.indptr, merged.indices))
-        parts = (each.astype(np.float32) for each in (merged.data.real, merged.data.imag))
-        bonus = _VALUE_WEIGHT * np.nan_to_num(values)
-        order = _greedy(Votes(*places, *parts), weights / (weights.sum() or 1), bonus, costs)
+        starts, queries = merged.indptr.astype(np.int64), merged.indices.astype(np.int64)
+        right, cast = merged.data.real.astype(np.float32), merged.data.imag.astype(np.float32)
+        votes, bonus = Votes(starts, queries, right, cast), _VALUE_WEIGHT * np.nan_to_num(values)
+        order = _greedy(votes, weights / (weights.sum() or 1), bonus, costs)
         priorities = np.empty(len(costs))
         priorities[order] = 1 - (np.cumsum(costs[order]) - costs[order] / 2) / costs.sum()
         return priorities
@@ -105,8 +105,8 @@ def _greedy(
             order[count], taken[item] = item, True
             count += 1
             for entry in range(votes.starts[item], votes.starts[item + 1]):
-                right[votes.probes[entry]] += votes.right[entry]
-                cast[votes.probes[entry]] += votes.cast[entry]
+                right[votes.queries[entry]] += votes.right[entry]
+                cast[votes.queries[entry]] += votes.cast[entry]
     return order
 
 
@@ -118,11 +118,11 @@ def _gain(
     cast: NDArray[np.float64],
     weights: NDArray[np.float64],
 ) -> float:
-    """The fall in the weighted sum of each probe's squared share of wrong votes."""
+    """The fall in the weighted sum of each query's squared share of wrong votes."""
     gain = 0.0
     for entry in range(votes.starts[item], votes.starts[item + 1]):
-        probe = votes.probes[entry]
-        before = 1 - right[probe] / cast[probe]
-        after = 1 - (right[probe] + votes.right[entry]) / (cast[probe] + votes.cast[entry])
-        gain += weights[probe] * (before * before - after * after)
+        query = votes.queries[entry]
+        before = 1 - right[query] / cast[query]
+        after = 1 - (right[query] + votes.right[entry]) / (cast[query] + votes.cast[entry])
+        gain += weights[query] * (before * before - after * after)
     return gain

@@ -1,28 +1,19 @@
 """A caller's vectors and labels, checked and put in the form that the kernel reads."""
 
-import hashlib
-import mmap
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from hashlib import blake2b
 from numbers import Number
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError, counted
+from fairhear.valuation.shapley.memory_maps import stretches
 
 _CHECKED_AT_ONCE = 2**17
 _LARGEST_EXACT_INTEGER = 2**53
-_STRETCH_BYTES = 2**25
-
-
-def positive_integer(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-    return int(value)
 
 
 def as_vectors(values: ArrayLike, name: str) -> NDArray[Any]:
@@ -43,46 +34,6 @@ def as_vectors(values: ArrayLike, name: str) -> NDArray[Any]:
     if vectors.dtype.kind not in "fiub":
         raise InputError(f"{name} holds {vectors.dtype} values. Convert them to real numbers.")
     return vectors
-
-
-def release(view: NDArray[Any]) -> None:
-    """Let go of the pages behind part of a memory map, which count as the process's memory."""
-    owner: Any = view
-    while isinstance(owner, np.ndarray) and not isinstance(owner.base, mmap.mmap):
-        owner = owner.base
-    # A copy-on-write map would lose its changes, and Windows has no such call.
-    if view.size and getattr(owner, "mode", "c") != "c" and hasattr(mmap, "MADV_DONTNEED"):
-        base = byte_bounds(np.frombuffer(owner.base, np.uint8))[0]
-        low, high = (address - base for address in byte_bounds(view))
-        low -= low % mmap.PAGESIZE
-        owner.base.madvise(mmap.MADV_DONTNEED, low, high - low)
-
-
-def stretches(array: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
-    """Consecutive views of some megabytes, each with its first row, and released after use."""
-    step = max(1, _STRETCH_BYTES // max(1, array[:1].nbytes))
-    for start in range(0, len(array), step):
-        yield start, array[start : start + step]
-        release(array[start : start + step])
-
-
-def gather(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
-    """`array[rows]`, without drawing the whole of a memory map into memory."""
-    out, order = np.empty((len(rows), *array.shape[1:]), array.dtype), np.argsort(rows)
-    ascending = rows[order]
-    for start, stretch in stretches(array):
-        within = slice(*np.searchsorted(ascending, [start, start + len(stretch)]))
-        out[order[within]] = stretch[ascending[within] - start]
-    return out
-
-
-def digest(*arrays: NDArray[Any]) -> str:
-    hashed = hashlib.sha256()
-    for array in arrays:
-        hashed.update(f"{array.dtype}{array.shape}".encode())
-        for _, stretch in stretches(array):
-            hashed.update(np.ascontiguousarray(stretch).view(np.uint8).data)
-    return hashed.hexdigest()
 
 
 def largest_magnitude(vectors: NDArray[Any], name: str) -> float:
@@ -108,6 +59,11 @@ def _largest(vectors: NDArray[Any], first: int, name: str) -> float:
             "Subtract the same offset from both sets of vectors."
         )
     return largest
+
+
+def relative_to_mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Values shrink as a corpus grows. These multiples of their mean do not."""
+    return values / (abs(float(np.nanmean(values))) or 1)
 
 
 def find_duplicates(vectors: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -2,15 +2,11 @@
 
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
 from fairhear.runtime.extras import require_extra
-from fairhear.valuation.shapley.distances import Space
-
-if TYPE_CHECKING:
-    from fairhear.valuation.shapley.gpu import Ranker
 
 # Pairs times dimensions: about ten seconds on two cores, which would not repay starting a GPU.
 _SMALL_WORK = 10**12
@@ -32,12 +28,3 @@ def torch_device(name: str, train: NDArray[Any], queries: int) -> str | None:
     from fairhear.valuation.shapley.gpu import gpu_with_room
 
     return gpu_with_room(train.nbytes)
-
-
-def ranker(space: Space, groups: tuple[NDArray[Any], NDArray[Any]], device: str) -> "Ranker":
-    from fairhear.valuation.shapley.gpu import Ranker
-
-    centring = space.scaling.exact, space.scaling.median
-    return Ranker(
-        space.train, space.valid, groups, centring, (space.copies, space.originals), device
-    )

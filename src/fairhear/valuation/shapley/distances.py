@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError
 from fairhear.runtime.workers import share, single_threaded
-from fairhear.valuation.shapley.arrays import as_vectors, find_duplicates, gather, largest_magnitude
+from fairhear.valuation.shapley.arrays import as_vectors, find_duplicates, largest_magnitude
+from fairhear.valuation.shapley.memory_maps import gather
 
 # How BLAS rounds an entry depends on its place in a small panel. Blocks start and end on multiples
 # of every common panel size, so that a row keeps its place whatever the block size.
@@ -86,7 +87,7 @@ class Space:
         self.size, self.dimensions = map(int, train.shape)
         self.scaling = Scaling(train, self.valid)
 
-        copy_bytes = train.size * _float_type(train).itemsize
+        copy_bytes = train.size * float_type(train).itemsize
         self._in_place = _is_readable(train) or copy_bytes <= _LARGEST_COPY_BYTES
         self.train = readable(train) if self._in_place else train
         self.copies, self.originals = find_duplicates(self.train)
@@ -144,18 +145,18 @@ def _power_of_two_scale(largest: float, exponent: int) -> float:
     return math.ldexp(1.0, min(exponent - math.frexp(largest)[1], 1000))
 
 
-def _float_type(vectors: NDArray[Any]) -> np.dtype[Any]:
+def float_type(vectors: NDArray[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if np.can_cast(vectors.dtype, np.float32) else np.float64)
 
 
 def _is_readable(vectors: NDArray[Any]) -> bool:
     flags = vectors.flags
-    return bool(vectors.dtype == _float_type(vectors) and flags.c_contiguous and flags.aligned)
+    return bool(vectors.dtype == float_type(vectors) and flags.c_contiguous and flags.aligned)
 
 
 def readable(vectors: NDArray[Any]) -> NDArray[Any]:
     """One of the two array types that Numba compiles for: read-only C-ordered float32 or 64."""
-    view: NDArray[Any] = np.require(vectors, _float_type(vectors), ["C", "A"]).view()
+    view: NDArray[Any] = np.require(vectors, float_type(vectors), ["C", "A"]).view()
     view.flags.writeable = False
     return view
 

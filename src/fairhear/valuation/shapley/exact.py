@@ -1,7 +1,7 @@
 """Exact KNN-Shapley values (Jia et al., 2019), a block of validation rows at a time."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError, first_few
+from fairhear.options import whole_number
 from fairhear.runtime.workers import available_cores, share
-from fairhear.valuation.shapley.arrays import positive_integer
-from fairhear.valuation.shapley.devices import ranker, torch_device
+from fairhear.valuation.shapley.devices import torch_device
 from fairhear.valuation.shapley.distances import PANEL, Block, Space, padded
-from fairhear.valuation.shapley.near_ties import make_rule, shortlist
-from fairhear.valuation.shapley.players import contenders, representatives
-from fairhear.valuation.shapley.problem import Rules, Valuation
-from fairhear.valuation.shapley.recursion import add_values, commonest, vote
+from fairhear.valuation.shapley.near_ties import binning_for, contenders, near_ties, representatives
+from fairhear.valuation.shapley.problem import Problem, Valuation
+from fairhear.valuation.shapley.recursion import add_values, vote
 
 _FEWEST_EXACT_RANKS = 128
 _LARGEST_SWAP = 3e-8
@@ -73,11 +72,110 @@ def knn_shapley(
     return game.valuation([game.tally(block_size=block_size, threads=threads)]).values
 
 
-class Game:
-    """Checked inputs, ready to be valued in slices of validation rows.
+class ExactGame:
+    """A problem and its vectors, ready to be valued in slices of validation rows."""
 
-    `variant` is any of the keywords of `Rules`. With groups, a validation row is played only among
-    the training rows of other groups.
+    def __init__(
+        self, space: Space, problem: Problem, exact_ranks: int | None = None, device: str = "cpu"
+    ) -> None:
+        self._problem, self._space, self._device, self.total = problem, space, device, problem.total
+        if exact_ranks is None:
+            exact_ranks = _default_exact_ranks(space, problem.k)
+        exact_ranks = max(whole_number("exact_ranks", exact_ranks, 1), problem.k)
+        self._binning = binning_for(
+            problem.k, exact_ranks, space.size, space.scaling.relative_error
+        )
+
+    def tally(
+        self,
+        start: int = 0,
+        stop: int | None = None,
+        *,
+        block_size: int | None = None,
+        threads: int | None = None,
+    ) -> Tally:
+        """Play validation rows `start` to `stop`."""
+        space = self._space
+        stop = self.total if stop is None else min(stop, self.total)
+        if not 0 <= start < stop:
+            raise InputError(f"No validation rows lie from {start} to {stop} of {self.total}.")
+        threads = available_cores() if threads is None else whole_number("threads", threads, 1)
+        if device := torch_device(self._device, space.train, self.total):
+            from fairhear.valuation.shapley.gpu import DeviceKernel
+
+            kernel = DeviceKernel(space, self._problem.group_codes(), device)
+            sums, votes = kernel.play(self._problem, start, stop, self._binning.exact_ranks)
+            return Tally(start, stop, self.total, sums, votes)
+        aligned = start - start % PANEL
+        block_size = _block_size(block_size, space.width, stop - aligned)
+        rankers = min(threads, max(2, _WORKER_BYTES // (_WORKER_BYTES_PER_ROW * space.size)))
+
+        products = np.empty((block_size, space.width), np.float32)
+        sums, votes = np.zeros(self._problem.shape, np.int64), np.empty(self.total, np.intp)
+        for first in range(aligned, stop, block_size):
+            rows = range(max(first, start), min(first + block_size, stop))
+            block = space.multiply(first, rows.stop, products, threads)
+            for part in share(partial(self._play, block, votes), rows, rankers):
+                sums += part
+        return Tally(start, stop, self.total, sums, votes[start:stop].copy())
+
+    def valuation(self, tallies: Iterable[Tally]) -> Valuation:
+        """Add up tallies, in any order, that cover each validation row once."""
+        sums = np.zeros(self._problem.shape, np.int64)
+        votes, times_played = np.zeros((2, self.total), np.intp)
+        for tally in tallies:
+            if tally.total != self.total or tally.sums.shape != sums.shape:
+                raise InputError("A tally comes from other inputs. Compute it again.")
+            sums += tally.sums
+            votes[tally.start : tally.stop] = tally.votes
+            times_played[tally.start : tally.stop] += 1
+        if len(wrong := np.flatnonzero(times_played != 1)):
+            raise InputError(
+                "Tallies must cover each validation row once, and these are missing or repeated: "
+                f"{first_few(wrong, len(wrong))}."
+            )
+        return self._problem.valuation(sums, votes)
+
+    def _play(
+        self, block: Block, votes: NDArray[np.intp], valid_rows: Iterator[int]
+    ) -> NDArray[np.int64]:
+        space, problem = self._space, self._problem
+        labels, groups = problem.labels, problem.groups
+        all_sums, distances = np.zeros(problem.shape, np.int64), np.empty(space.size)
+        scratch = np.empty((2, space.size), np.uint32)
+        for row in valid_rows:
+            slack = space.estimate(block, row, distances)
+            absent = np.empty(0, np.uint32) if groups is None else groups.rows_like(row)
+            if problem.players is not None:
+                distances[absent] = np.inf
+                error = space.scaling.relative_error
+                rows = contenders(distances, slack, error, problem.players, problem.shape[1])
+                space.measure(row, rows, distances)
+                rows = representatives(rows, distances, problem.players, problem.shape[1])
+                votes[row] = problem.play(row, rows, distances[rows], all_sums)
+                continue
+
+            matching = labels.rows_like(row)
+            if groups is not None:
+                matching = matching[groups.train[matching] != groups.valid[row]]
+            doubtful = near_ties(distances, slack, matching, absent, self._binning, scratch)
+            space.measure(row, doubtful, distances)
+            votes[row] = vote(distances, doubtful, labels.train, problem.k)
+            distances[absent] = np.inf
+            sums, units = all_sums[problem.parts[row]], problem.units * problem.weights[row]
+            k, bonus, shift = problem.terms(space.size - len(absent), len(matching))
+            add_values(distances, matching, k, units, scratch, sums)
+            if shift:
+                sums += round(shift * units)
+                sums[absent] -= round(shift * units)
+                sums[matching] += round(bonus * units)
+        return all_sums
+
+
+class Game(ExactGame):
+    """From a caller's arrays. `variant` is any of the keywords of `Problem`.
+
+    With groups, a validation row is played only among the training rows of other groups.
     """
 
     def __init__(
@@ -93,125 +191,8 @@ class Game:
         **variant: Any,
     ) -> None:
         space = Space(train_x, valid_x)
-        rules = Rules(train_y, valid_y, k, (space.size, len(space.valid)), **variant)
-        self._prepare(rules, space, exact_ranks, device)
-
-    @classmethod
-    def under(
-        cls, rules: Rules, train_x: ArrayLike, valid_x: ArrayLike, device: str = "cpu"
-    ) -> "Game":
-        game = cls.__new__(cls)
-        game._prepare(rules, Space(train_x, valid_x), None, device)
-        return game
-
-    def _prepare(self, rules: Rules, space: Space, exact_ranks: int | None, device: str) -> None:
-        self._rules, self._space, self._device, self.total = rules, space, device, rules.total
-        if exact_ranks is None:
-            exact_ranks = _default_exact_ranks(space, rules.k)
-        exact_ranks = max(positive_integer(exact_ranks, "exact_ranks"), rules.k)
-        self._rule = make_rule(rules.k, exact_ranks, space.size, space.scaling.relative_error)
-
-    def tally(
-        self,
-        start: int = 0,
-        stop: int | None = None,
-        *,
-        advance: Callable[[int], None] | None = None,
-        block_size: int | None = None,
-        threads: int | None = None,
-    ) -> Tally:
-        """Play validation rows `start` to `stop`, calling `advance(rows)` after each block."""
-        space = self._space
-        stop = self.total if stop is None else min(stop, self.total)
-        if not 0 <= start < stop:
-            raise InputError(f"No validation rows lie from {start} to {stop} of {self.total}.")
-        threads = available_cores() if threads is None else positive_integer(threads, "threads")
-        if device := torch_device(self._device, space.train, self.total):
-            tally = self._play_on(device, start, stop)
-            if advance is not None:
-                advance(stop - start)
-            return tally
-        aligned = start - start % PANEL
-        block_size = _block_size(block_size, space.width, stop - aligned)
-        rankers = min(threads, max(2, _WORKER_BYTES // (_WORKER_BYTES_PER_ROW * space.size)))
-
-        products = np.empty((block_size, space.width), np.float32)
-        sums, votes = np.zeros(self._rules.shape, np.int64), np.empty(self.total, np.intp)
-        for first in range(aligned, stop, block_size):
-            rows = range(max(first, start), min(first + block_size, stop))
-            block = space.multiply(first, rows.stop, products, threads)
-            for part in share(partial(self._play, block, votes), rows, rankers):
-                sums += part
-            if advance is not None:
-                advance(len(rows))
-        return Tally(start, stop, self.total, sums, votes[start:stop].copy())
-
-    def valuation(self, tallies: Iterable[Tally]) -> Valuation:
-        """Add up tallies, in any order, that cover each validation row once."""
-        sums = np.zeros(self._rules.shape, np.int64)
-        votes, times_played = np.zeros((2, self.total), np.intp)
-        for tally in tallies:
-            if tally.total != self.total or tally.sums.shape != sums.shape:
-                raise InputError("A tally comes from other inputs. Compute it again.")
-            sums += tally.sums
-            votes[tally.start : tally.stop] = tally.votes
-            times_played[tally.start : tally.stop] += 1
-        if len(wrong := np.flatnonzero(times_played != 1)):
-            raise InputError(
-                "Tallies must cover each validation row once, and these are missing or repeated: "
-                f"{first_few(wrong, len(wrong))}."
-            )
-        return self._rules.valuation(sums, votes)
-
-    def _play(
-        self, block: Block, votes: NDArray[np.intp], valid_rows: Iterator[int]
-    ) -> NDArray[np.int64]:
-        space, rules = self._space, self._rules
-        labels, groups = rules.labels, rules.groups
-        all_sums, distances = np.zeros(rules.shape, np.int64), np.empty(space.size)
-        scratch = np.empty((2, space.size), np.uint32)
-        for row in valid_rows:
-            slack = space.estimate(block, row, distances)
-            absent = np.empty(0, np.uint32) if groups is None else groups.rows_like(row)
-            if rules.players is not None:
-                distances[absent] = np.inf
-                teams = rules.players, rules.shape[1]
-                rows = contenders(distances, slack, space.scaling.relative_error, *teams)
-                space.measure(row, rows, distances)
-                rows = representatives(rows, distances, *teams)
-                votes[row] = rules.play(row, rows, distances[rows], all_sums)
-                continue
-
-            matching = labels.rows_like(row)
-            if groups is not None:
-                matching = matching[groups.train[matching] != groups.valid[row]]
-            doubtful = shortlist(distances, slack, matching, absent, self._rule, scratch)
-            space.measure(row, doubtful, distances)
-            votes[row] = vote(distances, doubtful, labels.train, rules.k)
-            distances[absent] = np.inf
-            sums, units = all_sums[rules.parts[row]], rules.units * rules.weights[row]
-            k, bonus, shift = rules.terms(space.size - len(absent), len(matching))
-            add_values(distances, matching, k, units, scratch, sums)
-            if shift:
-                sums += round(shift * units)
-                sums[absent] -= round(shift * units)
-                sums[matching] += round(bonus * units)
-        return all_sums
-
-    def _play_on(self, device: str, start: int, stop: int) -> Tally:
-        rules, labels = self._rules, self._rules.labels
-        sums = np.zeros(rules.shape, np.int64)
-        nearest = ranker(self._space, rules.group_codes(self._space.size), device).play(
-            (start, stop),
-            (labels.train, labels.valid),
-            rules.players,
-            (rules.parts, rules.units * rules.weights),
-            rules.terms,
-            (rules.k, self._rule.exact_ranks),
-            sums,
-        )
-        votes = np.array([commonest(labels.train[rows[rows >= 0]]) for rows in nearest], np.intp)
-        return Tally(start, stop, self.total, sums, votes)
+        problem = Problem(train_y, valid_y, k, (space.size, len(space.valid)), **variant)
+        super().__init__(space, problem, exact_ranks, device)
 
 
 def _default_exact_ranks(space: Space, k: int) -> int:
@@ -224,6 +205,6 @@ def _default_exact_ranks(space: Space, k: int) -> int:
 
 def _block_size(asked: int | None, width: int, rows: int) -> int:
     if asked is not None:
-        return padded(min(positive_integer(asked, "block_size"), rows))
+        return padded(min(whole_number("block_size", asked, 1), rows))
     most = max(PANEL, min(_BLOCK_ROWS, _BLOCK_BYTES // (4 * width) // PANEL * PANEL))
     return padded(math.ceil(rows / math.ceil(rows / most)))

@@ -1,6 +1,6 @@
 """The nearest-neighbour and Shapley kernels in torch: a float64 product, a sort and a scan."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,9 @@ import torch
 from numpy.typing import NDArray
 
 from fairhear.errors import InputError
+from fairhear.valuation.shapley.distances import Space, float_type
+from fairhear.valuation.shapley.problem import Problem
+from fairhear.valuation.shapley.recursion import majority
 
 Pair = tuple[NDArray[Any], NDArray[Any]]
 
@@ -25,30 +28,23 @@ def gpu_with_room(size: int) -> str | None:
     return "cuda" if free - torch.cuda.memory_allocated() > size + _WORKING_BYTES else None
 
 
-class Ranker:
+class DeviceKernel:
     """Holds the training rows on a device, and orders them for blocks of queries.
 
-    `centring` is a scale and an origin; `duplicates` lists repeated rows and those they repeat.
     A query's own group comes last, at infinity. Distances are in scaled units.
     """
 
-    def __init__(
-        self,
-        train: NDArray[Any],
-        queries: NDArray[Any],
-        groups: Pair,
-        centring: tuple[float, NDArray[np.float64]],
-        duplicates: Pair,
-        device: str,
-    ) -> None:
+    def __init__(self, space: Space, groups: Pair, device: str) -> None:
+        # Here, because looking for a GPU must not need transformers.
         from fairhear.models.backend import pick_device
 
+        train, scaling = space.train, space.scaling
         self._device = pick_device(device)
-        self._queries, self._query_groups = queries, groups[1]
-        self._scale, self._origin = centring[0], self._put(centring[1] * centring[0])
+        self._queries, self._query_groups = space.valid, groups[1]
+        self._scale, self._origin = scaling.exact, self._put(scaling.median * scaling.exact)
         self._tile = max(1, _PAIRS_AT_ONCE // train.shape[1])
-        stored = np.float32 if np.can_cast(train.dtype, np.float32) else np.float64
-        kind = torch.float32 if stored is np.float32 else torch.float64
+        stored = float_type(train)
+        kind = torch.float32 if stored == np.float32 else torch.float64
         try:
             self._train = torch.empty(train.shape, dtype=kind, device=self._device)
         except torch.OutOfMemoryError:
@@ -57,7 +53,7 @@ class Ranker:
             tile = slice(start, start + self._tile)
             self._train[tile] = self._put(np.asarray(train[tile], stored))
         self._groups = self._put(groups[0])
-        self._copies, self._originals = map(self._put, duplicates)
+        self._copies, self._originals = self._put(space.copies), self._put(space.originals)
 
     def nearest(self, count: int) -> Pair:
         """Rows and distances, padded with -1 and infinity."""
@@ -69,32 +65,20 @@ class Ranker:
             distances[block, : order.shape[1]] = found.cpu().numpy()
         return rows, distances
 
-    def play(
-        self,
-        span: tuple[int, int],
-        labels: Pair,
-        players: NDArray[np.intp] | None,
-        stakes: Pair,
-        terms: Callable[[int, float], tuple[int, float, float]],
-        ranks: tuple[int, int],
-        sums: NDArray[np.int64],
-    ) -> NDArray[np.intp]:
-        """Add the values for queries `span` to `sums`, and return their K nearest, or -1.
-
-        `stakes` are each query's row of `sums` and its integer units. `terms(players, matches)`
-        gives K, a match's bonus and everyone's shift. `ranks` are K and the ranks to measure.
-        """
-        train_labels, nearest = self._put(labels[0]), []
-        owners = None if players is None else self._put(players)
-        totals = self._put(sums)
-        for block in self._blocks(*span):
-            distances, order = self._order(block, ranks[1], owners)
-            distances, order = distances[:, : sums.shape[1]], order[:, : sums.shape[1]]
+    def play(self, problem: Problem, start: int, stop: int, exact_ranks: int) -> Pair:
+        """The sums of values for queries `start` to `stop`, and their votes."""
+        labels, players, votes = self._put(problem.labels.train), problem.shape[1], []
+        owners = None if problem.players is None else self._put(problem.players)
+        sums = self._put(np.zeros(problem.shape, np.int64))
+        for block in self._blocks(start, stop):
+            distances, order = self._order(block, exact_ranks, owners)
+            distances, order = distances[:, :players], order[:, :players]
             present = distances.isfinite()
-            match = present & (train_labels[order] == self._put(labels[1][block, None]))
+            match = present & (labels[order] == self._put(problem.labels.valid[block, None]))
             counts = zip(present.sum(1).tolist(), match.sum(1).tolist(), strict=True)
-            k, bonus, shift = self._put(np.array([terms(*each) for each in counts])).T[:, :, None]
-            units = self._put(stakes[1][block, None])
+            terms = np.array([problem.terms(size, matches) for size, matches in counts])
+            k, bonus, shift = self._put(terms).T[:, :, None]
+            units = self._put(problem.units * problem.weights[block, None])
 
             # s(i) = m(i) w(i) - sum over j > i of m(j) (w(j - 1) - w(j)). The scan is over
             # integers, because a GPU adds floats in no fixed order.
@@ -103,11 +87,11 @@ class Ranker:
             own = (match * (1 / torch.maximum(k, rank) + bonus) + present * shift) * units
             values = own.round().long() + steps.cumsum(1) - steps.sum(1, keepdim=True)
             places = order if owners is None else owners[order]
-            places = places + self._put(stakes[0][block, None]).long() * sums.shape[1]
-            totals.view(-1).index_add_(0, places.flatten(), values.flatten())
-            nearest.append(order.masked_fill(~present, -1)[:, : ranks[0]].cpu().numpy().copy())
-        sums[:] = totals.cpu().numpy()
-        return np.concatenate(nearest)
+            places = places + self._put(problem.parts[block, None]).long() * players
+            sums.view(-1).index_add_(0, places.flatten(), values.flatten())
+            nearest = labels[order[:, : problem.k]].masked_fill(~present[:, : problem.k], -1)
+            votes.append(majority(nearest.cpu().numpy()))
+        return sums.cpu().numpy(), np.concatenate(votes)
 
     def _blocks(self, start: int, stop: int) -> Iterator[slice]:
         step = max(1, _PAIRS_AT_ONCE // max(self._train.shape))

@@ -17,7 +17,7 @@ _OCTAVES = 12
 _CROWD = 8
 
 
-class Rule(NamedTuple):
+class Binning(NamedTuple):
     """An octave has 2**bin_bits bins. Rows more than `reach` bins apart are surely in order."""
 
     k: int
@@ -26,21 +26,21 @@ class Rule(NamedTuple):
     reach: int
 
 
-def make_rule(k: int, exact_ranks: int, size: int, relative_error: float) -> Rule:
+def binning_for(k: int, exact_ranks: int, size: int, relative_error: float) -> Binning:
     bin_bits = min(max(size.bit_length() - 3, 0), _MOST_BIN_BITS)
     narrowest_bin = 2.0 ** -(bin_bits + 1)
     # Both rows of a pair may err, in opposite directions.
     reach = math.ceil(2.1 * relative_error / narrowest_bin)
-    return Rule(min(k, size), min(exact_ranks, size), bin_bits, reach)
+    return Binning(min(k, size), min(exact_ranks, size), bin_bits, reach)
 
 
 @njit(cache=True, nogil=True)
-def shortlist(
+def near_ties(
     distances: NDArray[np.float64],
     slack: float,
     matching: NDArray[np.uint32],
     absent: NDArray[np.uint32],
-    rule: Rule,
+    binning: Binning,
     scratch: NDArray[np.uint32],
 ) -> NDArray[np.uint32]:
     """The rows to measure, ascending and none `absent`: a view of `scratch`.
@@ -49,7 +49,7 @@ def shortlist(
     non-match that may be the wrong way round. Swapping two of a kind changes no value.
     """
     bins, listed = scratch[0], scratch[1]
-    first, last = _fill_bins(distances, slack, rule.bin_bits, bins)
+    first, last = _fill_bins(distances, slack, binning.bin_bits, bins)
     for row in absent:
         bins[row] = last + 1
     counts, matches = np.zeros(last + 2, np.uint32), np.zeros(last + 2, np.uint32)
@@ -58,7 +58,7 @@ def shortlist(
     for row in matching:
         matches[bins[row]] += 1
 
-    chosen = _choose_bins(counts[: last + 1], matches[: last + 1], first, rule)
+    chosen = _choose_bins(counts[: last + 1], matches[: last + 1], first, binning)
     size = 0
     for position in range(len(bins)):
         if chosen[bins[position]]:
@@ -66,6 +66,39 @@ def shortlist(
             size += 1
     result: NDArray[np.uint32] = listed[:size]
     return result
+
+
+@njit(cache=True, nogil=True)
+def contenders(
+    distances: NDArray[np.float64], slack: float, error: float, players: NDArray[np.intp], size: int
+) -> NDArray[np.uint32]:
+    """The finite rows that may be their player's nearest, given the error of rough distances."""
+    bounds = np.full(size, np.inf)
+    for row in range(len(players)):
+        if distances[row] < bounds[np.uint64(players[row])]:
+            bounds[np.uint64(players[row])] = distances[row]
+    for player in range(size):
+        lowest = bounds[player]
+        bounds[player] = lowest + 3 * error * (lowest + slack) if lowest < np.inf else -1.0
+    rows, count = np.empty(len(players), np.uint32), 0
+    for row in range(len(players)):
+        if distances[row] <= bounds[np.uint64(players[row])]:
+            rows[count] = row
+            count += 1
+    return rows[:count]
+
+
+@njit(cache=True, nogil=True)
+def representatives(
+    rows: NDArray[np.uint32], distances: NDArray[np.float64], players: NDArray[np.intp], size: int
+) -> NDArray[np.uint32]:
+    """Of ascending `rows`, each player's nearest; in a tie, the lower."""
+    best = np.full(size, -1)
+    for row in rows:
+        if best[players[row]] < 0 or distances[row] < distances[best[players[row]]]:
+            best[players[row]] = row
+    chosen: NDArray[np.uint32] = rows[best[players[rows]] == rows]
+    return chosen
 
 
 @njit(cache=True, nogil=True)
@@ -82,13 +115,13 @@ def flagged(flags: NDArray[np.bool_], out: NDArray[np.uint32]) -> int:
 
 @njit(cache=True, nogil=True)
 def _choose_bins(
-    counts: NDArray[np.uint32], matches: NDArray[np.uint32], first: int, rule: Rule
+    counts: NDArray[np.uint32], matches: NDArray[np.uint32], first: int, binning: Binning
 ) -> NDArray[np.bool_]:
     chosen = np.zeros(len(counts) + 1, np.bool_)
-    reach, nearer, examined = rule.reach, 0, first
+    reach, nearer, examined = binning.reach, 0, first
     for index in range(first, len(counts)):
         count = counts[index]
-        if (count > 0) & ((nearer < rule.exact_ranks) | (count * _CROWD > nearer)):
+        if (count > 0) & ((nearer < binning.exact_ranks) | (count * _CROWD > nearer)):
             # The rows that belong here lie within one reach, and their rivals within another.
             stop = min(index + 2 * reach + 1, len(counts))
             for near in range(max(index - 2 * reach, examined), stop):
@@ -98,7 +131,7 @@ def _choose_bins(
                     matched += matches[rival]
                 chosen[near] = 0 < matched < rows
             examined = stop
-            if nearer < rule.k:
+            if nearer < binning.k:
                 chosen[index : min(index + reach + 1, len(counts))] = True
         nearer += count
     return chosen

@@ -8,16 +8,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from fairhear.options import whole_number
 from fairhear.runtime.workers import available_cores, share, single_threaded
-from fairhear.valuation.shapley.arrays import (
-    as_vectors,
-    group_numbers,
-    positive_integer,
-    release,
-    stretches,
-)
-from fairhear.valuation.shapley.devices import ranker, torch_device
+from fairhear.valuation.shapley.arrays import as_vectors, group_numbers
+from fairhear.valuation.shapley.devices import torch_device
 from fairhear.valuation.shapley.distances import Scaling, Space, readable, squared_distance
+from fairhear.valuation.shapley.memory_maps import release, stretches
 from fairhear.valuation.shapley.near_ties import flagged
 
 _QUERY_ROWS = 384
@@ -45,15 +41,18 @@ def nearest(
     comes from the query's own. Where there are too few rows, the rest are -1 at infinity.
     Memory maps are read a stretch at a time.
     """
-    count = positive_integer(count, "count")
+    count = whole_number("count", count, 1)
     train, queries = as_vectors(train_x, "train_x"), as_vectors(query_x, "query_x")
     groups = group_numbers(train_groups, query_groups, (len(train), len(queries)), "query_groups")
     if (chosen := torch_device(device, train, len(queries))) is None:
         scaling = Scaling(train, queries, "query_x")
         rows, distances = _search(train, queries, count, groups, scaling)
     else:
+        from fairhear.valuation.shapley.gpu import DeviceKernel
+
         space = Space(train, queries)
-        scaling, (rows, distances) = space.scaling, ranker(space, groups, chosen).nearest(count)
+        scaling = space.scaling
+        rows, distances = DeviceKernel(space, groups, chosen).nearest(count)
     distances /= scaling.exact
     distances /= scaling.exact
     return rows, distances

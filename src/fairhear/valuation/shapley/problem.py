@@ -1,4 +1,4 @@
-"""The rules of a game: who plays for which validation row, and how their sums become values."""
+"""A valuation problem: who plays for which validation row, and how their sums become values."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,10 +8,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fairhear.errors import InputError, counted
-from fairhear.valuation.shapley.arrays import Coded, encode, positive_integer, small_integers
+from fairhear.options import check_choice, whole_number
+from fairhear.valuation.shapley.arrays import Coded, encode, small_integers
 from fairhear.valuation.shapley.recursion import add_values, vote
 
-UTILITIES = ("votes", "soft")
+_UTILITIES = ("votes", "soft")
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Between fast and exact values of `players` players for `valid_rows` validation rows.
+
+    A figure is None where the sample cannot give it, as when all the values are equal.
+    """
+
+    rank_correlation: float | None = None
+    same_sign: float | None = None
+    same_prediction: float | None = None
+    players: int = 0
+    valid_rows: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +41,11 @@ class Valuation:
     part_values: NDArray[np.float64]
     counts: NDArray[np.intp]
     predictions: NDArray[Any]
+    mode: str = "exact"
+    agreement: Agreement | None = None
 
 
-class Rules:
+class Problem:
     """Everything about a game but its vectors, checked. `sizes` counts the rows of both sides.
 
     Without `players`, each training row is one. Sums have a row per part and a column per player.
@@ -48,9 +65,8 @@ class Rules:
         utility: str = "votes",
         players: ArrayLike | None = None,
     ) -> None:
-        if utility not in UTILITIES:
-            raise InputError(f"utility must be 'votes' or 'soft', not {utility!r}.")
-        self.k, self.utility = positive_integer(k, "k"), utility
+        self.k = whole_number("k", k, 1)
+        self.utility = check_choice("utility", utility, _UTILITIES)
         size, self.total = sizes
         self.labels = encode(train_y, valid_y, "y", sizes)
         self.groups = _encode_groups(train_groups, valid_groups, sizes)
@@ -79,10 +95,10 @@ class Rules:
         headroom = self.k.bit_length() if utility == "votes" else 1
         self.units = 2.0 ** (61 + headroom - self.total.bit_length())
 
-    def group_codes(self, size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Of the `size` training rows and the validation rows. Without groups, each side is one."""
+    def group_codes(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Of the training rows and the validation rows. Without groups, each side is one."""
         if self.groups is None:
-            return np.zeros(size, np.intp), np.ones(self.total, np.intp)
+            return np.zeros(len(self.labels.train), np.intp), np.ones(self.total, np.intp)
         return self.groups.train, self.groups.valid
 
     def opponents(self) -> NDArray[np.intp]:
@@ -134,9 +150,9 @@ class Rules:
 
     def contents(self) -> Iterator[NDArray[Any]]:
         """All that the sums and votes depend on."""
-        yield np.array([self.k, UTILITIES.index(self.utility), self.labels.distinct])
+        yield np.array([self.k, _UTILITIES.index(self.utility), self.labels.distinct])
         yield from (self.labels.train, self.labels.valid, self.parts, self.weights)
-        yield from self.group_codes(0)
+        yield from self.group_codes()
         yield np.empty(0) if self.players is None else self.players
 
     def _mean(self, sums: NDArray[np.int64], chosen: NDArray[np.bool_]) -> NDArray[np.float64]:

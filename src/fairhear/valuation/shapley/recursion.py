@@ -8,7 +8,7 @@ so rows between two consecutive matches share a value. Only the matches are sort
 drops every other row into its gap between them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -73,20 +73,23 @@ def add_values(
 def vote(
     distances: NDArray[np.float64], candidates: NDArray[np.uint32], labels: NDArray[np.intp], k: int
 ) -> int:
-    """The commonest label of the nearest k candidates; in a tie, that of the nearest member."""
-    return commonest(labels[_sort(candidates, distances).rows[:k]])
+    """The majority label of the nearest k candidates."""
+    return int(majority(labels[_sort(candidates, distances).rows[:k]].reshape(1, -1))[0])
 
 
 @njit(cache=True, nogil=True)
-def commonest(nearest: NDArray[np.intp]) -> int:
-    votes = np.zeros(nearest.max() + 1, np.int32)
-    winner = nearest[0]
-    for label in nearest:
-        votes[label] += 1
-    for label in nearest:
-        if votes[label] > votes[winner]:
-            winner = label
-    return int(winner)
+def majority(labels: NDArray[Any]) -> NDArray[np.intp]:
+    """Of each row, nearest first. -1 is no label. A tie goes to the one with the nearest member."""
+    winners, votes = np.full(len(labels), -1, np.intp), np.zeros(labels.max() + 2, np.int32)
+    for place, row in enumerate(labels):
+        for label in row:
+            votes[label] += label >= 0
+        most = 0
+        for label in row:
+            if votes[label] > most:
+                winners[place], most = label, votes[label]
+            votes[label] = 0
+    return winners
 
 
 @njit(cache=True, nogil=True)

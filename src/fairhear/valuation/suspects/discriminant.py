@@ -1,6 +1,6 @@
-"""A linear classifier of the corpus's own frames, and how far it disputes each one's label.
+"""A linear classifier of the corpus's own frames, and how far it disagrees with each label.
 
-It has heard the corpus's accents, and is too simple to have learnt any single wrong label.
+It has seen the corpus's accents, and is too simple to have learnt any single wrong label.
 """
 
 from dataclasses import dataclass
@@ -19,23 +19,22 @@ _TOLERANCE_SECONDS = 0.04
 
 
 @dataclass(frozen=True, eq=False)
-class Opinion:
-    """For each frame. `dispute` is in units of the usual lead of its first choice over its second.
-
-    `unsure` needs no label: it is how little the classifier trusts its first choice.
+class Predictions:
+    """For each frame. `margin` is how far its label trails `choice`, in units of the usual lead of
+    a first choice over a second. `uncertainty` is of the choice, and needs no label.
     """
 
-    dispute: NDArray[np.float32]
-    unsure: NDArray[np.float32]
+    margin: NDArray[np.float32]
+    uncertainty: NDArray[np.float32]
     choice: NDArray[np.int32]
 
 
-def second_opinion(points: Points, step: float, seed: int) -> Opinion:
+def classify_frames(points: Points, step: float, seed: int) -> Predictions:
     project = Projection(points, _DIMENSIONS, seed)
     sample = project(points.sample(_FITTED_FRAMES, np.random.default_rng([seed, 5])))
     weights, offsets = _discriminant(sample, max(int(points.labels.max()) + 1, 2))
     reach, size = round(_TOLERANCE_SECONDS / step), max(_SCORES_AT_ONCE // len(offsets), 1)
-    dispute, unsure, lead = np.empty((3, len(points)), np.float32)
+    margin, uncertainty, lead = np.empty((3, len(points)), np.float32)
     choice = np.empty(len(points), np.int32)
     for start in range(0, len(points), size):
         places = np.arange(start, min(start + size, len(points)))
@@ -44,10 +43,10 @@ def second_opinion(points: Points, step: float, seed: int) -> Opinion:
         scores -= scores.max(axis=1, keepdims=True)
         near = np.clip(places[:, None] + np.arange(-reach, reach + 1), 0, len(points) - 1)
         near = np.where(points.row[near] == points.row[places, None], near, places[:, None])
-        dispute[places] = -np.take_along_axis(scores, points.labels[near], 1).max(axis=1)
-        unsure[places] = 1 - 1 / np.exp(scores).sum(axis=1)
+        margin[places] = -np.take_along_axis(scores, points.labels[near], 1).max(axis=1)
+        uncertainty[places] = 1 - 1 / np.exp(scores).sum(axis=1)
         lead[places] = -np.partition(scores, -2, axis=1)[:, -2]
-    return Opinion(dispute / (np.median(lead) or 1), unsure, choice)
+    return Predictions(margin / (np.median(lead) or 1), uncertainty, choice)
 
 
 def _discriminant(sample: Points, classes: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -1,4 +1,4 @@
-"""How likely each transcript is to be wrong, and where: the worst span of three witnesses."""
+"""How likely each transcript is to be wrong, and where: the worst span by three signals."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from fairhear.models.aligners.alignment import NO_ALIGNMENT, NOT_ALIGNED, OVERRUNS
 from fairhear.table import speaker_numbers
 from fairhear.valuation.frames.labelled import Frames
-from fairhear.valuation.suspects.discriminant import Opinion
+from fairhear.valuation.shapley.arrays import relative_to_mean
+from fairhear.valuation.suspects.discriminant import Predictions
 
 # An aligner that fails on an utterance writes nothing for it.
 _UNALIGNED = NOT_ALIGNED, NO_ALIGNMENT, OVERRUNS
@@ -18,7 +19,7 @@ _FITTED_ROWS = 1000
 _FEWEST_SPEAKERS = 10
 
 
-class _Witness(NamedTuple):
+class _Signal(NamedTuple):
     """Evidence is positive where a frame speaks against its label.
 
     A span's sum counts by its logarithm after `floor` is added, so that a small one means little.
@@ -32,25 +33,25 @@ class _Witness(NamedTuple):
 
 
 def suspicions(
-    frames: Frames, values: NDArray[np.float64], opinion: Opinion, silence: int | None
+    frames: Frames, values: NDArray[np.float64], predicted: Predictions, silence: int | None
 ) -> pl.DataFrame:
     """For each row: `suspicion`, and the `start`, `end` and `word` of its most doubtful span."""
-    size, witnesses = frames.table.height, _witnesses(frames, values, opinion)
-    scores, weights = np.zeros((2, len(witnesses), size))
-    spans = np.full((len(witnesses), size, 2), np.nan)
-    for place, witness in enumerate(witnesses):
-        sums, bounds = _worst_spans(witness.evidence.astype(np.float32), witness.row, size)
-        if (heard := np.isfinite(sums)).any():
-            score = np.log(sums[heard] + witness.floor)
-            scores[place, heard], weights[place, heard] = score - np.median(score), witness.weight
-            spans[place, heard] = witness.times[bounds[heard]] + np.array([0, frames.step])
+    size, signals = frames.table.height, _signals(frames, values, predicted)
+    scores, weights = np.zeros((2, len(signals), size))
+    spans = np.full((len(signals), size, 2), np.nan)
+    for place, signal in enumerate(signals):
+        sums, bounds = _worst_spans(signal.evidence.astype(np.float32), signal.row, size)
+        if (scored := np.isfinite(sums)).any():
+            score = np.log(sums[scored] + signal.floor)
+            scores[place, scored], weights[place, scored] = score - np.median(score), signal.weight
+            spans[place, scored] = signal.times[bounds[scored]] + np.array([0, frames.step])
 
     known, total = weights.any(axis=0), (scores * weights).sum(axis=0)
     score = np.divide(total, weights.sum(axis=0), out=np.full(size, np.nan), where=known)
-    for difficulty in _difficulties(frames, opinion, silence):
+    for difficulty in _difficulties(frames, predicted, silence):
         score = _allowing_for(difficulty, score)
-    loudest = np.where(weights > 0, scores * weights, -np.inf).argmax(axis=0)
-    start, end = spans[loudest, np.arange(size)].round(3).T
+    strongest = np.where(weights > 0, scores * weights, -np.inf).argmax(axis=0)
+    start, end = spans[strongest, np.arange(size)].round(3).T
 
     rank = pl.col("score").rank() / (pl.col("score").count() + 1)
     unaligned = frames.ledger.rows.filter(pl.col("reason").is_in(_UNALIGNED))["id"]
@@ -60,16 +61,17 @@ def suspicions(
     return rows.select("suspicion", "start", "end", word=_words_at(rows, frames.words))
 
 
-def _witnesses(frames: Frames, values: NDArray[np.float64], opinion: Opinion) -> list[_Witness]:
+def _signals(frames: Frames, values: NDArray[np.float64], predicted: Predictions) -> list[_Signal]:
     """Their constants were set on planted errors in the training speakers of two corpora."""
-    where, ctc = (frames.points.row, frames.times), frames.regrets
+    row, times, ctc = frames.points.row, frames.times, frames.regrets
     # Floors are for frames of 20 ms. A finer step adds up more frames for the same word.
     share = min(frames.step / 0.02, 1)
-    harm = np.clip(np.nan_to_num(values) / -(abs(np.nanmean(values)) or 1), -1, 1)
+    disagreement = np.minimum(predicted.margin, 3) - 0.5
+    harm = np.clip(-np.nan_to_num(relative_to_mean(values)), -1, 1)
     return [
-        _Witness((np.minimum(opinion.dispute, 3) - 0.5) * share, *where, 1.25, 1),
-        _Witness(ctc.nats - 0.1, ctc.row, ctc.times, 10, 1),
-        _Witness(harm * share, *where, 2, 0.25),
+        _Signal(disagreement * share, row, times, floor=1.25, weight=1),
+        _Signal(ctc.nats - 0.1, ctc.row, ctc.times, floor=10, weight=1),
+        _Signal(harm * share, row, times, floor=2, weight=0.25),
     ]
 
 
@@ -91,13 +93,13 @@ def _worst_spans(
 
 
 def _difficulties(
-    frames: Frames, opinion: Opinion, silence: int | None
+    frames: Frames, predicted: Predictions, silence: int | None
 ) -> list[NDArray[np.float64]]:
     """How unsure two models are of each row's speaker.
 
     Neither sees a transcript, so a speaker whose transcripts are all wrong is not excused.
     """
-    speech = opinion.choice != silence
+    speech = predicted.choice != silence
     speakers = speaker_numbers(frames.table)
 
     def by_speaker(*ratio: NDArray[Any]) -> NDArray[np.float64]:
@@ -105,7 +107,7 @@ def _difficulties(
         return np.asarray(above / np.where(below > 0, below, np.nan))
 
     return [
-        by_speaker(frames.sums(opinion.unsure * speech), frames.sums(speech)),
+        by_speaker(frames.sums(predicted.uncertainty * speech), frames.sums(speech)),
         by_speaker(frames.ctc_unsure, np.isfinite(frames.ctc_unsure)),
     ]
 

@@ -21,13 +21,13 @@ _ABSENT = 2**31 - 1
 _OCTAVE = 2**23
 
 
-class Side(NamedTuple):
+class Metadata(NamedTuple):
     norms: NDArray[np.float32]
     labels: NDArray[np.int32]
     groups: NDArray[np.int32]
 
 
-class Tables(NamedTuple):
+class Histograms(NamedTuple):
     """A row for each validation row.
 
     Keys from `inner` to `outer` may be ties. A crowd of those would swell the head without limit,
@@ -41,25 +41,25 @@ class Tables(NamedTuple):
     census: NDArray[np.int32]
 
 
-def empty_tables(size: int) -> Tables:
+def empty_histograms(size: int) -> Histograms:
     inner, outer = np.zeros((2, size), np.int32)
     last, census = np.full(size, np.iinfo(np.int64).max), np.zeros((size, ENTRIES), np.int32)
-    return Tables(inner, outer, last, np.zeros(size, np.float32), census)
+    return Histograms(inner, outer, last, np.zeros(size, np.float32), census)
 
 
 @njit(cache=True, nogil=True)
-def survey(
+def fill_histograms(
     products: NDArray[np.float32],
-    sample: Side,
+    sample: Metadata,
     starts: NDArray[np.intp],
     numbers: NDArray[np.intp],
-    queries: Side,
+    queries: Metadata,
     slack: NDArray[np.float64],
     error: float,
     count: int,
-    tables: Tables,
+    histograms: Histograms,
 ) -> None:
-    """Fill `tables`, with a head that reaches the `count` nearest of the sampled players."""
+    """Fill `histograms`, with a head that reaches the `count` nearest of the sampled players."""
     row_keys, spare = np.empty(products.shape[1], np.int32), np.empty(len(numbers), np.int32)
     entries = np.empty(len(numbers), np.uint32)
     for query in range(len(products)):
@@ -71,9 +71,10 @@ def survey(
             inner = np.int32(_key(_distance(cut) - margin) - 1)
             outer = _key(_distance(cut) + margin)
         density = np.float32((BINS - 1) / max(_far(keys) - int(outer), BINS))
-        tables.inner[query], tables.outer[query], tables.density[query] = inner, outer, density
+        histograms.inner[query], histograms.outer[query] = inner, outer
+        histograms.density[query] = density
 
-        census, heads = tables.census[query], 0
+        census, heads = histograms.census[query], 0
         _fill_entries(keys, outer, density, entries)
         for index in range(len(keys)):
             entry = entries[index]
@@ -85,7 +86,7 @@ def survey(
                 else:
                     entry, heads = keys[index] & 1, heads + 1
                     if heads == 2 * count:
-                        tables.last[query] = numbers[index]
+                        histograms.last[query] = numbers[index]
             census[np.uint64(entry)] += 1
 
 
@@ -110,13 +111,13 @@ def tail_values(census: NDArray[np.int32], size: int, out: NDArray[np.float32]) 
 
 
 @njit(cache=True, nogil=True)
-def sweep(
+def value_tile(
     products: NDArray[np.float32],
-    tile: Side,
+    tile: Metadata,
     starts: NDArray[np.intp],
     first_player: int,
-    queries: Side,
-    tables: Tables,
+    queries: Metadata,
+    histograms: Histograms,
     values: NDArray[np.float32],
     parts: NDArray[np.int32],
     sums: NDArray[np.float32],
@@ -135,8 +136,8 @@ def sweep(
     asked, found, distances = [], [], []
     for query in range(len(products)):
         keys = _keys(products[query], tile, starts, queries, query, row_keys, spare)
-        outer, table, totals = tables.outer[query], values[query], sums[parts[query]]
-        least = _fill_entries(keys, outer, tables.density[query], entries)
+        outer, table, totals = histograms.outer[query], values[query], sums[parts[query]]
+        least = _fill_entries(keys, outer, histograms.density[query], entries)
         for player in range(len(entries)):
             totals[player] += table[entries[player]]
         if least > outer:
@@ -148,7 +149,7 @@ def sweep(
         for index in range(flagged(flags, listed)):
             player = np.intp(listed[index]).item()
             key = keys[player]
-            if key >= tables.inner[query] and first_player + player > tables.last[query]:
+            if key >= histograms.inner[query] and first_player + player > histograms.last[query]:
                 totals[player] += table[2 + (key & 1)]
                 continue
             bound = _key(_distance(key) * (1 + doubt[0]) + doubt[1][query])
@@ -167,9 +168,9 @@ def sweep(
 @njit(cache=True, nogil=True)
 def _keys(
     products: NDArray[np.float32],
-    train: Side,
+    train: Metadata,
     starts: NDArray[np.intp],
-    queries: Side,
+    queries: Metadata,
     query: int,
     row_keys: NDArray[np.int32],
     player_keys: NDArray[np.int32],

@@ -1,4 +1,4 @@
-"""Approximate KNN-Shapley values in one sweep over the training rows, however many there are.
+"""Approximate KNN-Shapley values in one pass over the training rows, however many there are.
 
 Each validation row's nearest players, its head, are measured and played exactly. Every other
 player takes the mean value of its distance's bin, from a table that a sample fills first.
@@ -12,22 +12,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.errors import InputError
+from fairhear.options import whole_number
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.workers import single_threaded
 from fairhear.valuation.shapley.approximate import bins
-from fairhear.valuation.shapley.approximate.bins import Tables
+from fairhear.valuation.shapley.approximate.bins import Histograms
 from fairhear.valuation.shapley.approximate.jobs import (
-    Piece,
     Queries,
+    Shard,
     cut,
-    side_of,
-    survey_span,
-    sweep_piece,
+    metadata_of,
+    sample_distances,
+    value_shard,
 )
-from fairhear.valuation.shapley.approximate.pca import Reduction
-from fairhear.valuation.shapley.arrays import positive_integer, release, stretches
+from fairhear.valuation.shapley.approximate.pca import PrincipalComponents
 from fairhear.valuation.shapley.distances import Scaling, readable
-from fairhear.valuation.shapley.problem import Rules, Valuation
+from fairhear.valuation.shapley.memory_maps import release, stretches
+from fairhear.valuation.shapley.problem import Problem, Valuation
 
 DIMENSIONS = 96
 _SAMPLED_ROWS = 2**14, 2**20
@@ -35,12 +36,12 @@ _USUAL_STRIDE = 32
 _HEAD_RANKS = 512
 _SAMPLED_IN_HEAD = 32
 _MOST_HEAD_ENTRIES = 5 * 10**7
-_PIECE_ROWS = 2**18
-_PIECE_BYTES = 2**27
+_SHARD_ROWS = 2**18
+_SHARD_BYTES = 2**27
 
 
-class FastGame:
-    """First `surveyor()` on spans of validation rows, then `sweeper()` on `pieces()`.
+class ApproximateGame:
+    """First `sampling_job()` on spans of validation rows, then `valuing_job()` on `shards()`.
 
     One player in `stride` is sampled, and a head has about `rank` players.
     """
@@ -49,28 +50,28 @@ class FastGame:
         self,
         train: NDArray[Any],
         valid: NDArray[Any],
-        rules: Rules,
+        problem: Problem,
         seed: int,
         dimensions: int = DIMENSIONS,
         rank: int | None = None,
         stride: int | None = None,
     ) -> None:
-        if not has_runs(rules):
+        if not is_sorted_by_player(problem):
             raise InputError("The fast mode needs each player's rows together. Sort by player.")
-        self._train, self._rules, players = train, rules, rules.shape[1]
-        self._starts = player_starts(rules, len(train))
-        self._groups, valid_groups = rules.group_codes(len(train))
-        self.rank, self.stride = _depth(len(train), rules, rank, stride)
+        self._train, self._problem, players = train, problem, problem.shape[1]
+        self._starts = player_starts(problem)
+        self._groups, valid_groups = problem.group_codes()
+        self.rank, self.stride = _depth(len(train), problem, rank, stride)
 
         random, scaling = np.random.default_rng(seed), Scaling(train, valid)
-        reduce = Reduction(train, scaling, positive_integer(dimensions, "dimensions"), random)
+        reduce = PrincipalComponents(train, scaling, dimensions, random)
         self._sampled = one_in(self.stride, players, random)
         with single_threaded():
             coordinates, norms = reduce(valid)
-        side = side_of(norms, rules.labels.valid, valid_groups)
-        self._queries = Queries(readable(valid), coordinates, side, scaling, reduce)
+        meta = metadata_of(norms, problem.labels.valid, valid_groups)
+        self._queries = Queries(readable(valid), coordinates, meta, scaling, reduce)
 
-    def surveyor(self) -> "partial[Entry]":
+    def sampling_job(self) -> "partial[Entry]":
         rows, starts = rows_of(self._sampled, self._starts)
         reduced = []
         with single_threaded():
@@ -78,79 +79,81 @@ class FastGame:
                 within = slice(*np.searchsorted(rows, [first, first + len(stretch)]))
                 reduced.append(self._queries.reduce(stretch[rows[within] - first]))
         coordinates, norms = map(np.concatenate, zip(*reduced, strict=True))
-        side = side_of(norms, self._rules.labels.train[rows], self._groups[rows])
-        count = max(self._rules.k, -(-self.rank // self.stride))
+        meta = metadata_of(norms, self._problem.labels.train[rows], self._groups[rows])
+        count = max(self._problem.k, -(-self.rank // self.stride))
         return partial(
-            survey_span, self._queries, coordinates, (side, starts, self._sampled), count
+            sample_distances, self._queries, coordinates, meta, starts, self._sampled, count
         )
 
-    def tabulate(self, surveys: Iterable[Entry]) -> None:
-        """Take the surveys, in the order of the validation rows."""
-        rules, surveys = self._rules, list(surveys)
-        self._tables = Tables(*(np.concatenate([s[n] for s in surveys]) for n in Tables._fields))
-        self._values = np.zeros((rules.total, bins.ENTRIES), np.float32)
-        self._terms, self._rates = [], np.zeros(rules.total)
-        for row, size in enumerate(rules.opponents().tolist()):
-            census, table = self._tables.census[row], self._values[row]
+    def tabulate(self, sampled: Iterable[Entry]) -> None:
+        """Take the sampling job's entries, in the order of the validation rows."""
+        problem, sampled = self._problem, list(sampled)
+        columns = (np.concatenate([each[name] for each in sampled]) for name in Histograms._fields)
+        self._histograms = Histograms._make(columns)
+        self._values = np.zeros((problem.total, bins.ENTRIES), np.float32)
+        self._terms, self._rates = [], np.zeros(problem.total)
+        for row, size in enumerate(problem.opponents().tolist()):
+            census, table = self._histograms.census[row], self._values[row]
             matches = size * census[1::2].sum() / max(census.sum(), 1)
-            self._terms.append(terms := rules.terms(size, matches))
+            k, bonus, shift = problem.terms(size, matches)
+            self._terms.append((k, bonus, shift))
             if census.any():
                 self._rates[row] = bins.tail_values(census, size, table)
-            table[3::2] += terms[1]
-            table[2:] = (table[2:] + terms[2]) * rules.weights[row]
+            table[3::2] += bonus
+            table[2:] = (table[2:] + shift) * problem.weights[row]
 
-    def pieces(self) -> list[Piece]:
-        rows = max(1, min(_PIECE_ROWS, _PIECE_BYTES // self._train[:1].nbytes))
-        columns = self._train, self._rules.labels.train, self._groups
-        return list(cut(Piece(0, self._starts, *columns), rows))
+    def shards(self) -> list[Shard]:
+        rows = max(1, min(_SHARD_ROWS, _SHARD_BYTES // self._train[:1].nbytes))
+        whole = Shard(0, self._starts, self._train, self._problem.labels.train, self._groups)
+        return list(cut(whole, rows))
 
-    def sweeper(self) -> "partial[Entry]":
-        tables = self._tables._replace(census=self._tables.census[:, :0].copy())
-        return partial(sweep_piece, self._queries, tables, self._values, self._rules.parts)
+    def valuing_job(self) -> "partial[Entry]":
+        histograms = self._histograms._replace(census=self._histograms.census[:, :0].copy())
+        return partial(value_shard, self._queries, histograms, self._values, self._problem.parts)
 
-    def valuation(self, sweeps: Iterable[tuple[Piece, Entry]]) -> Valuation:
-        """Add up every piece's sweep, in any order, and play the heads."""
-        rules, heads = self._rules, {}
-        sums, votes = np.zeros(rules.shape, np.int64), np.empty(rules.total, np.intp)
-        for piece, entry in sweeps:
-            release(piece.vectors)  # Sending a piece to a cluster reads it here.
-            first, tail = piece.first_player, entry["tail"].astype(np.float64)
-            sums[:, first : first + tail.shape[1]] = np.rint(tail * rules.units)
+    def valuation(self, entries: Iterable[tuple[Shard, Entry]]) -> Valuation:
+        """Add up every shard's entry, in any order, and play the heads."""
+        problem, heads = self._problem, {}
+        sums, votes = np.zeros(problem.shape, np.int64), np.empty(problem.total, np.intp)
+        for shard, entry in entries:
+            release(shard.vectors)  # Sending a shard to a cluster reads it here.
+            first, tail = shard.first_player, entry["tail"].astype(np.float64)
+            sums[:, first : first + tail.shape[1]] = np.rint(tail * problem.units)
             rows = entry["rows"] + np.uint32(self._starts[first])
             heads[first] = entry["queries"], rows, entry["distances"]
         columns = zip(*(heads.pop(first) for first in sorted(heads)), strict=True)
         queries, rows, distances = map(np.concatenate, columns)
         order = np.argsort(queries, kind="stable")
-        ends = np.cumsum(np.bincount(queries, minlength=rules.total))
-        opponents = rules.opponents()
+        ends = np.cumsum(np.bincount(queries, minlength=problem.total))
+        opponents = problem.opponents()
         for row, head in enumerate(np.split(order, ends[:-1])):
             k, bonus, shift = self._terms[row]
             has_tail = len(head) < opponents[row]
             terms = (k, bonus, shift - self._rates[row] / len(head)) if has_tail else None
-            votes[row] = rules.play(row, rows[head], distances[head], sums, terms)
-        return rules.valuation(sums, votes)
+            votes[row] = problem.play(row, rows[head], distances[head], sums, terms)
+        return problem.valuation(sums, votes)
 
 
-def _depth(size: int, rules: Rules, rank: int | None, stride: int | None) -> tuple[int, int]:
-    players, usual = rules.shape[1], min(size // _SAMPLED_ROWS[0], _USUAL_STRIDE)
+def _depth(size: int, problem: Problem, rank: int | None, stride: int | None) -> tuple[int, int]:
+    players, usual = problem.shape[1], min(size // _SAMPLED_ROWS[0], _USUAL_STRIDE)
     least = max(1, size // _SAMPLED_ROWS[1])
     if rank is None:
         rank = max(_HEAD_RANKS, _SAMPLED_IN_HEAD * max(usual, least))
-        affordable = max(_HEAD_RANKS // 4, _MOST_HEAD_ENTRIES // rules.total)
-        rank = min(rank, affordable, players // 16 + 1) + rules.k
-    rank = positive_integer(rank, "rank")
+        affordable = max(_HEAD_RANKS // 4, _MOST_HEAD_ENTRIES // problem.total)
+        rank = min(rank, affordable, players // 16 + 1) + problem.k
+    rank = whole_number("rank", rank, 1)
     if rank >= players:
         return rank, 1
     return rank, stride or max(least, min(usual, rank // _SAMPLED_IN_HEAD))
 
 
-def has_runs(rules: Rules) -> bool:
-    return rules.players is None or bool((np.diff(rules.players) >= 0).all())
+def is_sorted_by_player(problem: Problem) -> bool:
+    return problem.players is None or bool((np.diff(problem.players) >= 0).all())
 
 
-def player_starts(rules: Rules, size: int) -> NDArray[np.intp]:
-    numbers = np.arange(rules.shape[1] + 1)
-    return numbers if rules.players is None else np.searchsorted(rules.players, numbers)
+def player_starts(problem: Problem) -> NDArray[np.intp]:
+    numbers = np.arange(problem.shape[1] + 1)
+    return numbers if problem.players is None else np.searchsorted(problem.players, numbers)
 
 
 def one_in(stride: int, size: int, random: np.random.Generator) -> NDArray[np.intp]:

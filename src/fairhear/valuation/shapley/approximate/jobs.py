@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.workers import available_cores, share, single_threaded
 from fairhear.valuation.shapley.approximate import bins
-from fairhear.valuation.shapley.approximate.bins import Side, Tables
-from fairhear.valuation.shapley.approximate.pca import Reduction
+from fairhear.valuation.shapley.approximate.bins import Histograms, Metadata
+from fairhear.valuation.shapley.approximate.pca import PrincipalComponents
 from fairhear.valuation.shapley.distances import Scaling, readable
 
-_SURVEY_ROWS = 96
-_SURVEY_BYTES = 10**9
+_SAMPLING_ROWS = 96
+_SAMPLING_BYTES = 10**9
 _QUERY_ROWS = 192
 _TILE_ROWS = 2048
 # With fewer dimensions, a row this much farther than its player's nearest may yet be the nearest.
 _LOSSY_DOUBT = 0.1
 
 
-class Piece(NamedTuple):
+class Shard(NamedTuple):
     """Consecutive players, from `first_player` on. `starts` are their first rows, and the end."""
 
     first_player: int
@@ -35,9 +35,9 @@ class Piece(NamedTuple):
 class Queries(NamedTuple):
     vectors: NDArray[Any]
     coordinates: NDArray[np.float32]
-    side: Side
+    meta: Metadata
     scaling: Scaling
-    reduce: Reduction
+    reduce: PrincipalComponents
 
     @property
     def error(self) -> float:
@@ -46,82 +46,90 @@ class Queries(NamedTuple):
 
     @property
     def slack(self) -> NDArray[np.float64]:
-        return np.asarray(self.scaling.slack(self.side.norms.astype(np.float64)))
+        return np.asarray(self.scaling.slack(self.meta.norms.astype(np.float64)))
 
 
-def side_of(norms: NDArray[np.float32], labels: NDArray[Any], groups: NDArray[Any]) -> Side:
-    return Side(norms, labels.astype(np.int32), groups.astype(np.int32))
+def metadata_of(norms: NDArray[np.float32], labels: NDArray[Any], groups: NDArray[Any]) -> Metadata:
+    return Metadata(norms, labels.astype(np.int32), groups.astype(np.int32))
 
 
-def cut(piece: Piece, size: int) -> Iterator[Piece]:
-    """Into pieces of about `size` rows, between players."""
-    origin = piece.starts[0]
-    marks = np.append(np.arange(origin, piece.starts[-1], size), piece.starts[-1])
-    for first, stop in pairwise(np.unique(np.searchsorted(piece.starts, marks)).tolist()):
-        rows = slice(piece.starts[first] - origin, piece.starts[stop] - origin)
-        columns = (column[rows] for column in piece[2:])
-        yield Piece(piece.first_player + first, piece.starts[first : stop + 1], *columns)
+def cut(shard: Shard, size: int) -> Iterator[Shard]:
+    """Into shards of about `size` rows, between players."""
+    origin = shard.starts[0]
+    marks = np.append(np.arange(origin, shard.starts[-1], size), shard.starts[-1])
+    for first, stop in pairwise(np.unique(np.searchsorted(shard.starts, marks)).tolist()):
+        rows = slice(shard.starts[first] - origin, shard.starts[stop] - origin)
+        columns = (column[rows] for column in shard[2:])
+        yield Shard(shard.first_player + first, shard.starts[first : stop + 1], *columns)
 
 
-def _rows(columns: Any, rows: slice) -> Any:
+def _sliced(columns: Any, rows: slice) -> Any:
     """The same named tuple of arrays, for some of the rows."""
     return columns._make(column[rows] for column in columns)
 
 
-def survey_span(
+def sample_distances(
     queries: Queries,
     coordinates: NDArray[np.float32],
-    sample: tuple[Side, NDArray[np.intp], NDArray[np.intp]],
+    sample: Metadata,
+    starts: NDArray[np.intp],
+    players: NDArray[np.intp],
     count: int,
     span: range,
 ) -> Entry:
-    tables, slack = bins.empty_tables(len(span)), queries.slack
+    histograms, slack, error = bins.empty_histograms(len(span)), queries.slack, queries.error
 
-    def survey_blocks(offsets: Iterator[int]) -> None:
-        buffer = np.empty((_SURVEY_ROWS, len(coordinates)), np.float32)
+    def sample_blocks(offsets: Iterator[int]) -> None:
+        buffer = np.empty((_SAMPLING_ROWS, len(coordinates)), np.float32)
         for offset in offsets:
-            block = span[offset : offset + _SURVEY_ROWS]
+            block = span[offset : offset + _SAMPLING_ROWS]
             rows, products = slice(block.start, block.stop), buffer[: len(block)]
             np.matmul(queries.coordinates[rows], coordinates.T, out=products)
-            side = _rows(queries.side, rows)
-            out = _rows(tables, slice(offset, offset + len(block)))
-            bins.survey(products, *sample, side, slack[rows], queries.error, count, out)
+            meta = _sliced(queries.meta, rows)
+            out = _sliced(histograms, slice(offset, offset + len(block)))
+            bins.fill_histograms(
+                products, sample, starts, players, meta, slack[rows], error, count, out
+            )
 
-    threads = min(available_cores(), _SURVEY_BYTES // (4 * _SURVEY_ROWS * len(coordinates)) + 1)
+    threads = min(available_cores(), _SAMPLING_BYTES // (4 * _SAMPLING_ROWS * len(coordinates)) + 1)
     with single_threaded():
-        share(survey_blocks, range(0, len(span), _SURVEY_ROWS), threads)
-    return tables._asdict()
+        share(sample_blocks, range(0, len(span), _SAMPLING_ROWS), threads)
+    return histograms._asdict()
 
 
-def sweep_piece(
+def value_shard(
     queries: Queries,
-    tables: Tables,
+    histograms: Histograms,
     values: NDArray[np.float32],
     parts: NDArray[np.int32],
-    piece: Piece,
+    shard: Shard,
 ) -> Entry:
     """One thread takes a tile through all the queries in turn, so the threads change no bit."""
-    tiles, margins = list(cut(piece, _TILE_ROWS)), queries.error * queries.slack
-    doubt = queries.error + _LOSSY_DOUBT * queries.reduce.is_lossy
+    tiles, margins = list(cut(shard, _TILE_ROWS)), queries.error * queries.slack
+    doubt = queries.error + (_LOSSY_DOUBT if queries.reduce.is_lossy else 0)
     results: dict[int, tuple[NDArray[Any], ...]] = {}
 
-    def sweep_tiles(indexes: Iterator[int]) -> None:
+    def value_tiles(indexes: Iterator[int]) -> None:
         for index in indexes:
             tile = tiles[index]
             vectors, (coordinates, norms) = readable(tile.vectors), queries.reduce(tile.vectors)
-            known = side_of(norms, tile.labels, tile.groups), tile.starts - tile.starts[0]
+            meta, starts = (
+                metadata_of(norms, tile.labels, tile.groups),
+                tile.starts - tile.starts[0],
+            )
             buffer = np.empty((_QUERY_ROWS, len(vectors)), np.float32)
             sums, heads = np.zeros((parts.max() + 1, len(tile.starts) - 1), np.float32), []
             for start in range(0, len(parts), _QUERY_ROWS):
                 rows = slice(start, start + _QUERY_ROWS)
                 products = buffer[: len(parts[rows])]
                 np.matmul(queries.coordinates[rows], coordinates.T, out=products)
-                asked, found, distances = bins.sweep(
+                asked, found, distances = bins.value_tile(
                     products,
-                    *known,
+                    meta,
+                    starts,
                     tile.first_player,
-                    _rows(queries.side, rows),
-                    _rows(tables, rows),
+                    _sliced(queries.meta, rows),
+                    _sliced(histograms, rows),
                     values[rows],
                     parts[rows],
                     sums,
@@ -130,11 +138,11 @@ def sweep_piece(
                 )
                 heads.append((asked + start, found, distances))
             asked, found, distances = map(np.concatenate, zip(*heads, strict=True))
-            found += np.uint32(tile.starts[0] - piece.starts[0])
+            found += np.uint32(tile.starts[0] - shard.starts[0])
             results[index] = sums, asked.astype(np.min_scalar_type(len(parts))), found, distances
 
     with single_threaded():
-        share(sweep_tiles, range(len(tiles)), available_cores())
+        share(value_tiles, range(len(tiles)), available_cores())
     columns = zip(*(results[index] for index in range(len(tiles))), strict=True)
     names = "tail", "queries", "rows", "distances"
     return {name: np.concatenate(c, axis=-1) for name, c in zip(names, columns, strict=True)}

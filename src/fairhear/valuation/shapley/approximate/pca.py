@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.runtime.workers import single_threaded
-from fairhear.valuation.shapley.arrays import gather
 from fairhear.valuation.shapley.distances import Scaling
+from fairhear.valuation.shapley.memory_maps import gather
 
 FITTED_ROWS = 10_000
 # 1 suits distant pairs. The leftovers of near ones point partly the same way.
 _LEFTOVER_WEIGHT = 0.75
 
 
-class Reduction:
+class PrincipalComponents:
     """Vectors in rough units, with at most `dimensions` coordinates."""
 
     def __init__(
