@@ -1,6 +1,7 @@
 """`fairhear.value` on features with planted answers. No model runs."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -259,3 +260,28 @@ def test_a_ctm_of_words_is_refused(toy, tmp_path):
     (tmp_path / "words.ctm").write_text("".join(lines))
     with pytest.raises(InputError, match="the transcripts' words"):
         fairhear.value(table, **given | {"alignments": tmp_path / "words.ctm"})
+
+
+@pytest.mark.parametrize(
+    ("copy_id", "copy_speaker"),
+    [
+        ("sp0.9-{}", "sp0.9-" + pl.col("speaker")),
+        ("{}_sp1.1", pl.col("speaker") + "_sp1.1"),
+        ("again-{}", pl.col("speaker").str.to_uppercase()),
+        ("sp0.9-{}", None),
+    ],
+    ids=["kaldi", "lhotse", "another spelling", "no speakers"],
+)
+def test_a_copy_is_never_its_originals_neighbour(copy_id, copy_speaker, tmp_path):
+    """The features say nothing of the labels, so only a frame's own copy could give them away."""
+    table, given = toy_corpus(tmp_path, speakers=4, utterances=3)
+    random = np.random.default_rng(0)
+    for id_ in table["id"]:
+        noise = random.normal(size=(8 * RUN, 12))
+        given["features"] |= {id_: noise, copy_id.format(id_): noise + 0.01}
+        shutil.copy(tmp_path / f"{id_}.TextGrid", tmp_path / f"{copy_id.format(id_)}.TextGrid")
+    if copy_speaker is None:
+        table = table.with_columns(speaker=None)
+    copies = table.with_columns(id=pl.format(copy_id, "id"), speaker=copy_speaker)
+    result = fairhear.value(pl.concat([table, copies]), k=1, **given)
+    assert result.proxy_accuracy < 0.4

@@ -10,6 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.corpus.durations import seconds_of_rows
+from fairhear.corpus.overlap.copies import originals
+from fairhear.corpus.overlap.leakage import speaker_keys
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.alignment import (
@@ -172,7 +174,7 @@ class _Builder:
 
     def frames(self, ledger: Ledger) -> Frames:
         labels, row, times = map(np.concatenate, zip(*self._frames, strict=True))
-        speakers = self._extractor.speaker_numbers(self._table["speaker"].to_numpy())
+        speakers = _number_people(self._table, self._extractor.speaker_numbers)
         states = np.memmap(self._file, np.float32, "r", shape=(len(row), self._width))
         seconds, ctc_loss, ctc_unsure = self._figures
         return Frames(
@@ -187,6 +189,15 @@ class _Builder:
             pl.DataFrame(self._words, _WORDS, orient="row"),
             ledger,
         )
+
+
+def _number_people(table: pl.DataFrame, numbering: Numbering) -> NDArray[np.int32]:
+    """A copy counts as its original's speaker, or it would be its original's nearest neighbour."""
+    people = speaker_keys(table).fill_null(originals(table))
+    # In the order of the names as written, on which seeded draws of speakers depend.
+    for person in people.gather(table["speaker"].arg_sort()).unique(maintain_order=True):
+        numbering.setdefault(person, len(numbering))
+    return numbering(people.to_numpy())
 
 
 def _placed(row: int, times: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
