@@ -192,6 +192,7 @@ def test_a_memory_map_does_not_stay_in_memory(tmp_path):
     assert resident_kilobytes() < 100
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_bits(small_slices, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(cached, "read_cache", lambda key: None)

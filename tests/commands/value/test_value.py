@@ -109,12 +109,14 @@ def test_a_lexicon_gives_a_new_word_its_phones(table, model, tmp_path):
     assert [label for label in labels if label != "SIL"][2:] == ["Z", "W", "IH", "N", "D", "OW"]
 
 
+@pytest.mark.slow
 def test_whispers_encoder_gives_states_too(table):
     result = fairhear.value(table[:8], model="openai/whisper-tiny", layer=1)
     assert (result.valued, result.utterances["ctc_loss"].count()) == (8, 0)
     assert result.frames.height == pytest.approx(3600 * result.hours / 0.02, abs=8)
 
 
+@pytest.mark.slow
 def test_a_pool_is_labelled_by_the_teacher_and_valued_for_a_cohort(table, model):
     pool = table[:8].select("id", "speaker", "audio")
     options = {"validation": table[8:], "for_cohort": f"speaker = '{table['speaker'][8]}'"}
@@ -147,6 +149,7 @@ def test_bad_options_are_named(table, model, options, message):
         fairhear.value(table, **{"model": model} | options)
 
 
+@pytest.mark.slow
 @needs_corpora
 def test_on_an4_the_proxy_is_accurate_and_swapped_transcripts_come_first():
     train = fairhear.read(CORPORA / "an4" / "train")[::14]

@@ -33,7 +33,11 @@ class Pipeline:
         self._train, self._labels, self._options = train, labels, options
         self._queries = _draw_queries(train, valid, options)
         self._project = Projection(train.points, _DIMENSIONS, options.seed)
-        self.k, self.tuning = self._tune_k() if options.k == "auto" else (int(options.k), None)
+        self.tuning: pl.DataFrame | None = None
+        if options.k == "auto":
+            self.k, self.tuning = self._tune_k()
+        else:
+            self.k = int(options.k)
         self.valuation = self._value(players=None)
 
     def frames(self) -> pl.DataFrame:
