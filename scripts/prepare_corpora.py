@@ -16,8 +16,8 @@ reported. One is likeliest in earnings21, whose references have been revised.
 Where the output cannot equal that data:
 
 - speechocean762 keeps its WAV files. The figures from its audio are of a copy in Opus.
-- sample.parquet is made by fairhear's own code, and the original was not. Its confidences and
-  embeddings differ.
+- sample.parquet is made by fairhear's own code, and the original was not. Its embeddings
+  differ a little, and its hypotheses and confidences may.
 - formats has fewer TextGrids, and census lacks two exports that only data.census.gov's pages
   give. No figure rests on those.
 """

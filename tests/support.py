@@ -16,7 +16,11 @@ from fairhear.scoring.options import Scoring
 ROOT = Path(__file__).parents[1]
 CORPORA = Path(os.environ.get("FAIRHEAR_CORPORA") or ROOT.parent / "shared" / "corpora").resolve()
 
-needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the public corpora are not here")
+# scripts/prepare_corpora.py writes this file last.
+needs_corpora = pytest.mark.skipif(
+    not (CORPORA / "speechocean762" / "sample.parquet").is_file(),
+    reason="set FAIRHEAR_CORPORA to a folder that scripts/prepare_corpora.py has filled",
+)
 
 
 def run_cli(*arguments, **options):

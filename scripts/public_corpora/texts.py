@@ -50,6 +50,12 @@ FORMATS = (
     ),
     (
         "lhotse",
+        Repository(_LHOTSE, "4f7d1641f0fdd6e8d2a6a6b4f4960a5a4172c6d3"),
+        f"{_FIXTURES}/mini_librispeech/lhotse",
+        ("recordings.jsonl.gz",),
+    ),
+    (
+        "lhotse",
         Repository(_LHOTSE, "70ae2e8f592b36f62a7fd50ddfa096454b94ce0f"),
         f"{_FIXTURES}/libri",
         ("cuts.json", "cuts_multi.json", "cuts_no_recording.json"),

@@ -50,6 +50,8 @@ def test_published_shares_stay_as_they_are():
     ],
 )
 def test_unusable_exports_say_why(name, message):
+    if not (CORPORA / "census" / name).exists():
+        pytest.skip("it is exported by hand from data.census.gov")
     with pytest.raises(InputError, match=message):
         read_census(CORPORA / "census" / name)
 

@@ -200,14 +200,15 @@ def write_models():
     from tiny_models import save_model
 
     import fairhear
-    from fairhear.models.rnnt import PRESETS, Shape
-    from fairhear.training.checkpoint import Checkpoint
 
+    # These are the release's modules, wherever they have moved since.
+    rnnt = resolve_name("fairhear.models.rnnt")
+    checkpoints = resolve_name("fairhear.training.checkpoint:Checkpoint")
     with patch.dict("tiny_models.SMALL", hidden_size=16, intermediate_size=32):
         save_model(Path("base"), "Wav2Vec2ForCTC", feat_extract_norm="layer", conv_bias=True)
     fairhear.train("tones.csv", out="tuned", **TUNING | {"updates": 1000, "dro": False})
     # A model's folder records its shape, so one far narrower than any preset is as good.
-    with patch.dict(PRESETS, small=Shape(24, 1, 2, 1, True, 16, 1, 16)):
+    with patch.dict(rnnt.PRESETS, small=rnnt.Shape(24, 1, 2, 1, True, 16, 1, 16)):
         plain = {
             "model": None,
             "updates": 800,
@@ -219,12 +220,12 @@ def write_models():
         }
         fairhear.train("tones.csv", out="rnnt", **TUNING | plain)
 
-    def save_and_stop(checkpoint, tensors, save=Checkpoint.save):
+    def save_and_stop(checkpoint, tensors, save=checkpoints.save):
         save(checkpoint, tensors)
         if len(tensors["losses"]) == CHECKPOINT_AT:
             raise KeyboardInterrupt
 
-    with patch.object(Checkpoint, "save", save_and_stop), suppress(KeyboardInterrupt):
+    with patch.object(checkpoints, "save", save_and_stop), suppress(KeyboardInterrupt):
         fairhear.train("tones.csv", out="unfinished", checkpoint_seconds=0, **TUNING)
     return {"at": CHECKPOINT_AT, "losses": CALLS["train"]("../unbroken").to_dict()["losses"]}
 

@@ -10,6 +10,11 @@ from typer.main import get_command
 from fairhear.cli import build_app
 
 SURFACE = frozen.read("surface.json")
+# Changed on purpose. Each has an upgrade step in the changelog.
+NEW_DEFAULTS = {
+    f"fairhear:{name}": {"language": "auto"}
+    for name in ("audit", "rebalance", "transcribe", "value")
+}
 
 
 @pytest.mark.parametrize("command", SURFACE["flags"])
@@ -25,7 +30,7 @@ def test_a_function_keeps_its_keywords_and_their_defaults(function):
     today = inspect.signature(resolve_name(function))
     today.bind(*released["positional"], **dict.fromkeys(keyword_only(released)))
     assert list(today.parameters)[: len(released["positional"])] == released["positional"]
-    for name, default in released["defaults"].items():
+    for name, default in (released["defaults"] | NEW_DEFAULTS.get(function, {})).items():
         if name in today.parameters and default != "required":
             assert as_number(today.parameters[name].default) == as_number(default), name
 
