@@ -13,7 +13,7 @@ from transformers import AutoModelForCTC, AutoProcessor
 import fairhear
 from fairhear.audio.clips import clips
 from fairhear.models.backend import load_network, running_models
-from fairhear.models.source import DEFAULT_ENCODER, find_model
+from fairhear.models.source import DEFAULT_ENCODER, Model, find_model
 from fairhear.runtime.workers import in_threads
 
 # The tuned passes are timed on this part of the clips, and scaled up by length.
@@ -45,7 +45,7 @@ def main():
         tokens = [plain(each).logits[0].argmax(-1) for each in inputs]
     bare = time.perf_counter() - started
     with running_models():
-        network = load_network(AutoModelForCTC, find_model(DEFAULT_ENCODER), torch.device("cpu"))
+        network = load_network(AutoModelForCTC, Model(find_model(DEFAULT_ENCODER), device="cpu"))
         some, started = inputs[::TUNED_STEP], time.perf_counter()
         for _ in in_threads(torch.inference_mode()(network), some):
             pass

@@ -9,11 +9,11 @@ import soundfile
 import torch
 import transformers
 
-from fairhear.models import inference as listen
+from fairhear.models import inference
 from fairhear.models.aligners.ctc import CtcAligner
 from fairhear.models.encoders import ge2e
-from fairhear.models.inference import Model, embed_rows, frames_of_rows, transcribe_rows
-from fairhear.models.source import ModelSource, find_model
+from fairhear.models.inference import embed_rows, frames_of_rows, transcribe_rows
+from fairhear.models.source import Model, ModelSource, find_model
 
 # Float32 stays well below this, and the 10 bits of TF32 do not.
 ROUNDING = 1e-4
@@ -21,7 +21,7 @@ BATCH = 16
 
 
 def loaded_once():
-    return patch.object(listen, "_load", cache(listen._load))
+    return patch.object(inference, "_load", cache(inference._load))
 
 
 def check_transcripts(bench, source, in_cohort=None, rows=None):
@@ -49,10 +49,10 @@ def check_frames(bench, source):
     )
     states = (np.concatenate([frames["states"] for frames in each]) for each in both)
     bench.agree("frames", *states, ROUNDING)
-    if source.kind == "ctc":
-        speller = CtcAligner(Model(source))
+    if source.family.has_emissions:
+        aligner = CtcAligner(Model(source))
         ours, cpu = (
-            np.concatenate([speller(frames, "red green").alignment.labels for frames in each])
+            np.concatenate([aligner(frames, "red green").alignment.labels for frames in each])
             for each in both
         )
         bench.within("aligned frames", np.mean(ours != cpu), 0.02)
@@ -97,7 +97,7 @@ def speaker_lstm(bench):
     weights = bench.folder / "ge2e.pt"
     torch.save({"model_state": torch.nn.ModuleDict(layers).state_dict()}, weights)
     with patch.object(ge2e, "ge2e_weights", lambda: weights):
-        _voices(bench, ModelSource("ge2e", "random", "ge2e", layers=0))
+        _voices(bench, ModelSource("ge2e", "random", "ge2e"))
 
 
 def _voices(bench, source):

@@ -40,7 +40,7 @@ def training(name, bench):
             if not bench.small:
                 many = partial(train, rows=bench.rows(64), updates=24)
                 bench.timed(f"ms an update, {precision}", _update_time(bench, many))
-        # An RNN-T this young writes on and on, so it is given little to hear.
+        # An RNN-T this young writes on and on, so it is given little audio.
         short = bench.corpus[:2]
         check_transcripts(bench, source, short["age"] <= 8, short)
         if name == "small":

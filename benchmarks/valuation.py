@@ -17,8 +17,7 @@ from harness import arguments, print_machine, print_table, time_command
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fairhear
-from fairhear.models.inference import Model
-from fairhear.models.source import DEFAULT_ENCODER, find_model
+from fairhear.models.source import DEFAULT_ENCODER, Model, find_model
 from fairhear.valuation.frames.extraction import FrameExtractor
 from fairhear.valuation.frames.projection import Projection
 from fairhear.valuation.frames.proxy import first_kept, nearest_of_others, neighbour_labels

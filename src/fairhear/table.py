@@ -32,6 +32,8 @@ RESERVED = (*ROLES, *OTHER_IDS, AUDIO_BYTES, COMMAND, NEEDS_LHOTSE)
 
 # The keys of results for a cohort, everyone else and the unlabelled, with a row's flag for each.
 SIDES = {"bottom": True, "top": False, "unknown": None}
+# The same three as numbers, in arrays. Trained models and checkpoints depend on these values.
+BOTTOM, TOP, UNKNOWN = 1, 0, -1
 
 _IGNORE = "(?i-u)IGNORE_?TIME_?SEGMENT_?IN_?SCORING"
 
@@ -65,6 +67,10 @@ def speaker_is_known(table: pl.DataFrame) -> pl.Series:
 
 def column_or_null(table: pl.DataFrame, name: str, dtype: type[pl.DataType]) -> pl.Expr:
     return pl.col(name) if name in table.columns else pl.lit(None, dtype).alias(name)
+
+
+def cohort_numbers(in_cohort: pl.Series) -> NDArray[np.int64]:
+    return np.array(in_cohort.cast(pl.Int64).fill_null(UNKNOWN))
 
 
 def marked_to_ignore(texts: pl.Series) -> pl.Series:

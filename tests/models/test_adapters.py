@@ -12,8 +12,8 @@ from tiny_models import save_model, save_whisper
 
 import fairhear
 from fairhear import InputError
-from fairhear.models.inference import Model, embed_rows
-from fairhear.models.source import find_model
+from fairhear.models.inference import embed_rows
+from fairhear.models.source import Model, find_model
 
 
 @pytest.fixture(scope="module")

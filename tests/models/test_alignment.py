@@ -7,7 +7,8 @@ from support import SYNTHETIC
 
 import fairhear
 from fairhear.audio.clips import clips
-from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NOT_ALIGNED, align_tokens, ctc_loss
+from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NOT_ALIGNED
+from fairhear.models.aligners.ctc import align_tokens, ctc_loss
 from fairhear.models.aligners.phones import align_phones
 
 

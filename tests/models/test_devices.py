@@ -7,7 +7,7 @@ from support import ROOT, SYNTHETIC
 from tiny_models import save_model
 
 import fairhear
-from fairhear.models.backend import full_float32, pick_device
+from fairhear.models.devices import full_float32, pick_device
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from support import CORPORA, SYNTHETIC, WAV2VEC2, needs_corpora
 import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import clips
-from fairhear.models.inference import Model, embed_rows, frames_of_rows
-from fairhear.models.source import find_model
+from fairhear.models.inference import embed_rows, frames_of_rows
+from fairhear.models.source import Model, find_model
 
 WHISPER = "openai/whisper-tiny"
 

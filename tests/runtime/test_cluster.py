@@ -24,8 +24,8 @@ from fairhear.audio.acoustics import measure_acoustics
 from fairhear.audio.clips import clips
 from fairhear.errors import ClusterError
 from fairhear.models.aligners.phones import align_rows
-from fairhear.models.inference import Model, transcribe_rows
-from fairhear.models.source import find_recogniser
+from fairhear.models.inference import transcribe_rows
+from fairhear.models.source import Model, find_recogniser
 from fairhear.runtime.cluster import client as dispatch
 from fairhear.runtime.cluster.spread import has_cluster, on_cluster, spread
 from fairhear.runtime.cluster.worker import Parcel

@@ -39,7 +39,8 @@ class Embedder:
                 raise InputError("The corpus has no embeddings. Use --column embedding=NAME.")
             return table["embedding"], Ledger()
 
-        from fairhear.models.inference import Model, embed_rows
+        from fairhear.models.inference import embed_rows
+        from fairhear.models.source import Model
 
         is_local = self.name == "ge2e" or Path(self.name).exists()
         source = find_model(self.name if is_local else f"{self.name}@{self.revision}")

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fairhear.errors import InputError
-from fairhear.models.model_files import read_settings
 from fairhear.models.source import ADAPTER_CONFIG, ModelSource
 
 
@@ -27,12 +26,6 @@ def weights_under(source: ModelSource) -> Iterator[ModelSource]:
             if file.name != ADAPTER_CONFIG:
                 Path(folder, file.name).symlink_to(file.resolve())
         yield replace(source, name=folder, is_adapted=False)
-
-
-def replaced_modules(source: ModelSource) -> list[str]:
-    """Those that the adapter holds whole, such as a new output layer."""
-    settings = read_settings(source.name, source.revision, ADAPTER_CONFIG)
-    return list(settings.get("modules_to_save") or ())
 
 
 def merge_adapter(network: Any, source: ModelSource) -> Any:

@@ -3,7 +3,7 @@
 import copy
 import os
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
 
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError, first_few
-from fairhear.models.adapters import merge_adapter, replaced_modules, weights_under
-from fairhear.models.source import ModelSource
+from fairhear.models.adapters import merge_adapter, weights_under
+from fairhear.models.devices import full_float32, pick_device
+from fairhear.models.source import ADAPTER_CONFIG, Model, ModelSource
 from fairhear.runtime.workers import available_cores, thread_count
 
 # Used in training only, and absent from many published checkpoints.
@@ -28,39 +28,6 @@ _FILE_OF_PART = {
     "AutoFeatureExtractor": "preprocessor_config.json",
     "AutoTokenizer": "tokenizer_config.json",
 }
-
-
-def pick_device(name: str) -> torch.device:
-    if name == "auto":
-        others = "mps" if torch.backends.mps.is_available() else "cpu"
-        name = "cuda" if torch.cuda.is_available() else others
-    # Launchers such as accelerate and torchrun number the processes of a machine.
-    if name == "cuda" and "LOCAL_RANK" in os.environ and torch.cuda.is_available():
-        name = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError):
-        raise InputError(f"The device {name!r} is not available here. Try --device cpu.") from None
-
-
-@contextmanager
-def full_float32() -> Iterator[None]:
-    """A GPU rounds the inputs of convolutions to 10 bits, and a caller may have asked for more."""
-    # Each level inherits from the one before, so its own value shows once that one is cleared.
-    levels = [("generic", "all")] + [
-        (backend, operation)
-        for backend in ("cuda", "mkldnn")
-        for operation in ("all", "matmul", "conv", "rnn")
-    ]
-    before = []
-    for level in levels:
-        before.append(torch._C._get_fp32_precision_getter(*level))
-        torch._C._set_fp32_precision_setter(*level, "none")
-    try:
-        yield
-    finally:
-        for level, precision in zip(levels, before, strict=True):
-            torch._C._set_fp32_precision_setter(*level, precision)
 
 
 @contextmanager
@@ -101,8 +68,9 @@ def load_part(loader: Any, source: ModelSource, **options: Any) -> Any:
         raise InputError(f"Cannot load the model {source.name}: {cause}") from None
 
 
-def load_network(loader: Any, source: ModelSource, device: torch.device, **options: Any) -> Any:
-    network = _load_weights(loader, source, options)
+def load_network(loader: Any, model: Model, **options: Any) -> Any:
+    device = pick_device(model.device)
+    network = _load_weights(loader, model.source, options)
     has_onednn = hasattr(torch.ops.mkldnn, "_linear_pointwise")
     use_onednn = device.type == "cpu" and has_onednn and platform.machine() in ("x86_64", "AMD64")
     for module in network.modules():
@@ -115,8 +83,10 @@ def load_network(loader: Any, source: ModelSource, device: torch.device, **optio
 
 
 def _load_weights(loader: Any, source: ModelSource, options: dict[str, Any]) -> Any:
-    replaced = replaced_modules(source) if source.is_adapted else []
+    replaced: list[str] = []
     if source.is_adapted:
+        # An adapter may hold modules whole, such as a new output layer.
+        replaced = source.settings_in(ADAPTER_CONFIG).get("modules_to_save") or []
         config = load_part(transformers.AutoConfig, source)
         options = {"config": config, "ignore_mismatched_sizes": True} | options
     with weights_under(source) if source.is_adapted else nullcontext(source) as weights:
@@ -157,9 +127,9 @@ class _OneDnnLinear(torch.nn.Linear):
 class Frontend:
     """A model's own feature extractor, delivering to its device."""
 
-    def __init__(self, source: ModelSource, device: torch.device, shortest: float = 0.2) -> None:
-        self._extractor = load_part(transformers.AutoFeatureExtractor, source)
-        self._device = device
+    def __init__(self, model: Model, shortest: float = 0.2) -> None:
+        self._extractor = load_part(transformers.AutoFeatureExtractor, model.source)
+        self._device = pick_device(model.device)
         self.rate: int = self._extractor.sampling_rate
         self._fewest_samples = round(shortest * self.rate)
 
@@ -168,12 +138,3 @@ class Frontend:
         padded = np.pad(samples, (0, max(0, self._fewest_samples - len(samples))))
         features = self._extractor(padded, sampling_rate=self.rate, return_tensors="pt")
         return features.to(self._device)
-
-
-def moments(layers: Sequence[torch.Tensor]) -> NDArray[np.float64]:
-    """Sums over time of the powers 0, 1 and 2, by layer and dimension. Only they leave a GPU."""
-    states = torch.stack(list(layers))
-    centre = states.mean(dim=1, keepdim=True)
-    spread = (states - centre).square().mean(dim=1, keepdim=True)
-    mean, variance = torch.stack([centre, spread])[:, :, 0].cpu().numpy().astype(np.float64)
-    return np.asarray(states.shape[1] * np.stack([np.ones_like(mean), mean, variance + mean**2]))

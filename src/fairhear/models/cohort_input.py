@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from fairhear.models.protocols import BOTTOM, TOP, UNKNOWN
+from fairhear.table import BOTTOM, TOP, UNKNOWN
 
 __all__ = ["BOTTOM", "TOP", "UNKNOWN", "CohortInput"]
 
@@ -25,10 +25,8 @@ class CohortInput(nn.Module):
         """`frames` is batch by time by features, and `cohort` has an integer for each utterance."""
         if cohort is None:
             cohort = torch.full((len(frames),), UNKNOWN, device=frames.device)
-        if (
-            cohort.shape != frames.shape[:1]
-            or ((cohort < UNKNOWN) | (cohort >= self.cohorts)).any()
-        ):
+        is_wrong = (cohort < UNKNOWN) | (cohort >= self.cohorts)
+        if cohort.shape != frames.shape[:1] or is_wrong.any():
             raise ValueError(
                 f"Give one cohort for each of the {len(frames)} utterances, "
                 f"from 0 to {self.cohorts - 1}, or {UNKNOWN} for unknown."

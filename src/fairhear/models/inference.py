@@ -1,8 +1,8 @@
-"""Transcripts, voice vectors and frames for a corpus, from shared and cached passes."""
+"""Transcripts, voice vectors and frames for a corpus, from shared and cached forward passes."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from threading import Lock
 from typing import Any
@@ -14,21 +14,14 @@ from fairhear.audio.clip_map import ClipTask, Outputs, Work, map_clips, stream_c
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import LONGEST_WINDOW
 from fairhear.ledger import Ledger
-from fairhear.models.outputs import Reducer, transcript, voice_layers
-from fairhear.models.protocols import BOTTOM, TOP, UNKNOWN, Listener, Told
-from fairhear.models.source import ModelSource
+from fairhear.models.outputs import Reducer, transcript_entry, voice_layers
+from fairhear.models.registry import imported
+from fairhear.models.source import Model
 from fairhear.runtime.cache import Entry, cache_key, read_cache
-from fairhear.table import column_or_null
+from fairhear.table import UNKNOWN, cohort_numbers, column_or_null
 
-# Raise it whenever a change here would change a cached product.
+# Raise it whenever a change here would change a cached output.
 _RECIPE = 2
-
-
-@dataclass(frozen=True)
-class Model:
-    source: ModelSource
-    language: str = "en"
-    device: str = "auto"
 
 
 def transcribe_rows(
@@ -38,15 +31,17 @@ def transcribe_rows(
 
     `in_cohort` goes to the model's cohort input, if it has one. Without it every row is unknown.
     """
+    source, wanted, cohorts = model.source, ["transcript"], None
     # The voice vector costs nothing more in a whole pass, and saves an audit a second one.
-    wanted = ["transcript"] if model.source.frozen_from else ["transcript", "voice"]
-    told = None
-    if in_cohort is not None and model.source.cohort is not None:
-        told = [{True: str(BOTTOM), False: str(TOP), None: ""}[side] for side in in_cohort]
-    results, ledger = map_clips(_listening("Transcribing", model, wanted), table, told)
+    if source.family.encoder and not source.frozen_from:
+        wanted.append("voice")
+    if in_cohort is not None and source.cohort is not None:
+        cohorts = ["" if each == UNKNOWN else str(each) for each in cohort_numbers(in_cohort)]
+    results, ledger = map_clips(_task("Transcribing", model, wanted), table, cohorts)
 
     def column(key: str, dtype: type[pl.DataType]) -> pl.Series:
-        return pl.Series([row and row["transcript"][key].item() for row in results], dtype=dtype)
+        values = [row["transcript"][key].item() if row else None for row in results]
+        return pl.Series(values, dtype=dtype)
 
     # With an offset, a duration would turn "to the end" into another clip.
     is_whole = column_or_null(table, "offset", pl.Float64).is_null()
@@ -62,7 +57,8 @@ def embed_rows(
     table: pl.DataFrame, model: Model, lead: float | None = None
 ) -> tuple[pl.Series, Ledger]:
     """A voice vector for each row, from its first `lead` seconds of speech or from all of it."""
-    results, ledger = map_clips(_listening("Embedding voices", model, ["voice"], lead=lead), table)
+    model = replace(model, deepest_layer=voice_layers(model.source)[-1])
+    results, ledger = map_clips(_task("Embedding voices", model, ["voice"], lead=lead), table)
     vectors = pl.Series("embedding", np.stack([row["voice"]["vector"] for row in results if row]))
     found = pl.Series([row is not None for row in results])
     places = pl.select(pl.when(found).then(found.cum_sum().cast(pl.Int64) - 1)).to_series()
@@ -74,34 +70,31 @@ def frames_of_rows(table: pl.DataFrame, model: Model, layer: int) -> tuple[Itera
 
     They come in order and a few at a time, for the rows that are not in the ledger.
     """
-    shared = ["transcript", "voice"] if model.source.kind == "ctc" else []
-    task = _listening("Encoding", model, ["frames", *shared], layer=layer)
+    # Emissions take the whole pass, of which an audit can then use the rest.
+    wanted = ["frames", "transcript", "voice"] if model.source.family.has_emissions else ["frames"]
+    task = _task("Encoding", replace(model, deepest_layer=layer), wanted, layer)
     results, ledger = stream_clips(task, table)
     return (row["frames"] for row in results), ledger
 
 
-def _listening(
-    description: str,
-    model: Model,
-    wanted: list[str],
-    *,
-    layer: int | None = None,
-    lead: float | None = None,
+def _task(
+    label: str, model: Model, wanted: list[str], layer: int | None = None, lead: float | None = None
 ) -> ClipTask:
-    recipes = _recipes(model, layer, lead)
+    source, recipes = model.source, _recipes(model, layer, lead)
 
     @contextmanager
     def start() -> Iterator[Work]:
-        from fairhear.models.backend import pick_device, running_models
+        with _running(model) as turn:
+            reducer = Reducer(
+                _load(model, "transcript" in wanted), source, wanted, turn, layer, lead
+            )
+            if source.frozen_from and wanted == ["transcript"]:
+                frozen = _recipes(Model(source.frozen_from), source.frozen_layers)["frames"]
+                yield partial(_transcribe_cached_states, reducer, frozen)
+            else:
+                yield reducer
 
-        with running_models():
-            listener = _load(model, "transcript" in wanted, layer)
-            # One thread at a time feeds a GPU, while the others read audio and store results.
-            turn = nullcontext() if pick_device(model.device).type == "cpu" else Lock()
-            reducer = Reducer(listener, model.source, wanted, layer, lead, turn)
-            yield partial(_listen, reducer, model) if model.source.is_trained_here else reducer
-
-    return ClipTask(description, {name: recipes[name] for name in wanted}, start)
+    return ClipTask(label, {name: recipes[name] for name in wanted}, start)
 
 
 def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict[str, Any]:
@@ -110,49 +103,36 @@ def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict
     if source.base:
         weights.append(source.base.revision)
     return {
-        "transcript": [*weights, model.language if source.kind == "whisper" else None],
-        "voice": [*weights, lead and float(lead)],
+        "transcript": [*weights, model.language if source.family.takes_language else None],
+        "voice": [*weights, None if lead is None else float(lead)],
         "frames": [*weights, layer],
     }
 
 
-def _listen(reducer: Reducer, model: Model, clip: Clip, told: str) -> Outputs:
-    """For a model from `fairhear train`, which may have a cohort input and cached lower layers."""
-    source, cohort = model.source, int(told or UNKNOWN)
-    listener: Any = reducer.listener
-    if source.frozen_from and list(reducer.wanted) == ["transcript"]:
-        recipe = _recipes(Model(source.frozen_from), source.frozen_layers)["frames"]
-        frames = read_cache(cache_key("frames", recipe, clip.fingerprint(), ""))
-        if frames and frames["seconds"] <= LONGEST_WINDOW:
-            with reducer.turn:
-                heard = listener.hear_states(frames["states"], cohort)
-            sure = heard.token_probabilities
-            return {"transcript": transcript([heard.text], sure, frames["seconds"])}
-    return (replace(reducer, listener=Told(listener, cohort)) if told else reducer)(clip, "")
+@contextmanager
+def _running(model: Model) -> Iterator[AbstractContextManager[Any]]:
+    """Gives what a thread holds while it uses the model."""
+    if not model.source.family.uses_torch:
+        yield nullcontext()
+        return
+    from fairhear.models import backend, devices
+
+    with backend.running_models():
+        # One thread at a time feeds a GPU, while the others read audio and store results.
+        yield nullcontext() if devices.pick_device(model.device).type == "cpu" else Lock()
 
 
-def _load(model: Model, transcribing: bool, layer: int | None) -> Listener:
-    from fairhear.models import backend
-    from fairhear.models.recognisers import rnnt as rnnt_listener
+def _load(model: Model, transcribing: bool) -> Any:
+    family = model.source.family
+    return imported(family.recogniser if transcribing else family.encoder)(model)
 
-    source, device = model.source, backend.pick_device(model.device)
-    if source.kind == "rnnt":
-        return rnnt_listener.TransducerRecogniser(source, device)
-    # These take seconds to import.
-    from fairhear.models.encoders import ge2e
-    from fairhear.models.encoders import pretrained as encoders
-    from fairhear.models.recognisers import ctc, tuned_ctc, whisper
 
-    if source.kind == "ctc" and source.is_trained_here:
-        return tuned_ctc.TunedRecogniser(source, device, model.language)
-    if source.kind == "ge2e":
-        return ge2e.Ge2e(device)
-    if source.kind == "xvector":
-        return encoders.XVector(source, device)
-    if source.kind == "whisper" and transcribing:
-        return whisper.WhisperRecogniser(source, device, model.language)
-    if source.kind == "whisper":
-        return whisper.WhisperEncoder(source, device)
-    if source.kind == "ctc" and (transcribing or not source.can_stop_early):
-        return ctc.CtcRecogniser(source, device, model.language)
-    return encoders.Encoder(source, device, voice_layers(source)[-1] if layer is None else layer)
+def _transcribe_cached_states(reducer: Reducer, recipe: Any, clip: Clip, cohort: str) -> Outputs:
+    """A fine-tuned model runs only its own layers where the cache has its frozen layers' states."""
+    frames = read_cache(cache_key("frames", recipe, clip.fingerprint(), ""))
+    if not frames or frames["seconds"] > LONGEST_WINDOW:
+        return reducer(clip, cohort)
+    recogniser: Any = reducer.network
+    with reducer.turn:
+        found = recogniser.transcribe_states(frames["states"], int(cohort or UNKNOWN))
+    return {"transcript": transcript_entry([found], frames["seconds"])}

@@ -1,10 +1,13 @@
 """Single files of a model, from its folder or from the hub."""
 
+import hashlib
 import json
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from fairhear.errors import InputError
+from fairhear.runtime.extras import require_extra
 
 
 def find_file(model: str, revision: str | None, name: str) -> Path | None:
@@ -36,3 +39,28 @@ def not_supplied(model: str, cause: str) -> InputError:
         f"({cause}). Check the name, your connection and, for a gated model, "
         "HF_TOKEN; or download it elsewhere and give its folder."
     )
+
+
+def digests(files: list[Path]) -> dict[str, str]:
+    found = {}
+    for path in files:
+        with path.open("rb") as file:
+            found[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
+
+
+def content_hash(files: dict[str, str]) -> str:
+    parts = (name.encode() + bytes.fromhex(digest) for name, digest in files.items())
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:40]
+
+
+def ge2e_weights() -> Path:
+    require_extra("ge2e", "The GE2E embedder")
+    # Found without importing resemblyzer, whose own dependencies are stale.
+    package = find_spec("resemblyzer")
+    assert package and package.origin
+    return Path(package.origin).with_name("pretrained.pt")
+
+
+def ge2e_revision(_name: str) -> str:
+    return content_hash(digests([ge2e_weights()]))

@@ -7,7 +7,7 @@ from fairhear.corpus.options import OfCorpus
 from fairhear.options import FilePath, Kind, OnCluster
 
 if TYPE_CHECKING:
-    from fairhear.models.inference import Model
+    from fairhear.models.source import Model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +23,8 @@ class Recognising(OfCorpus, OnCluster):
         if name is None:
             return replace(self, language="en") if is_auto else self, None
 
-        from fairhear.models.inference import Model
-        from fairhear.models.source import find_recogniser
-        from fairhear.models.whisper_language import UNSTATED
+        from fairhear.models.recognisers.whisper_language import UNSTATED
+        from fairhear.models.source import Model, find_recogniser
 
         source = find_recogniser(str(name))
         spoken = source.language if is_auto else self.language

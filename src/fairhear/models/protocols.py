@@ -1,51 +1,54 @@
-"""What every model that takes audio has in common."""
+"""What a recogniser and an encoder do. Each is made from a `Model`, and threads share it.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+Both give one output for each window, in order. Those that yield them one by one hold only one
+window's activations. Padding windows to one length changes what many models output.
+"""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from numpy.typing import ArrayLike
 
 from fairhear.audio.signal import Samples
+from fairhear.table import UNKNOWN
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-# What a model's cohort input is told.
-UNKNOWN, TOP, BOTTOM = -1, 0, 1
+
+class Window(NamedTuple):
+    """Up to 30 seconds of mono audio. `cohort` is for a model with a cohort input."""
+
+    samples: Samples
+    cohort: int = UNKNOWN
 
 
 @dataclass(frozen=True)
-class Heard:
-    """One window's output. `states[0]` enters the first layer; each is frames by dimensions.
-
-    Tensors stay on the model's device, since most are never read.
-    """
+class Encoding:
+    """Frames by dimensions, left on the model's device since most are never read."""
 
     states: Sequence["Tensor"]
-    text: str = ""
-    token_probabilities: NDArray[np.float32] = field(
-        default_factory=lambda: np.zeros(0, np.float32)
-    )
+    """What enters the first layer, and what leaves each."""
     emissions: "Tensor | None" = None
+    """A CTC model's log probabilities."""
 
 
-class Listener(Protocol):
-    """Hears one window at a time: padding a batch would change what a model outputs."""
+class Transcript(NamedTuple):
+    text: str
+    confidences: ArrayLike
+    """The probability of each token, or one for the whole text."""
+    encoding: Encoding | None = None
+    """A recogniser that is an encoder too hands on the states of the same forward pass."""
 
+
+class Recogniser(Protocol):
     rate: int
 
-    def hear(self, samples: Samples) -> Heard: ...
+    def transcribe(self, batch: Sequence[Window]) -> Iterable[Transcript]: ...
 
 
-class Told:
-    """A listener with a cohort input, hearing speakers of one cohort."""
+class Encoder(Protocol):
+    rate: int
 
-    def __init__(self, listener: Any, cohort: int) -> None:
-        self._listener, self._cohort = listener, cohort
-        self.rate: int = listener.rate
-
-    def hear(self, samples: Samples) -> Heard:
-        heard: Heard = self._listener.hear(samples, self._cohort)
-        return heard
+    def encode(self, batch: Sequence[Window]) -> Iterable[Encoding]: ...

@@ -1,16 +1,20 @@
 """Which model a name means, and its revision, found without loading it."""
 
-import hashlib
 import json
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from fairhear.errors import InputError
-from fairhear.models.model_files import find_file, not_supplied, read_settings
-from fairhear.models.whisper_language import own_language
+from fairhear.models.model_files import (
+    content_hash,
+    digests,
+    find_file,
+    not_supplied,
+    read_settings,
+)
+from fairhear.models.registry import FAMILIES, Family, family_of_config, family_of_name, imported
 from fairhear.runtime.extras import require_extra
 from fairhear.runtime.results_folder import RESULT
 
@@ -18,12 +22,9 @@ DEFAULT_ENCODER = "facebook/wav2vec2-base-960h"
 
 # Of the folders that `fairhear train` writes.
 FORMAT_VERSION = 1
-RNNT = "fairhear-rnnt"
 WEIGHTS, COHORT_WEIGHTS, ORIGIN = "model.safetensors", "cohort.safetensors", "origin.json"
 
 ADAPTER_CONFIG = "adapter_config.json"
-
-Kind = Literal["ctc", "rnnt", "whisper", "xvector", "ge2e", "encoder"]
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
 
@@ -34,15 +35,14 @@ class ModelSource:
 
     name: str
     revision: str
-    kind: Kind
-    layers: int
+    family_name: str
+    layers: int = 0
     has_adapters: bool = False
     """Its weights, and so its states, depend on the language."""
     can_stop_early: bool = True
     """Its encoder loads alone, with the upper layers left out."""
     cohort: str | None = None
     """The cohort that its cohort input was trained with, if it has one."""
-    is_trained_here: bool = False
     frozen_layers: int = 0
     frozen_from: "ModelSource | None" = None
     """The model whose first `frozen_layers` are exactly this one's."""
@@ -53,6 +53,10 @@ class ModelSource:
     """It has a PEFT adapter."""
     base: "ModelSource | None" = None
     """The model that is adapted, unless its weights lie beside the adapter."""
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.family_name]
 
     def to_dict(self) -> dict[str, str]:
         base = {"base": f"{self.base.name}@{self.base.revision}"} if self.base else {}
@@ -67,13 +71,24 @@ class ModelSource:
         return read_settings(holder.name, holder.revision, file)
 
 
+@dataclass(frozen=True)
+class Model:
+    """A model, and how it is to run."""
+
+    source: ModelSource
+    language: str = "en"
+    device: str = "auto"
+    deepest_layer: int | None = None
+    """No state above it is read, so an encoder may leave those layers out."""
+
+
 def find_model(name: str | Path) -> ModelSource:
-    """Resolve a folder, a hub name, `name@revision`, or `ge2e`."""
-    if name == "ge2e":
-        return ModelSource("ge2e", _content_hash(digests([ge2e_weights()])), "ge2e", layers=0)
+    """Resolve a folder, a hub name, `name@revision`, or a name of a family's own, such as ge2e."""
+    if isinstance(name, str) and (family := family_of_name(name)):
+        return ModelSource(name, imported(FAMILIES[family].revision_of)(name), family)
     require_extra("models", f"Running {name}")
     name, revision, files = _locate(str(name))
-    source = ModelSource(name, revision, "encoder", layers=0)
+    source = ModelSource(name, revision, "encoder")
     adapter = read_settings(name, revision, ADAPTER_CONFIG)
     if adapter:
         has_weights = any(file.startswith(("model.", "pytorch_model.")) for file in files)
@@ -86,32 +101,25 @@ def find_model(name: str | Path) -> ModelSource:
     has_adapters = bool(settings.get("adapter_attn_dim"))
     source = replace(
         source,
-        kind=_kind(settings),
-        layers=_encoder_layers(name, settings),
+        family_name=family_of_config(settings),
         has_adapters=has_adapters,
         can_stop_early="num_hidden_layers" in settings and not has_adapters and not adapter,
     )
-    if source.kind == "whisper":
-        source = replace(source, language=own_language(source.settings_in))
+    if source.family.encoder:
+        source = replace(source, layers=_encoder_layers(name, settings))
+    if own_language := source.family.own_language:
+        source = replace(source, language=imported(own_language)(source.settings_in))
     return _with_training(source, settings["fairhear"], files) if "fairhear" in settings else source
 
 
 def find_recogniser(name: str | Path) -> ModelSource:
     source = find_model(name)
-    if source.kind not in ("ctc", "rnnt", "whisper"):
+    if not source.family.recogniser:
         raise InputError(
             f"{name} is neither a CTC model nor Whisper, so it cannot transcribe. "
             f"Give one that is, such as {DEFAULT_ENCODER} or openai/whisper-base."
         )
     return source
-
-
-def ge2e_weights() -> Path:
-    require_extra("ge2e", "The GE2E embedder")
-    # Found without importing resemblyzer, whose own dependencies are stale.
-    package = find_spec("resemblyzer")
-    assert package and package.origin
-    return Path(package.origin).with_name("pretrained.pt")
 
 
 def _locate(name: str) -> tuple[str, str, dict[str, str]]:
@@ -127,7 +135,7 @@ def _locate(name: str) -> tuple[str, str, dict[str, str]]:
     if not is_folder:
         return name, config.parent.name, {}
     files = digests(sorted(filter(_is_part_of_model, Path(name).iterdir())))
-    return name, _content_hash(files), files
+    return name, content_hash(files), files
 
 
 def _base(name: str, adapter: dict[str, Any]) -> ModelSource:
@@ -147,34 +155,20 @@ def _is_part_of_model(file: Path) -> bool:
     return file.suffix in _MODEL_FILES and file.name != RESULT
 
 
-def digests(files: list[Path]) -> dict[str, str]:
-    found = {}
-    for path in files:
-        with path.open("rb") as file:
-            found[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return found
-
-
-def _content_hash(files: dict[str, str]) -> str:
-    parts = (name.encode() + bytes.fromhex(digest) for name, digest in files.items())
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:40]
-
-
 def _with_training(source: ModelSource, training: Any, files: dict[str, str]) -> ModelSource:
     """Adds what `fairhear train` recorded. `files` has the digests of the folder's files."""
     try:
         if training["format_version"] > FORMAT_VERSION:
             raise InputError(f"{source.name} is from a newer fairhear. Upgrade to use it.")
         source = replace(
-            source,
-            cohort=training["cohort"],
-            is_trained_here=True,
-            frozen_layers=int(training.get("frozen_layers", 0)),
+            source, cohort=training["cohort"], frozen_layers=int(training.get("frozen_layers", 0))
         )
         origin = json.loads(Path(source.name, ORIGIN).read_bytes()) if ORIGIN in files else None
         # Anyone may have trained or configured the folder's model further since.
         if origin and all(files.get(name) == digest for name, digest in origin["files"].items()):
-            base = ModelSource(origin["name"], origin["revision"], "ctc", source.layers)
+            base = ModelSource(
+                origin["name"], origin["revision"], source.family_name, source.layers
+            )
             return replace(source, frozen_from=base)
     except (KeyError, TypeError, AttributeError, json.JSONDecodeError) as error:
         raise InputError(
@@ -182,17 +176,6 @@ def _with_training(source: ModelSource, training: Any, files: dict[str, str]) ->
             "Give a whole folder from fairhear train."
         ) from None
     return source
-
-
-def _kind(config: dict[str, Any]) -> Kind:
-    architecture = (config.get("architectures") or [""])[0]
-    if config.get("model_type") == "whisper":
-        return "whisper"
-    if config.get("model_type") == RNNT:
-        return "rnnt"
-    if architecture.endswith("ForCTC"):
-        return "ctc"
-    return "xvector" if architecture.endswith("ForXVector") else "encoder"
 
 
 def _encoder_layers(name: str | Path, config: dict[str, Any]) -> int:

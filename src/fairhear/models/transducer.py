@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from fairhear.errors import InputError
 from fairhear.models.cohort_input import CohortInput
 from fairhear.models.mel import MELS, STACK
-from fairhear.models.source import FORMAT_VERSION, RNNT, WEIGHTS
+from fairhear.models.registry import RNNT
+from fairhear.models.source import FORMAT_VERSION, WEIGHTS
 
 BLANK = 0
 
@@ -116,8 +117,8 @@ class Transducer(nn.Module):
         frames = nn.functional.pad(frames * present, (0, 0, 0, spare))
         frames = torch.unflatten(frames, 1, (-1, self.shape.pooling)).mean(dim=2)
         for lstm in self.lstms:
-            heard = self.dropout(lstm(frames)[0])
-            frames = frames + heard if frames.shape == heard.shape else heard
+            output = self.dropout(lstm(frames)[0])
+            frames = frames + output if frames.shape == output.shape else output
             states.append(frames)
         states[-1] = self.norm(frames)
         return states

@@ -22,12 +22,11 @@ class Checkpoint:
 
     def save(self, tensors: dict[str, Tensor]) -> None:
         about = {"format_version": FORMAT_VERSION, "signature": self.signature}
+        copies = {name: value.detach().cpu().clone() for name, value in tensors.items()}
         with atomic_path(self.path) as path:
             path.touch()
             usual = path.stat().st_mode
-            save_file(
-                {name: value.detach().cpu().clone() for name, value in tensors.items()}, path, about
-            )
+            save_file(copies, path, about)
             path.chmod(usual)
 
     def load(self) -> dict[str, Tensor] | None:

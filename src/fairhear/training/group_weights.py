@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fairhear.models.protocols import BOTTOM, TOP, UNKNOWN
+from fairhear.table import BOTTOM, TOP, UNKNOWN
 
 Numbers = NDArray[np.float64]
 Cohorts = NDArray[np.int64]
@@ -29,11 +29,11 @@ class GroupWeights:
         return np.where(cohorts == UNKNOWN, 1.0, (self.state[0] / self._shares)[cohorts])
 
     def observe(self, losses: Numbers, seconds: Numbers, cohorts: Cohorts) -> None:
-        q, loss, heard = self.state
+        q, loss, duration = self.state
         loss += _by_cohort(losses, cohorts)
-        heard += _by_cohort(seconds, cohorts)
-        if heard.all() and loss.sum() > 0:
-            rates = loss / heard
+        duration += _by_cohort(seconds, cohorts)
+        if duration.all() and loss.sum() > 0:
+            rates = loss / duration
             q *= np.exp(_STEP * rates / rates.mean() / (q + _SMOOTHING))
             q /= q.sum()
             self.state[1:] = 0

@@ -1,5 +1,6 @@
 """The one training loop, for any learner, in one process or in several."""
 
+import math
 import time
 from dataclasses import dataclass
 from itertools import islice
@@ -66,7 +67,7 @@ class Loop:
             network = DistributedDataParallel(network)
 
         batches = islice(examples.batches(recipe.batch_seconds, recipe.seed), first, updates)
-        with progress("Training", (updates - first) * processes.is_main_process) as advance:
+        with progress("Training", updates - first if processes.is_main_process else 0) as advance:
             for update, rows in enumerate(batches, first):
                 weights = groups.of(examples.cohorts[rows]) if groups else np.ones(len(rows))
                 each = self._update(network, optimiser, update, rows, weights)
@@ -76,9 +77,9 @@ class Loop:
                 is_due = time.monotonic() - last_saved >= seconds_between
                 if is_due and processes.is_main_process:
                     state = optimiser.state() | {"losses": torch.tensor(np.array(losses))}
-                    checkpoint.save(
-                        state | ({"groups": torch.tensor(groups.state)} if groups else {})
-                    )
+                    if groups:
+                        state["groups"] = torch.tensor(groups.state)
+                    checkpoint.save(state)
                     last_saved = time.monotonic()
                 advance(1)
         return Fit(losses, first or None, float(groups.state[0, 1]) if groups else None)
@@ -100,7 +101,9 @@ class Loop:
         own = np.arange(len(rows))[rank::count] if has_rows else np.zeros(1, np.intp)
         is_half = self.recipe.precision == "bfloat16"
         with torch.autocast(self.device.type, torch.bfloat16, enabled=is_half):
-            losses = network(self._batch(rows[own], update)) * has_rows
+            losses = network(self._batch(rows[own], update))
+        if not has_rows:
+            losses = 0 * losses
         scale = weights[own] * count / self.recipe.batch_seconds
         (losses * torch.tensor(scale).to(losses)).sum().backward()
         size = torch.nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT, foreach=True)
@@ -116,12 +119,9 @@ class Loop:
 
     def _batch(self, rows: Rows, update: int) -> Batch:
         examples = self.examples
-        randoms = (np.random.default_rng([self.recipe.seed, update, row, 1]) for row in rows)
-        frames = [
-            self.learner.augmented(examples.features[row], random)
-            for row, random in zip(rows, randoms, strict=True)
-        ]
-        longest = -(-max(map(len, frames)) // _LENGTH_STEP) * _LENGTH_STEP
+        randoms = {row: np.random.default_rng([self.recipe.seed, update, row, 1]) for row in rows}
+        frames = [self.learner.augmented(examples.features[row], randoms[row]) for row in rows]
+        longest = math.ceil(max(map(len, frames)) / _LENGTH_STEP) * _LENGTH_STEP
         features = np.zeros((len(rows), longest, frames[0].shape[1]), np.float32)
         for padded, own in zip(features, frames, strict=True):
             padded[: len(own)] = own
@@ -133,4 +133,4 @@ class Loop:
             torch.tensor([len(each) for each in targets]),
             torch.from_numpy(examples.cohorts[rows]),
         )
-        return Batch(*(part.to(self.device) for part in parts))
+        return Batch._make(part.to(self.device) for part in parts)

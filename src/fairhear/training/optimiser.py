@@ -29,9 +29,8 @@ class Optimiser:
         for name, weight in self.weights.items():
             if name not in self._momenta:
                 pace = _COHORT_RATE if "cohort_input" in name else 1
-                groups.setdefault((pace, _WEIGHT_DECAY * (weight.ndim > 1)), []).append(
-                    (name, weight)
-                )
+                decay = _WEIGHT_DECAY if weight.ndim > 1 else 0.0
+                groups.setdefault((pace, decay), []).append((name, weight))
         self._adam = torch.optim.AdamW(
             [{"params": own, "pace": p, "weight_decay": d} for (p, d), own in groups.items()],
             betas=(_MOMENTUM, 0.98),
@@ -52,9 +51,8 @@ class Optimiser:
             ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
             # Scaled to the typical size of an AdamW step, so that one rate serves both.
             size = 0.2 * max(weight.shape) ** 0.5 * rate
-            weight.mul_(1 - rate * _WEIGHT_DECAY).sub_(
-                _orthogonal(ahead.to(self._dtype)), alpha=size
-            )
+            weight.mul_(1 - rate * _WEIGHT_DECAY)
+            weight.sub_(_orthogonal(ahead.to(self._dtype)), alpha=size)
         for weight in self.weights.values():
             weight.grad = None
 
@@ -88,7 +86,6 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     matrix = matrix / matrix.norm().clamp(min=1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T
-        matrix = matrix.addmm(
-            gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
-        )
+        polynomial = gram.addmm(gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = matrix.addmm(polynomial, matrix, beta=3.4445)
     return matrix

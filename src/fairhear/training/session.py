@@ -1,13 +1,15 @@
 """From a table of transcripts to a trained learner: the rows that can be used, and the run."""
 
 import math
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-import numpy as np
 import polars as pl
 import torch
 from accelerate import PartialState
@@ -17,13 +19,15 @@ from fairhear.audio.clips import clips
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.alignment import NO_SPELLING
-from fairhear.models.backend import full_float32, pick_device
-from fairhear.models.protocols import UNKNOWN
+from fairhear.models.devices import full_float32, pick_device
 from fairhear.runtime.cache import cache_key
+from fairhear.runtime.results_folder import Content
+from fairhear.runtime.scratch import scratch_folder
+from fairhear.table import cohort_numbers
 from fairhear.training.checkpoint import Checkpoint
 from fairhear.training.learners.base import Learner
 from fairhear.training.loop import Fit, Loop
-from fairhear.training.recipe import DEFAULTS, FEWEST_UPDATES, Recipe
+from fairhear.training.recipe import Recipe
 from fairhear.training.rows import require_most
 from fairhear.training.training_set import TrainingSet, open_features, store_features
 
@@ -42,6 +46,20 @@ class Trained:
     processes: int
     is_main: bool
 
+    @contextmanager
+    def saved_in(self, work: Path) -> Iterator[dict[str, Content]]:
+        """The model's files, to be moved into place. Only then does the checkpoint go."""
+        work.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(work) as scratch:
+            self.learner.save(scratch)
+            # safetensors lets only the owner read what it writes.
+            for weights in scratch.glob("*.safetensors"):
+                shutil.copymode(scratch / "config.json", weights)
+            yield {path.name: path.replace for path in sorted(scratch.iterdir())}
+        (work / CHECKPOINT).unlink(missing_ok=True)
+        with suppress(OSError):
+            work.rmdir()
+
 
 def run_training(
     rows: pl.DataFrame, recipe: Recipe, device_name: str, work: Path, checkpoint_seconds: float
@@ -54,8 +72,9 @@ def run_training(
         device = processes.device
     recipe = replace(recipe, precision=_precision(recipe.precision, device))
     with _own_random_numbers(recipe.seed, device), _features_file(work, processes):
-        learner = _learner(recipe, rows["spoken"].to_list(), device)
-        rows, examples, ledger = _examples(rows, learner, processes, work)
+        make_learner = resolve_name(f"fairhear.training.learners.{recipe.method.learner}")
+        learner: Learner = make_learner(recipe, rows["spoken"].to_list(), device)
+        rows, examples, ledger = _training_set(rows, learner, processes, work)
         _require_cohorts(rows, recipe)
         recipe = replace(recipe, updates=_updates(recipe, examples))
         sounds = [clip.fingerprint() for clip in clips(rows)]
@@ -65,8 +84,8 @@ def run_training(
         with full_float32() if recipe.precision == "float32" else nullcontext():
             fit = loop.run(recipe.updates or 0, checkpoint, checkpoint_seconds)
     parameters = sum(weight.numel() for weight in learner.parameters() if weight.requires_grad)
-    place = processes.num_processes, processes.is_main_process
-    return Trained(learner, recipe, rows, ledger, fit, parameters, *place)
+    count, is_main = processes.num_processes, processes.is_main_process
+    return Trained(learner, recipe, rows, ledger, fit, parameters, count, is_main)
 
 
 def _device(name: str, recipe: Recipe) -> torch.device:
@@ -79,19 +98,16 @@ def _device(name: str, recipe: Recipe) -> torch.device:
 
 
 def _precision(wanted: str, device: torch.device) -> str:
+    on_cpu = device.type == "cpu"
     # Without it, a CPU has no LSTM in bfloat16, and its products are ten times as slow.
-    if (
-        wanted == "bfloat16"
-        and device.type == "cpu"
-        and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    ):
+    if wanted == "bfloat16" and on_cpu and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
         raise InputError("This processor has no bfloat16. Leave out --precision.")
     if wanted != "auto":
         return wanted
     if device.type == "cuda":
         is_fast = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        is_fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        is_fast = on_cpu and torch.cpu._is_avx512_bf16_supported()
     return "bfloat16" if is_fast else "float32"
 
 
@@ -113,30 +129,18 @@ def _features_file(work: Path, processes: Any) -> Iterator[None]:
     finally:
         with suppress(OSError):
             (work / f"features-{processes.process_index}").unlink(missing_ok=True)
-            for folder in made * processes.is_main_process:
-                folder.rmdir()
+            if processes.is_main_process:
+                for folder in made:
+                    folder.rmdir()
 
 
-def _learner(recipe: Recipe, texts: list[str], device: torch.device) -> Learner:
-    # Each is imported on demand, because transformers' models take seconds to.
-    if recipe.base:
-        from fairhear.training.learners.ctc import CtcLearner
-
-        return CtcLearner(recipe, device)
-    from fairhear.training.learners.rnnt import TransducerLearner
-
-    return TransducerLearner(recipe, texts)
-
-
-def _examples(
+def _training_set(
     rows: pl.DataFrame, learner: Learner, processes: Any, work: Path
 ) -> tuple[pl.DataFrame, TrainingSet, Ledger]:
     total = rows.height
-    targets = pl.Series([learner.spell(text) for text in rows["spoken"]], dtype=pl.List(pl.Int64))
+    targets = pl.Series([learner.tokens(text) for text in rows["spoken"]], dtype=pl.List(pl.Int64))
     unspelt = rows.filter(targets.is_null())
-    ledger = Ledger.from_entries(
-        (i, NO_SPELLING, text) for i, text in unspelt["id", "spoken"].rows()
-    )
+    ledger = Ledger(unspelt.select("id", reason=pl.lit(NO_SPELLING), detail="spoken"))
     require_most(ledger, total)
     rows = rows.with_columns(target=targets).drop_nulls("target")
 
@@ -150,17 +154,15 @@ def _examples(
         ledger += Ledger.from_entries(lost)
     rows = rows.join(ledger.rows, on="id", how="anti", maintain_order="left")
 
-    fits = [
-        learner.fits(len(f), t) for f, t in zip(features, rows["target"].to_list(), strict=True)
-    ]
-    ledger += Ledger.of(rows["id"].filter(~pl.Series(fits)), "too short for its transcript")
+    fits = pl.Series(list(map(learner.fits, features, rows["target"].to_list())))
+    ledger += Ledger.of(rows["id"].filter(~fits), "too short for its transcript")
     require_most(ledger, total)
-    rows = rows.filter(pl.Series(fits))
+    rows = rows.filter(fits)
     examples = TrainingSet(
-        [frames for frames, is_kept in zip(features, fits, strict=True) if is_kept],
+        list(compress(features, fits)),
         rows["target"].to_list(),
         rows["seconds"].to_numpy(),
-        np.array(rows["in_cohort"].cast(pl.Int64).fill_null(UNKNOWN)),
+        cohort_numbers(rows["in_cohort"]),
     )
     return rows, examples, ledger
 
@@ -169,7 +171,7 @@ def _require_cohorts(rows: pl.DataFrame, recipe: Recipe) -> None:
     if (recipe.cohort_input or recipe.dro) and rows["in_cohort"].drop_nulls().n_unique() < 2:
         raise InputError(
             f"Training needs utterances both in the cohort {recipe.cohort} and outside it. "
-            "Check --cohort, or add the missing side with fairhear rebalance."
+            "Check --cohort, or add the missing speakers with fairhear rebalance."
         )
 
 
@@ -179,4 +181,4 @@ def _updates(recipe: Recipe, examples: TrainingSet) -> int:
     per_epoch = len(examples.epoch(recipe.batch_seconds, recipe.seed, 0))
     if recipe.epochs:
         return math.ceil(recipe.epochs * per_epoch)
-    return max(FEWEST_UPDATES[recipe.kind], math.ceil(DEFAULTS[recipe.kind]["epochs"] * per_epoch))
+    return max(recipe.method.fewest_updates, recipe.method.epochs * per_epoch)

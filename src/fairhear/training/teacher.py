@@ -6,7 +6,8 @@ import polars as pl
 
 from fairhear.corpus.durations import SECONDS, first_seconds
 from fairhear.ledger import Ledger
-from fairhear.models.inference import Model, transcribe_rows
+from fairhear.models.inference import transcribe_rows
+from fairhear.models.source import Model
 from fairhear.table import has_values
 from fairhear.training.teacher_labels import silent_rows, unfit_labels
 

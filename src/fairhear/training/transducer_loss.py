@@ -28,16 +28,12 @@ def transducer_loss(
     sizes = list(zip(logit_lengths.tolist(), target_lengths.tolist(), strict=True))
     if len(sizes) != len(logits) or not all(0 < t <= times and 0 <= u < rows for t, u in sizes):
         raise ValueError(f"Each utterance needs 1 to {times} frames and 0 to {rows - 1} targets.")
-    is_real = (
-        torch.arange(rows - 1, device=logits.device) < target_lengths.to(logits.device)[:, None]
-    )
-    targets = targets.to(logits.device, torch.long)
-    if (
-        not 0 <= blank < classes
-        or (is_real & ((targets < 0) | (targets >= classes) | (targets == blank))).any()
-    ):
+    targets, lengths = targets.to(logits.device, torch.long), target_lengths.to(logits.device)
+    is_real = torch.arange(rows - 1, device=logits.device) < lengths[:, None]
+    is_wrong = (targets < 0) | (targets >= classes) | (targets == blank)
+    if not 0 <= blank < classes or (is_real & is_wrong).any():
         raise ValueError(f"The blank and the targets must differ, and lie in 0 to {classes - 1}.")
-    following = torch.nn.functional.pad(targets * is_real, (0, 1))
+    following = torch.nn.functional.pad(targets.where(is_real, 0), (0, 1))
     losses: Tensor = _Loss.apply(logits, following, sizes, blank)  # type: ignore[no-untyped-call]
     return losses
 

@@ -14,10 +14,10 @@ from tone_speech import tone_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.models.inference import Model, frames_of_rows
+from fairhear.models.inference import frames_of_rows
 from fairhear.models.recognisers import ctc
-from fairhear.models.recognisers.tuned_ctc import UpperLayers
-from fairhear.models.source import find_model
+from fairhear.models.recognisers.upper_layers import UpperLayers
+from fairhear.models.source import Model, find_model
 from fairhear.training.checkpoint import Checkpoint
 
 STABLE = {"do_stable_layer_norm": True, "feat_extract_norm": "layer"}
@@ -88,7 +88,7 @@ def test_cached_states_give_what_the_whole_model_gives(tuned, corpus, tmp_path, 
         return fairhear.transcribe(corpus, model=tuned[1], cohort=cohort).table["confidence"]
 
     with monkeypatch.context() as patch:
-        patch.delattr(ctc.CtcRecogniser, "hear")
+        patch.setattr(ctc.CtcRecogniser, "encode", None)
         from_states = [confidences(cohort) for cohort in ("age <= 8", None)]
     assert not np.allclose(*from_states, rtol=1e-5)
     monkeypatch.setenv("FAIRHEAR_CACHE", str(tmp_path))

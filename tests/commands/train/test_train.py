@@ -12,12 +12,12 @@ from tone_speech import tone_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.models.inference import Model, embed_rows, frames_of_rows
+from fairhear.models.inference import embed_rows, frames_of_rows
 from fairhear.models.mel import log_mel, stacked
-from fairhear.models.protocols import BOTTOM, UNKNOWN
 from fairhear.models.recognisers.rnnt import WORD_START
-from fairhear.models.source import find_model
+from fairhear.models.source import Model, find_model
 from fairhear.models.transducer import Transducer
+from fairhear.table import BOTTOM, UNKNOWN
 from fairhear.training.transducer_loss import transducer_loss
 
 YOUNG = "age <= 8"
@@ -150,7 +150,7 @@ def test_rows_that_cannot_be_used_are_in_the_ledger_and_silence_is_kept(corpus, 
         ({"updates": 5, "epochs": 1}, "not both"),
         ({"updates": 0}, "--updates 0"),
         ({"learning_rate": float("nan")}, "--learning-rate"),
-        ({"preset": "huge"}, "small, paper"),
+        ({"preset": "huge"}, "small or paper"),
         ({"dro": True}, "--cohort"),
         ({"trainable_layers": 1}, "--model"),
         ({"cohort": "age > 99"}, "both in the cohort"),

@@ -10,8 +10,7 @@ from tiny_models import save_model
 import fairhear
 from fairhear import InputError
 from fairhear.models.aligners.alignment import NO_PRONUNCIATION, NO_SPELLING, NOT_ALIGNED
-from fairhear.models.inference import Model
-from fairhear.models.source import find_model
+from fairhear.models.source import Model, find_model
 from fairhear.valuation.frames.extraction import FrameExtractor
 from fairhear.valuation.shapley.exact import ExactGame
 

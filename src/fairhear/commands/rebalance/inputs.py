@@ -10,8 +10,8 @@ from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.load_several import options_for_each
 from fairhear.corpus.options import Source
 from fairhear.errors import InputError
-from fairhear.models.inference import Model, transcribe_rows
-from fairhear.models.source import find_recogniser
+from fairhear.models.inference import transcribe_rows
+from fairhear.models.source import Model, find_recogniser
 from fairhear.options import FilePath
 from fairhear.scoring.options import Normalize
 from fairhear.table import has_values

@@ -24,8 +24,8 @@ from fairhear.commands.transcribe.run import transcribe
 from fairhear.commands.value.run import value
 from fairhear.corpus.durations import SECONDS, first_seconds, with_seconds
 from fairhear.errors import InputError
-from fairhear.models.inference import Model, frames_of_rows
-from fairhear.models.source import find_model
+from fairhear.models.inference import frames_of_rows
+from fairhear.models.source import Model, find_model
 from fairhear.options import fraction
 from fairhear.runtime.cache import cache_key
 from fairhear.runtime.results_folder import RESULT

@@ -69,7 +69,7 @@ class TrainOptions(OfCorpus, Normalizing, Seeded, OnDevice):
         if self.updates is not None and self.epochs is not None:
             raise InputError("Give --updates or --epochs, not both.")
         if self.dro and self.cohort is None:
-            raise InputError("--dro weights a cohort against the rest. Name it with --cohort.")
+            raise InputError("--dro weights a cohort against everyone else. Give --cohort.")
         if self.model is None and self.trainable_layers is not None:
             raise InputError(
                 "--trainable-layers is for fine-tuning. Name a CTC model with --model."

@@ -6,6 +6,8 @@ from fairhear.commands.train.result import Training
 from fairhear.errors import counted
 from fairhear.report.terminal import ledger_lines, percent, print_lines
 
+_GROUPS = {"all": "everyone", "bottom": "the cohort", "top": "everyone else"}
+
 
 def summarise(result: Training) -> None:
     print_lines(_lines(result))
@@ -37,7 +39,8 @@ def _lines(result: Training) -> Iterator[str]:
         ("Before fine-tuning", result.base_validation),
     ):
         if found:
-            yield f"{name}: {', '.join(f'{side} {percent(rate)}' for side, rate in found.items())}."
+            rates = (f"{_GROUPS[group]} {percent(rate)}" for group, rate in found.items())
+            yield f"{name}: {', '.join(rates)}."
     if settings["model"] and not result.validation:
         yield "A lower loss need not be a lower WER. Check with --validation, or with compare."
     yield from ledger_lines(result.ledger)

@@ -23,16 +23,16 @@ class Training(Result):
     losses: list[float] = field(repr=False)
     """Per second of audio, over each of up to 100 equal stretches of the run."""
     cohort_weight: float | None
-    """With `dro`, the bottom cohort's share of the loss at the end."""
-    validation: dict[str, float | None] | None
-    base_validation: dict[str, float | None] | None
-    """The same for the model that was fine-tuned."""
+    """With `dro`, the cohort's share of the loss at the end."""
     resumed_at: int | None
     processes: int
-    validation_ledger: Ledger = field(repr=False)
     out: str
     is_partial: bool
     """Of the processes that Accelerate launches, only the first has the whole result."""
+    validation: dict[str, float | None] | None = None
+    base_validation: dict[str, float | None] | None = None
+    """The same for the model that was fine-tuned."""
+    validation_ledger: Ledger = field(default_factory=Ledger, repr=False)
 
     def figures(self) -> dict[str, Any]:
         return {

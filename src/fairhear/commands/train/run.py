@@ -1,11 +1,8 @@
 """`fairhear.train`."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,18 +19,15 @@ from fairhear.corpus.overlap.leakage import refuse_test_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models import source
-from fairhear.models.inference import Model, transcribe_rows
+from fairhear.models.inference import transcribe_rows
+from fairhear.models.source import Model
 from fairhear.options import command
 from fairhear.runtime.extras import require_extra
-from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
-from fairhear.runtime.scratch import scratch_folder
+from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 from fairhear.scoring.score import score_table
 from fairhear.table import SIDES, has_values
 from fairhear.training.recipe import Recipe
 from fairhear.training.rows import trainable_rows
-
-if TYPE_CHECKING:
-    from fairhear.training.session import Trained
 
 UNFINISHED = ".unfinished"
 _FILES = (RESULT, "config.json", source.WEIGHTS, source.COHORT_WEIGHTS, source.ORIGIN)
@@ -64,22 +58,18 @@ def train(options: TrainOptions) -> Training:
     work = folder.path / UNFINISHED
     trained = run_training(rows, recipe, device, work, options.checkpoint_seconds)
     ledger += trained.ledger
+    left_out = members[0].filter(table["id"].is_in(ledger.rows["id"].implode()))
     stretches = np.array_split(trained.fit.losses, min(100, len(trained.fit.losses)))
     result = Training(
-        sides=_sides(
-            trained.rows, members[0].filter(table["id"].is_in(ledger.rows["id"].implode()))
-        ),
+        sides=_sides(trained.rows, left_out),
         updates=len(trained.fit.losses),
         parameters=trained.parameters,
         losses=[float(stretch.mean()) for stretch in stretches],
         cohort_weight=trained.fit.cohort_weight,
-        validation=None,
-        base_validation=None,
         resumed_at=trained.fit.resumed_at,
         processes=trained.processes,
         ledger=ledger,
-        validation_ledger=Ledger(),
-        notes=tuple({n: None for each in corpora for n in each.notes_beside_speakers}),
+        notes=tuple(dict.fromkeys(n for each in corpora for n in each.notes_beside_speakers)),
         settings={"corpus": list(corpora[0].names), "where": options.where}
         | trained.recipe.to_dict(),
         out=str(folder.path),
@@ -88,7 +78,7 @@ def train(options: TrainOptions) -> Training:
     if not trained.is_main:
         return result
     # The model is safe in its folder before validation can fail.
-    with _saved(trained, work) as files:
+    with trained.saved_in(work) as files:
         folder.write(files | {RESULT: as_json(result.to_dict())})
     if options.validation is not None:
         result = _validated(result, corpora[1].table, members[1], recipe, device)
@@ -109,7 +99,7 @@ def _members(table: pl.DataFrame, rule: Rule | None, device: str) -> pl.Series:
 
 
 def _sides(rows: pl.DataFrame, left_out: pl.Series) -> dict[str, dict[str, Any]]:
-    """`left_out` says of each row in the ledger whether it is in the cohort."""
+    """`left_out` says of each row left out whether it is in the cohort."""
     parts = {"all": (rows, len(left_out))}
     if has_values(rows, "in_cohort"):
         for name, side in SIDES.items():
@@ -126,23 +116,6 @@ def _sides(rows: pl.DataFrame, left_out: pl.Series) -> dict[str, dict[str, Any]]
     }
 
 
-@contextmanager
-def _saved(trained: "Trained", work: Path) -> Iterator[dict[str, Content]]:
-    """The model's files, to be moved into place. Only then does the checkpoint go."""
-    from fairhear.training.session import CHECKPOINT
-
-    work.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(work) as scratch:
-        trained.learner.save(scratch)
-        # safetensors lets only the owner read what it writes.
-        for weights in scratch.glob("*.safetensors"):
-            shutil.copymode(scratch / "config.json", weights)
-        yield {path.name: path.replace for path in sorted(scratch.iterdir())}
-    (work / CHECKPOINT).unlink(missing_ok=True)
-    with suppress(OSError):
-        work.rmdir()
-
-
 def _validated(
     result: Training, table: pl.DataFrame, members: pl.Series, recipe: Recipe, device: str
 ) -> Training:
@@ -155,14 +128,12 @@ def _validated(
 def _rates(
     model: source.ModelSource, table: pl.DataFrame, members: pl.Series, recipe: Recipe, device: str
 ) -> tuple[dict[str, float | None], Ledger]:
-    heard, ledger = transcribe_rows(table, Model(model, recipe.language, device), members)
-    heard = heard.with_columns(in_cohort=members).drop_nulls("hypothesis")
-    score = score_table(heard, normalize=recipe.normalize, language=recipe.language)
+    transcribed, ledger = transcribe_rows(table, Model(model, recipe.language, device), members)
+    transcribed = transcribed.with_columns(in_cohort=members).drop_nulls("hypothesis")
+    score = score_table(transcribed, normalize=recipe.normalize, language=recipe.language)
     parts = {"all": score.table}
     if recipe.cohort:
         parts |= {name: score.table.filter(in_cohort=SIDES[name]) for name in ("bottom", "top")}
-    rates = {
-        name: int(rows["errors"].sum()) / words if (words := int(rows["words"].sum())) else None
-        for name, rows in parts.items()
-    }
+    totals = {name: rows["errors", "words"].sum().row(0) for name, rows in parts.items()}
+    rates = {name: errors / words if words else None for name, (errors, words) in totals.items()}
     return rates, ledger + score.ledger

@@ -19,10 +19,8 @@ class Transcription(Result):
     out: str | None
 
     def figures(self) -> dict[str, Any]:
-        confidence = self.table["confidence"].mean()
-        figures = {"utterances": self.table.height, "confidence": confidence, "out": self.out}
-        if (told := self.in_cohort) is None:
-            return figures
-        return figures | {
-            "told": {name: int(told.eq_missing(s).sum()) for name, s in SIDES.items()}
-        }
+        count, confidence = self.table.height, self.table["confidence"].mean()
+        figures: dict[str, Any] = {"utterances": count, "confidence": confidence, "out": self.out}
+        if (told := self.in_cohort) is not None:
+            figures["told"] = {name: int(told.eq_missing(s).sum()) for name, s in SIDES.items()}
+        return figures

@@ -9,8 +9,7 @@ from fairhear.corpus.durations import with_seconds
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.files import AlignmentFiles
-from fairhear.models.inference import Model
-from fairhear.models.source import DEFAULT_ENCODER, ModelSource, find_model
+from fairhear.models.source import DEFAULT_ENCODER, Model, ModelSource, find_model
 from fairhear.options import listed
 from fairhear.runtime.extras import require_extra
 from fairhear.scoring.normalize import get_normalizer
@@ -53,7 +52,7 @@ def extractor_for(options: ValueOptions) -> FrameExtractor:
         raise InputError(f"The default model is English. Give --model a CTC model for {language}.")
     source = find_model(DEFAULT_ENCODER if model is None else str(model))
     layer = _settle_layer(source, layer)
-    if labels == "tokens" and source.kind != "ctc":
+    if labels == "tokens" and not source.family.has_emissions:
         raise InputError(f"Token labels need a CTC model, and {source.name} is not one.")
     encoder = Model(source, language, options.device)
     return FrameExtractor(labels, language, encoder, layer, alignments=aligned, lexicon=words)
@@ -69,7 +68,7 @@ def _feature_files(features: Features | None, step: float | None) -> FeatureFile
 
 
 def _settle_layer(source: ModelSource, layer: int | None) -> int:
-    if source.kind in ("xvector", "ge2e"):
+    if source.family.describes_speakers:
         raise InputError(f"{source.name} describes speakers, not frames. Give a speech encoder.")
     if layer is None:
         return round(2 * source.layers / 3)

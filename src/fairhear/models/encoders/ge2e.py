@@ -1,12 +1,16 @@
 """The speaker LSTM of Wan et al. (GE2E), with the weights that Resemblyzer ships."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 import torch
 from transformers.audio_utils import mel_filter_bank
 
 from fairhear.audio.signal import LEVEL_STEP, Samples, is_speech, levels
-from fairhear.models.protocols import Heard
-from fairhear.models.source import ge2e_weights
+from fairhear.models.devices import pick_device
+from fairhear.models.model_files import ge2e_weights
+from fairhear.models.protocols import Encoder, Encoding, Window
+from fairhear.models.source import Model
 
 # What the weights were trained on: linear mel power of 1.6 s pieces, at -30 dB or louder.
 _FFT, _HOP, _MELS, _UNITS = 400, 160, 40, 256
@@ -15,12 +19,13 @@ _QUIETEST_RMS = 10 ** (-30 / 20)
 _PAUSE_KEPT = 0.1
 
 
-class Ge2e:
+class Ge2e(Encoder):
     """Gives one unit vector, as a state, for each overlapping piece of speech."""
 
     rate = 16_000
 
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, model: Model) -> None:
+        device = pick_device(model.device)
         self._lstm = torch.nn.LSTM(_MELS, _UNITS, num_layers=3, batch_first=True)
         self._linear = torch.nn.Linear(_UNITS, _UNITS)
         network = torch.nn.ModuleDict({"lstm": self._lstm, "linear": self._linear})
@@ -33,16 +38,18 @@ class Ge2e:
         self._bank = torch.tensor(bank, dtype=torch.float32, device=device)
         self._window = torch.hann_window(_FFT, device=device)
 
+    def encode(self, batch: Sequence[Window]) -> Iterator[Encoding]:
+        return (Encoding([self._vectors(window.samples)]) for window in batch)
+
     @torch.inference_mode()
-    def hear(self, samples: Samples) -> Heard:
+    def _vectors(self, samples: Samples) -> torch.Tensor:
         speech = torch.from_numpy(self._prepared(samples)).to(self._bank.device)
         spectrum = torch.stft(speech, _FFT, _HOP, window=self._window, return_complex=True)
         mel = spectrum.abs().square().T @ self._bank
         spare = len(mel) - _PIECE_FRAMES
         starts = np.linspace(0, spare, 1 + round(spare / (_PIECE_FRAMES / 2))).astype(int)
         _, (hidden, _) = self._lstm(torch.stack([mel[s : s + _PIECE_FRAMES] for s in starts]))
-        vectors = torch.nn.functional.normalize(self._linear(hidden[-1]).relu())
-        return Heard([vectors])
+        return torch.nn.functional.normalize(self._linear(hidden[-1]).relu())
 
     def _prepared(self, samples: Samples) -> Samples:
         """Loud enough, without long pauses, and at least one piece long."""

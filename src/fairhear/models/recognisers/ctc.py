@@ -1,28 +1,36 @@
 """Hugging Face CTC recognisers, decoded greedily."""
 
 import json
+import threading
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForCTC, AutoTokenizer
 
-from fairhear.audio.signal import Samples
 from fairhear.errors import InputError, first_few
 from fairhear.models.backend import Frontend, load_network, load_part
-from fairhear.models.protocols import Heard
-from fairhear.models.source import ModelSource
+from fairhear.models.cohort_input import CohortInput
+from fairhear.models.encoders.pretrained import SpeechEncoder
+from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
+from fairhear.models.recognisers.upper_layers import UpperLayers
+from fairhear.models.source import COHORT_WEIGHTS, Model, ModelSource
 
 
 class CtcVocabulary:
     """A CTC model's tokens, without its weights."""
 
-    def __init__(self, source: ModelSource, language: str) -> None:
-        self.tokenizer = load_part(AutoTokenizer, source)
-        self.adapter = _choose_adapter(self.tokenizer, source, language)
+    def __init__(self, model: Model) -> None:
+        self.tokenizer = load_part(AutoTokenizer, model.source)
+        self.adapter = _choose_adapter(self.tokenizer, model.source, model.language)
         # The config's is the one that the loss used. A tokenizer may pad with another token.
-        config = load_part(AutoConfig, source)
+        config = load_part(AutoConfig, model.source)
         blanks = getattr(config, "blank_token_id", None), config.pad_token_id
         self.blank: int = next((n for n in blanks if n is not None), self.tokenizer.pad_token_id)
         special = set(self.tokenizer.all_special_tokens)
@@ -52,10 +60,9 @@ class CtcVocabulary:
         tokenizer.save_pretrained(folder)
 
 
-def load_ctc(
-    source: ModelSource, vocabulary: CtcVocabulary, device: torch.device, **options: Any
-) -> Any:
-    network = load_network(AutoModelForCTC, source, device, **options)
+def load_ctc(model: Model, vocabulary: CtcVocabulary, **options: Any) -> Any:
+    source, network = model.source, load_network(AutoModelForCTC, model, **options)
+    device = network.device
     # A language's weights would replace those that a PEFT adapter has changed.
     if vocabulary.adapter and source.is_adapted:
         raise InputError(
@@ -73,31 +80,69 @@ def load_ctc(
     return network.to(device).eval()
 
 
-class CtcRecogniser:
-    def __init__(self, source: ModelSource, device: torch.device, language: str) -> None:
-        self._vocabulary = CtcVocabulary(source, language)
-        self._frontend = Frontend(source, device)
-        self._network = load_ctc(source, self._vocabulary, device)
+class CtcRecogniser(Recogniser, Encoder):
+    def __init__(self, model: Model) -> None:
+        source = model.source
+        self._vocabulary = CtcVocabulary(model)
+        self._frontend = Frontend(model)
+        self._network = network = load_ctc(model, self._vocabulary)
         self.rate = self._frontend.rate
+        # Threads share the network, and each has a speaker of its own.
+        self._speaker = threading.local()
+        if source.frozen_from:
+            self._upper = UpperLayers(network, source.frozen_layers)
+        if source.cohort is not None:
+            self._cohort_input = _load_cohort_input(source, network)
+            first_tuned = network.base_model.encoder.layers[source.frozen_layers]
+            first_tuned.register_forward_pre_hook(self._add_cohort)
 
     @torch.inference_mode()
-    def hear(self, samples: Samples) -> Heard:
-        output = self._network(**self._frontend(samples), output_hidden_states=True)
-        return self._read(output.logits, output.hidden_states)
+    def encode(self, batch: Sequence[Window]) -> Iterator[Encoding]:
+        for window in batch:
+            self._speaker.cohort = window.cohort
+            output = self._network(**self._frontend(window.samples), output_hidden_states=True)
+            states = [layer[0] for layer in output.hidden_states]
+            yield Encoding(states, output.logits[0].log_softmax(-1))
 
-    def _read(self, logits: torch.Tensor, layers: Any) -> Heard:
-        emissions = logits[0].log_softmax(-1)
-        scores, best = (each.cpu() for each in emissions.max(dim=1))
-        return Heard(
-            states=[layer[0] for layer in layers],
-            text=self._vocabulary.decode(best.tolist()),
-            token_probabilities=scores[best != self._vocabulary.blank].exp().numpy(),
-            emissions=emissions,
-        )
+    def transcribe(self, batch: Sequence[Window]) -> Iterator[Transcript]:
+        return map(self._decode, self.encode(batch))
+
+    @torch.inference_mode()
+    def transcribe_states(self, states: NDArray[np.float32], cohort: int) -> Transcript:
+        """For a model from `fairhear train`, given what leaves its frozen layers."""
+        self._speaker.cohort = cohort
+        logits = self._upper(torch.from_numpy(states).to(self._network.device)[None])
+        return self._decode(Encoding([], logits[0].log_softmax(-1)))
+
+    def _decode(self, encoding: Encoding) -> Transcript:
+        assert encoding.emissions is not None
+        scores, best = (each.cpu() for each in encoding.emissions.max(dim=1))
+        confidences = scores[best != self._vocabulary.blank].exp().numpy()
+        return Transcript(self._vocabulary.decode(best.tolist()), confidences, encoding)
+
+    def _add_cohort(self, _: torch.nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        cohort = torch.tensor([self._speaker.cohort], device=inputs[0].device)
+        return self._cohort_input(inputs[0], cohort), *inputs[1:]
+
+
+def ctc_encoder(model: Model) -> Encoder:
+    return SpeechEncoder(model) if model.source.can_stop_early else CtcRecogniser(model)
+
+
+def _load_cohort_input(source: ModelSource, network: Any) -> CohortInput:
+    module = CohortInput(network.config.hidden_size)
+    try:
+        module.load_state_dict(load_file(Path(source.name, COHORT_WEIGHTS)))
+    except (OSError, RuntimeError, SafetensorError):
+        raise InputError(
+            f"{source.name} has no usable {COHORT_WEIGHTS}. "
+            "Give the whole folder from fairhear train."
+        ) from None
+    return module.to(network.device).eval()
 
 
 def _choose_adapter(tokenizer: Any, source: ModelSource, language: str) -> str | None:
-    """MMS models hold a vocabulary for each language, and would otherwise hear all as English."""
+    """MMS models hold a vocabulary for each language, and would otherwise take all for English."""
     if getattr(tokenizer, "target_lang", None) is None:
         return None
     code = "eng" if language == "en" else language

@@ -1,5 +1,6 @@
 """Running a trained RNN transducer: its encoder's states, and a beam search."""
 
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from heapq import nlargest
@@ -10,10 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fairhear.audio.signal import Samples
+from fairhear.models.devices import pick_device
 from fairhear.models.mel import RATE, log_mel, stacked
-from fairhear.models.protocols import UNKNOWN, Heard
-from fairhear.models.source import ModelSource
+from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
+from fairhear.models.source import Model
 from fairhear.models.transducer import BLANK, Transducer
 
 WORD_START = "\u2581"
@@ -25,39 +26,40 @@ _MARGIN = 4.0
 Units = tuple[int, ...]
 
 
-class TransducerRecogniser:
+class TransducerRecogniser(Recogniser, Encoder):
     rate = RATE
 
-    def __init__(self, source: ModelSource, device: torch.device) -> None:
-        self._network = Transducer.load(Path(source.name))
+    def __init__(self, model: Model) -> None:
+        self._device = device = pick_device(model.device)
+        self._network = network = Transducer.load(Path(model.source.name))
         # The search takes a few tiny steps for each frame, and a GPU would be waited for at each.
-        self._encoder = (
-            self._network if device.type == "cpu" else deepcopy(self._network).to(device)
-        )
-        self._device = device
+        self._encoder = network if device.type == "cpu" else deepcopy(network).to(device)
 
     @torch.inference_mode()
-    def hear(self, samples: Samples, cohort: int = UNKNOWN) -> Heard:
+    def encode(self, batch: Sequence[Window]) -> Iterator[Encoding]:
+        for samples, cohort in batch:
+            features = torch.from_numpy(stacked(log_mel(samples))).to(self._device)
+            lengths, cohorts = torch.tensor([[len(features)], [cohort]], device=self._device)
+            states = [layer[0] for layer in self._encoder.encode(features[None], lengths, cohorts)]
+            # Pooled layers are repeated, so that every layer has a state for each 30 ms.
+            pooled = torch.arange(len(features), device=self._device) // self._network.shape.pooling
+            yield Encoding([each if len(each) == len(pooled) else each[pooled] for each in states])
+
+    @torch.inference_mode()
+    def transcribe(self, batch: Sequence[Window]) -> Iterator[Transcript]:
         network = self._network
-        features = torch.from_numpy(stacked(log_mel(samples))).to(self._device)
-        length, side = torch.tensor([[len(features)], [cohort]], device=self._device)
-        states = [layer[0] for layer in self._encoder.encode(features[None], length, side)]
-        units, probabilities = decode(network, states[-1].cpu())
-        text = "".join(network.units[unit - 1] for unit in units).replace(WORD_START, " ")
-        # Pooled layers are repeated, so that every layer has a state for each 30 ms.
-        pooled = torch.arange(len(features), device=self._device) // network.shape.pooling
-        return Heard(
-            [layer if len(layer) == len(features) else layer[pooled] for layer in states],
-            " ".join(text.split()),
-            np.array(probabilities, np.float32),
-        )
+        for encoding in self.encode(batch):
+            last = encoding.states[-1][:: network.shape.pooling].cpu().contiguous()
+            units, confidences = decode(network, last)
+            text = "".join(network.units[unit - 1] for unit in units).replace(WORD_START, " ")
+            yield Transcript(" ".join(text.split()), np.array(confidences, np.float32), encoding)
 
 
 @dataclass(frozen=True)
 class _Path:
     score: float
     """The log probability of its units, summed over the alignments that the beam has kept."""
-    sure: tuple[float, ...]
+    confidences: tuple[float, ...]
 
 
 def decode(
@@ -82,7 +84,7 @@ def decode(
                 break
         paths = dict(nlargest(beam, paths.items(), key=lambda entry: entry[1].score))
     units, best = next(iter(paths.items()))
-    return units, best.sure
+    return units, best.confidences
 
 
 def _advance(
@@ -98,13 +100,13 @@ def _advance(
     for (units, path), score in zip(before, scores[:, BLANK], strict=True):
         other = done.get(units, _Path(-np.inf, ()))
         likelier = path if score > other.score else other
-        done[units] = _Path(np.logaddexp(score, other.score), likelier.sure)
+        done[units] = _Path(np.logaddexp(score, other.score), likelier.confidences)
     scores[:, BLANK] = -np.inf
     rows, emitted = np.nonzero(scores > max(path.score for path in done.values()) - margin)
     longer = {}
     for place in np.argsort(-scores[rows, emitted], kind="stable")[:beam]:
         row, unit = rows[place], int(emitted[place])
         units, path = before[row]
-        sure = np.exp(scores[row, unit] - np.logaddexp.reduce(scores[row]))
-        longer[*units, unit] = _Path(scores[row, unit], (*path.sure, sure))
+        confidence = np.exp(scores[row, unit] - np.logaddexp.reduce(scores[row]))
+        longer[*units, unit] = _Path(scores[row, unit], (*path.confidences, confidence))
     return longer

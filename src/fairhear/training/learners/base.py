@@ -1,8 +1,8 @@
 """What the training loop needs of a kind of model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 from numpy.random import Generator
@@ -12,8 +12,7 @@ from fairhear.ledger import Ledger
 from fairhear.models.mel import Features
 
 
-@dataclass
-class Batch:
+class Batch(NamedTuple):
     """Padded with zeros. `features` is batch by time by dimensions."""
 
     features: Tensor
@@ -24,17 +23,17 @@ class Batch:
 
 
 class Learner(nn.Module):
-    """Calling it on a batch gives each utterance's loss."""
+    """Made from a recipe, the transcripts and a device. A call gives each row's loss."""
 
     def features_of(self, table: pl.DataFrame) -> tuple[Iterator[Features], Ledger]:
         """Those of the rows that are not in the ledger, in order."""
         raise NotImplementedError
 
-    def spell(self, text: str) -> list[int] | None:
+    def tokens(self, text: str) -> list[int] | None:
         """None if the model has no tokens for it."""
         raise NotImplementedError
 
-    def fits(self, frames: int, target: list[int]) -> bool:
+    def fits(self, features: Features, target: list[int]) -> bool:
         return True
 
     def takes_orthogonal_steps(self, weight: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,7 @@ import torch
 from numpy.random import Generator
 from safetensors.torch import save_file
 from torch import Tensor, nn
+from torch.nn.functional import ctc_loss
 from transformers import AutoConfig, AutoFeatureExtractor
 
 from fairhear.errors import InputError
@@ -18,10 +20,12 @@ from fairhear.ledger import Ledger
 from fairhear.models import source as files
 from fairhear.models.backend import load_part, running_models
 from fairhear.models.cohort_input import CohortInput
-from fairhear.models.inference import Model, frames_of_rows
+from fairhear.models.inference import frames_of_rows
 from fairhear.models.mel import Features
+from fairhear.models.model_files import digests
 from fairhear.models.recognisers.ctc import CtcVocabulary, load_ctc
-from fairhear.models.recognisers.tuned_ctc import ARCHITECTURES, UpperLayers
+from fairhear.models.recognisers.upper_layers import ARCHITECTURES, UpperLayers
+from fairhear.models.source import Model
 from fairhear.training.learners.augment import mask_spans
 from fairhear.training.learners.base import Batch, Learner
 from fairhear.training.recipe import Recipe
@@ -30,7 +34,7 @@ _WIDEST_MASK = 3
 
 
 class CtcLearner(Learner):
-    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+    def __init__(self, recipe: Recipe, texts: list[str], device: torch.device) -> None:
         super().__init__()
         assert recipe.base and recipe.trainable_layers
         self._recipe, self._base = recipe, Model(recipe.base, recipe.language, str(device))
@@ -45,8 +49,8 @@ class CtcLearner(Learner):
             # Dropout inside attention and between the wide layers costs a CPU too much.
             config.update({"layerdrop": 0, "attention_dropout": 0.0, "activation_dropout": 0.0})
             config.update({"hidden_dropout": recipe.dropout})
-            self._vocabulary = CtcVocabulary(recipe.base, recipe.language)
-            network = load_ctc(recipe.base, self._vocabulary, torch.device("cpu"), config=config)
+            self._vocabulary = CtcVocabulary(self._base)
+            network = load_ctc(replace(self._base, device="cpu"), self._vocabulary, config=config)
         # In a tuple, so that the frozen layers stay off the device and out of checkpoints.
         self._whole = (network.requires_grad_(False),)
         self.upper = UpperLayers(network, self._frozen)
@@ -66,11 +70,11 @@ class CtcLearner(Learner):
         entries, ledger = frames_of_rows(table, self._base, self._frozen)
         return (entry["states"] for entry in entries), ledger
 
-    def spell(self, text: str) -> list[int] | None:
+    def tokens(self, text: str) -> list[int] | None:
         return self._vocabulary.encode(text)
 
-    def fits(self, frames: int, target: list[int]) -> bool:
-        return len(target) + sum(a == b for a, b in pairwise(target)) <= frames
+    def fits(self, features: Features, target: list[int]) -> bool:
+        return len(target) + sum(a == b for a, b in pairwise(target)) <= len(features)
 
     def augmented(self, features: Features, random: Generator) -> Features:
         states = features.copy()
@@ -78,13 +82,12 @@ class CtcLearner(Learner):
         return states
 
     def forward(self, batch: Batch) -> Tensor:
-        states = batch.features
+        states, lengths, targets, target_lengths, cohorts = batch
         if self.cohort_input:
-            states = self.cohort_input(states, batch.cohorts)
-        present = torch.arange(states.shape[1], device=states.device) < batch.lengths[:, None]
+            states = self.cohort_input(states, cohorts)
+        present = torch.arange(states.shape[1], device=states.device) < lengths[:, None]
         scores = self.upper(states, present).float().log_softmax(-1).transpose(0, 1)
-        sizes = batch.targets, batch.lengths, batch.target_lengths
-        return nn.functional.ctc_loss(scores, *sizes, self._vocabulary.blank, "none")
+        return ctc_loss(scores, targets, lengths, target_lengths, self._vocabulary.blank, "none")
 
     def save(self, folder: Path) -> None:
         """A folder that transformers loads too, as the model for an unknown cohort."""
@@ -105,5 +108,5 @@ class CtcLearner(Learner):
             save_file(self.cohort_input.state_dict(), folder / files.COHORT_WEIGHTS)
         if not base.has_adapters and not base.is_adapted:
             deciding = (files.WEIGHTS, "config.json", "preprocessor_config.json")
-            origin = base.to_dict() | {"files": files.digests([folder / f for f in deciding])}
+            origin = base.to_dict() | {"files": digests([folder / f for f in deciding])}
             (folder / files.ORIGIN).write_text(json.dumps(origin, indent=2) + "\n")

@@ -7,7 +7,8 @@ import polars as pl
 import torch
 from numpy.random import Generator
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn.functional import ctc_loss, pad
 
 from fairhear.ledger import Ledger
 from fairhear.models.mel import Features, mels_of_rows, stacked
@@ -18,13 +19,13 @@ from fairhear.training.learners.base import Batch, Learner
 from fairhear.training.recipe import Recipe
 from fairhear.training.transducer_loss import transducer_loss
 
-# A CTC loss on the encoder makes it learn to listen before the decoder learns to guess.
+# A CTC loss on the encoder makes it learn the sounds before the decoder learns to guess.
 _CTC_WEIGHT = 0.5
 _WIDEST_TIME_MASK, _WIDEST_MEL_MASK = 10, 10
 
 
 class TransducerLearner(Learner):
-    def __init__(self, recipe: Recipe, texts: list[str]) -> None:
+    def __init__(self, recipe: Recipe, texts: list[str], device: torch.device) -> None:
         super().__init__()
         assert recipe.preset and recipe.units
         self._recipe, self._pieces = recipe, _word_pieces(texts, recipe.units)
@@ -37,7 +38,7 @@ class TransducerLearner(Learner):
     def features_of(self, table: pl.DataFrame) -> tuple[Iterator[Features], Ledger]:
         return mels_of_rows(table)
 
-    def spell(self, text: str) -> list[int]:
+    def tokens(self, text: str) -> list[int]:
         return [self._numbers[unit] for unit in self._pieces.encode(text).tokens]
 
     def takes_orthogonal_steps(self, weight: str) -> bool:
@@ -54,13 +55,13 @@ class TransducerLearner(Learner):
         network = self.network
         encoded = network.encode(batch.features, batch.lengths, batch.cohorts)[-1]
         lengths = network.encoded_lengths(batch.lengths)
-        predicted, _ = network.predict(nn.functional.pad(batch.targets, (1, 0), value=BLANK))
+        predicted, _ = network.predict(pad(batch.targets, (1, 0), value=BLANK))
         logits = network.joint(network.from_encoder(encoded)[:, :, None], predicted[:, None])
         scores = network.ctc_head(encoded).float().log_softmax(-1).transpose(0, 1)
-        sizes = batch.targets, lengths, batch.target_lengths
-        ctc = nn.functional.ctc_loss(scores, *sizes, BLANK, "none", zero_infinity=True)
+        targets, counts = batch.targets, batch.target_lengths
+        ctc = ctc_loss(scores, targets, lengths, counts, BLANK, "none", zero_infinity=True)
         with torch.autocast(logits.device.type, enabled=False):
-            return transducer_loss(logits, *sizes, BLANK) + _CTC_WEIGHT * ctc
+            return transducer_loss(logits, targets, lengths, counts, BLANK) + _CTC_WEIGHT * ctc
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)

@@ -24,7 +24,8 @@ from fairhear.models.aligners.alignment import (
 from fairhear.models.aligners.ctc import CtcAligner, CtcAlignment
 from fairhear.models.aligners.files import AlignmentFiles
 from fairhear.models.aligners.phones import Lexicon, align_rows
-from fairhear.models.inference import Model, frames_of_rows
+from fairhear.models.inference import frames_of_rows
+from fairhear.models.source import Model
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.progress import progress
 from fairhear.scoring.normalize import normalize_texts
@@ -65,7 +66,8 @@ class FrameExtractor:
         rows = table["id"].is_in(usable["id"].implode()).arg_true()
         texts = normalize_texts(usable["text"], "default", self.language).to_list()
         given = self._alignments(usable, texts)
-        spell = CtcAligner(self.model) if self.model and self.model.source.kind == "ctc" else None
+        model = self.model
+        spell = CtcAligner(model) if model and model.source.family.has_emissions else None
 
         builder = _Builder(table, self, file)
         # A model's pass shows a bar of its own as its frames are read back.

@@ -36,7 +36,7 @@ class DeviceKernel:
 
     def __init__(self, space: Space, groups: Pair, device: str) -> None:
         # Here, because looking for a GPU must not need transformers.
-        from fairhear.models.backend import pick_device
+        from fairhear.models.devices import pick_device
 
         train, scaling = space.train, space.scaling
         self._device = pick_device(device)

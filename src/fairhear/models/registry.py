@@ -1,0 +1,83 @@
+"""The families of models that fairhear runs, and what each can do."""
+
+import re
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+RNNT = "fairhear-rnnt"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """Code is given as `module:name`, so that torch is not imported until a model runs."""
+
+    model_type: str = ".*"
+    architecture: str = ".*"
+    """Patterns for the config.json of its models."""
+    names: str | None = None
+    revision_of: str = ""
+    """Without a config.json: a pattern for their names, and a function from name to revision."""
+    recogniser: str = ""
+    encoder: str = ""
+    """Each makes, from a `Model`, what `protocols` describes. Empty if the family cannot."""
+    has_emissions: bool = False
+    """Its encodings have a CTC model's, against which a transcript can be aligned."""
+    describes_speakers: bool = False
+    """Its states are unit vectors for a voice, and not frames."""
+    takes_language: bool = False
+    own_language: str = ""
+    """A function that finds the language that a model's files ask for."""
+    uses_torch: bool = True
+
+
+# The first that matches a model is its family.
+FAMILIES = {
+    "ge2e": Family(
+        names="ge2e",
+        revision_of="model_files:ge2e_revision",
+        encoder="encoders.ge2e:Ge2e",
+        describes_speakers=True,
+    ),
+    "whisper": Family(
+        model_type="whisper",
+        recogniser="recognisers.whisper:WhisperRecogniser",
+        encoder="recognisers.whisper:WhisperEncoder",
+        takes_language=True,
+        own_language="recognisers.whisper_language:own_language",
+    ),
+    "rnnt": Family(
+        model_type=RNNT,
+        recogniser="recognisers.rnnt:TransducerRecogniser",
+        encoder="recognisers.rnnt:TransducerRecogniser",
+    ),
+    "ctc": Family(
+        architecture=".*ForCTC",
+        recogniser="recognisers.ctc:CtcRecogniser",
+        encoder="recognisers.ctc:ctc_encoder",
+        has_emissions=True,
+    ),
+    "xvector": Family(
+        architecture=".*ForXVector", encoder="encoders.pretrained:XVector", describes_speakers=True
+    ),
+    "encoder": Family(encoder="encoders.pretrained:SpeechEncoder"),
+}
+
+
+def family_of_name(name: str) -> str | None:
+    named = (key for key, each in FAMILIES.items() if each.names and re.fullmatch(each.names, name))
+    return next(named, None)
+
+
+def family_of_config(config: dict[str, Any]) -> str:
+    return next(
+        key
+        for key, each in FAMILIES.items()
+        if not each.names
+        and re.fullmatch(each.model_type, str(config.get("model_type")))
+        and re.fullmatch(each.architecture, (config.get("architectures") or [""])[0])
+    )
+
+
+def imported(code: str) -> Any:
+    return resolve_name(f"fairhear.models.{code}")
