@@ -60,7 +60,7 @@ def shared_speakers(corpora: list[Corpus]) -> tuple[str, ...]:
 
 
 def speaker_notes(corpora: list[Corpus]) -> list[Note]:
-    notes = [note for each in corpora for note in each.notes_beside_speakers]
+    notes = []
     if not all(each.has_speakers for each in corpora):
         text = (
             "Without speakers, a frame's neighbours may come from the same person, "

@@ -62,14 +62,11 @@ class Pipeline:
             missing = np.full(train.table.height - 1 - train.points.row[-1], np.nan)
             values = {name: np.r_[each, missing] for name, each in by_player.items()}
 
+        value = values.pop("value")
         predicted = classify_frames(train.points, train.step, options.seed)
-        table = train.table.select("id", "speaker").with_columns(
-            value=values.pop("value"), mean_value=mean_value
-        )
-        table = table.hstack(
-            suspicions(train, self.valuation.values, predicted, self._labels.get(SILENCE))
-        )
-        table = table.with_columns(priority=priority, **values)
+        suspects = suspicions(train, self.valuation.values, predicted, self._labels.get(SILENCE))
+        table = train.table.select("id", "speaker", value=value, mean_value=mean_value)
+        table = table.hstack(suspects).with_columns(priority=priority, **values)
         if options.for_cohort is not None:
             table = table.with_columns(in_cohort=train.table[IN_COHORT])
         table = table.with_columns(

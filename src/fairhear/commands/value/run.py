@@ -50,7 +50,9 @@ def value(options: ValueOptions) -> Values:
     if options.out is not None:
         folder = ResultsFolder.claim(options.out, "value", _FILES, inputs)
 
-    tables, notes, unfit = [each.table for each in corpora], speaker_notes(corpora), Ledger()
+    tables, unfit = [each.table for each in corpora], Ledger()
+    notes = [note for each in corpora for note in each.notes_beside_speakers]
+    notes += speaker_notes(corpora)
     with on_cluster(options.scheduler), working_folder() as scratch:
         cohorts = named_cohorts(tables[0], listed(options.by), [], device)
         if rule:

@@ -180,16 +180,16 @@ class _Builder:
         states = np.memmap(self._file, np.float32, "r", shape=(len(row), self._width))
         seconds, ctc_loss, ctc_unsure = self._figures
         return Frames(
-            self._table,
-            Points(states, labels, speakers[row], row),
-            times,
-            self._step,
-            seconds,
-            ctc_loss,
-            ctc_unsure,
-            Regrets(*map(np.concatenate, zip(*self._regrets, strict=True))),
-            pl.DataFrame(self._words, _WORDS, orient="row"),
-            ledger,
+            table=self._table,
+            points=Points(states, labels, speakers[row], row),
+            times=times,
+            step=self._step,
+            seconds=seconds,
+            ctc_loss=ctc_loss,
+            ctc_unsure=ctc_unsure,
+            regrets=Regrets(*map(np.concatenate, zip(*self._regrets, strict=True))),
+            words=pl.DataFrame(self._words, _WORDS, orient="row"),
+            ledger=ledger,
         )
 
 

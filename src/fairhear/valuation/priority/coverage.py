@@ -87,18 +87,25 @@ def _greedy(
 ) -> NDArray[np.int64]:
     right, cast = np.zeros(len(weights)), np.full(len(weights), _DOUBT)
     order, taken = np.empty(len(costs), np.int64), np.zeros(len(costs), np.bool_)
+
+    def gain(item: int) -> float:
+        """The fall in the weighted sum of each query's squared share of wrong votes, by cost."""
+        fall = 0.0
+        for entry in range(votes.starts[item], votes.starts[item + 1]):
+            query = votes.queries[entry]
+            before = 1 - right[query] / cast[query]
+            after = 1 - (right[query] + votes.right[entry]) / (cast[query] + votes.cast[entry])
+            fall += weights[query] * (before * before - after * after)
+        return float((fall + bonus[item]) / costs[item])
+
     count = 0
     while count < len(costs):
-        queue = [
-            (-(_gain(votes, item, right, cast, weights) + bonus[item]) / costs[item], item)
-            for item in range(len(costs))
-            if not taken[item]
-        ]
+        queue = [(-gain(item), item) for item in range(len(costs)) if not taken[item]]
         heapq.heapify(queue)
         stop = min(count + len(costs) // _REFRESHES + 1, len(costs))
         while count < stop:
             item = heapq.heappop(queue)[1]
-            loss = -(_gain(votes, item, right, cast, weights) + bonus[item]) / costs[item]
+            loss = -gain(item)
             if queue and loss > queue[0][0]:
                 heapq.heappush(queue, (loss, item))
                 continue
@@ -108,21 +115,3 @@ def _greedy(
                 right[votes.queries[entry]] += votes.right[entry]
                 cast[votes.queries[entry]] += votes.cast[entry]
     return order
-
-
-@njit(cache=True, nogil=True)
-def _gain(
-    votes: Votes,
-    item: int,
-    right: NDArray[np.float64],
-    cast: NDArray[np.float64],
-    weights: NDArray[np.float64],
-) -> float:
-    """The fall in the weighted sum of each query's squared share of wrong votes."""
-    gain = 0.0
-    for entry in range(votes.starts[item], votes.starts[item + 1]):
-        query = votes.queries[entry]
-        before = 1 - right[query] / cast[query]
-        after = 1 - (right[query] + votes.right[entry]) / (cast[query] + votes.cast[entry])
-        gain += weights[query] * (before * before - after * after)
-    return gain

@@ -82,15 +82,17 @@ def _search(
             asked = _Rows(queries[block].astype(np.float64, "C"), norms, groups[1][block])
             asked.vectors[:] *= scaling.exact
             release(queries[block])
-            slack, heaps = scaling.slack(norms), (rows[block], distances[block])
+            slack, heaps, keys = scaling.slack(norms), rows[block], distances[block]
             for offset in range(0, len(centred), _TILE_ROWS):
                 tile = slice(offset, offset + _TILE_ROWS)
                 products = buffer[: len(left) * len(centred[tile])].reshape(len(left), -1)
                 np.matmul(left, centred[tile].T, out=products)
                 offered = _Rows(*(column[tile] for column in known))
-                _offer(products, first + offset, offered, asked, slack, scales, *heaps)
+                _offer(products, first + offset, offered, asked, slack, scales, heaps, keys)
             if first + len(centred) == len(train):
-                _sort_heaps(*heaps)
+                order = np.lexsort((heaps, keys))
+                heaps[:] = np.take_along_axis(heaps, order, 1)
+                keys.sort()
 
     with single_threaded():
         for first, stretch in stretches(train):
@@ -129,16 +131,14 @@ def _offer(
             if norms[row] - two * line[row] <= limit:
                 distance = squared_distance(vectors[row], scale, vector, squares)
                 if distance < keys[0]:
-                    _sink(heap, keys, len(heap), first + row, distance)
+                    _sink(heap, keys, first + row, distance)
                     limit = np.float32(keys[0] / units * (1 + error) + margin)
 
 
 @njit(cache=True, nogil=True)
-def _sink(
-    rows: NDArray[np.intp], keys: NDArray[np.float64], size: int, row: int, key: float
-) -> None:
-    """Replace the top of a heap of `size` entries."""
-    place, child = 0, 1
+def _sink(rows: NDArray[np.intp], keys: NDArray[np.float64], row: int, key: float) -> None:
+    """Replace the top of a heap."""
+    place, child, size = 0, 1, len(rows)
     while child < size:
         other = min(child + 1, size - 1)
         child += (keys[other] > keys[child]) | (
@@ -149,13 +149,3 @@ def _sink(
         rows[place], keys[place] = rows[child], keys[child]
         place, child = child, 2 * child + 1
     rows[place], keys[place] = row, key
-
-
-@njit(cache=True, nogil=True)
-def _sort_heaps(rows: NDArray[np.intp], distances: NDArray[np.float64]) -> None:
-    for query in range(len(rows)):
-        heap, keys = rows[query], distances[query]
-        for last in range(len(heap) - 1, 0, -1):
-            row, key = heap[last], keys[last]
-            heap[last], keys[last] = heap[0], keys[0]
-            _sink(heap, keys, last, row, key)
