@@ -14,13 +14,14 @@ from fairhear.report.terminal import plain_console
 
 # The command line, with the function behind `cache` replaced.
 PROGRAM = """
-import contextlib, signal, sys, types, fairhear
+import contextlib, signal, sys
 from fairhear.cli import main
-real = fairhear.cache
+from fairhear.commands.cache import run
+real = run.cache
 def cache(**options):
     {}
     return real(**options)
-fairhear.cache = cache
+run.cache = cache
 main()
 """
 

@@ -123,6 +123,7 @@ def test_none_leaves_the_cluster_active_and_a_given_client_stays_open(client):
     assert (has_cluster(), client.status) == (False, "running")
 
 
+@pytest.mark.slow
 def test_an_audit_equals_the_local_one(cluster, table, model, empty_cache, monkeypatch):
     local = fairhear.audit(table, model=model)
     empty_cache()
@@ -133,6 +134,7 @@ def test_an_audit_equals_the_local_one(cluster, table, model, empty_cache, monke
     assert fairhear.audit(table, model=model).to_dict() == local.to_dict()  # All from the cache.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["exact", "fast"])
 def test_shapley_values_equal_the_local_ones(cluster, client, empty_cache, monkeypatch, mode):
     random = np.random.default_rng(0)
@@ -149,6 +151,7 @@ def test_shapley_values_equal_the_local_ones(cluster, client, empty_cache, monke
     np.testing.assert_array_equal(remote.predictions, local.predictions)
 
 
+@pytest.mark.slow
 def test_value_equals_the_local_one(client, table, model, empty_cache):
     local = fairhear.value(table.head(10), model=model)
     empty_cache()
@@ -157,6 +160,7 @@ def test_value_equals_the_local_one(client, table, model, empty_cache):
     assert remote.to_dict() == local.to_dict()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_changes_nothing(client, table, model, empty_cache, monkeypatch):
     recogniser = Model(find_recogniser(model))
     local, _ = transcribe_rows(table, recogniser)
@@ -229,7 +233,7 @@ def test_another_version_is_refused(client, monkeypatch):
         with pytest.raises(InputError, match="has no fairhear"), on_cluster(client):
             pass
     # As for a worker that joins after that check.
-    monkeypatch.setattr(fairhear, "__version__", "0.0.1")
+    monkeypatch.setattr(dispatch, "VERSION", "0.0.1")
     with on_cluster(client), pytest.raises(ClusterError, match=r"this machine has 0\.0\.1"):
         list(spread(lambda: nullcontext(abs), [1]))
 
