@@ -15,7 +15,8 @@ import fairhear
 from fairhear import InputError
 from fairhear.audio import clips as audio
 from fairhear.audio import errors as audio_errors
-from fairhear.audio.clips import AudioError, Clip, clips
+from fairhear.audio.clips import Clip, clips
+from fairhear.audio.errors import AudioError
 from fairhear.runtime import limits
 from fairhear.table import COMMAND
 

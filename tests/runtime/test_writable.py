@@ -20,8 +20,8 @@ print(recursion.__file__)
 """
 USE_CACHES = """
 import matplotlib
-from fairhear.runtime.cache import cache_folder, cache_key, remembered
-remembered(cache_key("a"), lambda: {"a": np.ones(1)})
+from fairhear.runtime.cache import cache_folder, cache_key, cached_entry
+cached_entry(cache_key("a"), lambda: {"a": np.ones(1)})
 print(cache_folder(), matplotlib.get_cachedir(), sep="\\n")
 """
 NO_TEMPORARY_FOLDER = "import tempfile; tempfile.tempdir = '/dev/null'\n"

@@ -73,7 +73,8 @@ def _syllables(level: NDArray[np.float64], floor: float) -> NDArray[np.float64]:
     smooth = np.convolve(np.pad(level, 3, mode="edge"), np.hanning(7) / 3, "valid")
     peaks, _ = find_peaks(smooth, height=floor, prominence=_SYLLABLE_DIP_DB, distance=8)
     # A vowel's top is flat and ripples, so its time is taken midway between its flanks.
-    dips = np.full(len(peaks), _SYLLABLE_DIP_DB), 0 * peaks, 0 * peaks + len(smooth) - 1
+    bases = np.zeros_like(peaks), np.full_like(peaks, len(smooth) - 1)
+    dips = (np.full(len(peaks), _SYLLABLE_DIP_DB), *bases)
     *_, left, right = peak_widths(smooth, peaks, rel_height=1, prominence_data=dips)
     return np.unique((left + right) / 2)
 

@@ -27,8 +27,6 @@ from fairhear.runtime import limits
 from fairhear.runtime.progress import progress
 from fairhear.table import AUDIO_BYTES, COMMAND, NEEDS_LHOTSE, column_or_null, has_values
 
-__all__ = ["AudioError", "Clip", "Header", "clips"]
-
 # Above what rounding to whole seconds and the padding of lossy codecs can explain.
 _TOLERANCE_SECONDS = 1.0
 # In a fingerprint, in place of the channel. A new way of mixing needs a new name.

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 import numpy as np
 
@@ -20,68 +20,18 @@ _CONTAINERS = "mp3,mov,aac,ogg,matroska,wav,w64,flac,nistsphere,aiff,au,caf,asf,
 _UNKNOWN_LENGTH = 0x7FFF0000
 
 
-class Sound(Protocol):
-    rate: int
-    channels: int
-    frames: int | None
-    """As the header has it, if it does."""
-
-    def count_frames(self) -> int:
-        """The length of a file whose header does not tell."""
-
-    def blocks(self, start: int) -> Iterator[Samples]:
-        """Frames by channels, from frame `start` to the end."""
-
-
-@contextmanager
-def open_sound(file: IO[bytes], name: str) -> Iterator[Sound]:
-    # The decoders are imported on first use, so that work on text does not wait for them.
-    import soundfile
-
-    with ExitStack() as stack:
-        magic, size = file.read(8), file.seek(0, io.SEEK_END)
-        file.seek(0)
-        # libsndfile guesses the length of some MP3 files, and stops reading there.
-        is_mp3 = magic.startswith((b"ID3", b"\xff"))
-        try:
-            opened = None if is_mp3 else stack.enter_context(soundfile.SoundFile(file))
-        except soundfile.SoundFileError:
-            opened = None
-        is_wav = magic.startswith(b"RIFF")
-        # libsndfile believes a stated length of 0, and reads a cut-off file without complaint.
-        if opened is not None and opened.frames < 2**62 and (opened.frames or not is_wav):
-            stated = int.from_bytes(magic[4:], "little")
-            if is_wav and size + 0.1 * opened.samplerate < stated < _UNKNOWN_LENGTH:
-                raise AudioError(CORRUPT, f"{name} is cut off: {size} of {stated} bytes")
-            try:
-                yield _Libsndfile(opened)
-            except soundfile.SoundFileError as error:
-                raise AudioError(CORRUPT, f"{name} is damaged: {error}") from None
-            return
-
-        import av
-
-        file.seek(0)
-        try:
-            container = av.open(
-                file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-            )
-            yield _Ffmpeg(stack.enter_context(container), name)
-        except av.FFmpegError as error:
-            raise AudioError(CORRUPT, f"{name} is damaged or not audio: {error.strerror}") from None
-
-
 class _Libsndfile:
     def __init__(self, file: Any) -> None:
         self._file = file
         self.rate: int = file.samplerate
         self.channels: int = file.channels
-        self.frames: int | None = file.frames
+        self.frames: int = file.frames
 
     def count_frames(self) -> int:
-        return int(self._file.frames)
+        return self.frames
 
     def blocks(self, start: int) -> Iterator[Samples]:
+        """Frames by channels, from frame `start` to the end."""
         if start >= self._file.frames:
             return
         if start and self._file.seekable():
@@ -112,6 +62,7 @@ class _Ffmpeg:
         self.frames = self._as_frames(stream.duration) if stream.duration and not guessed else None
 
     def count_frames(self) -> int:
+        """The length of a file whose header does not tell."""
         packets = self._container.demux(self._stream)
         return self._as_frames(sum(packet.duration or 0 for packet in packets))
 
@@ -164,3 +115,44 @@ class _Ffmpeg:
             for block in converted:
                 samples = np.asarray(block.to_ndarray(), np.float32)
                 yield frame.time or 0.0, samples.reshape(block.samples, -1)
+
+
+Sound = _Libsndfile | _Ffmpeg
+
+
+@contextmanager
+def open_sound(file: IO[bytes], name: str) -> Iterator[Sound]:
+    # The decoders are imported on first use, so that work on text does not wait for them.
+    import soundfile
+
+    with ExitStack() as stack:
+        magic, size = file.read(8), file.seek(0, io.SEEK_END)
+        file.seek(0)
+        # libsndfile guesses the length of some MP3 files, and stops reading there.
+        is_mp3 = magic.startswith((b"ID3", b"\xff"))
+        try:
+            opened = None if is_mp3 else stack.enter_context(soundfile.SoundFile(file))
+        except soundfile.SoundFileError:
+            opened = None
+        is_wav = magic.startswith(b"RIFF")
+        # libsndfile believes a stated length of 0, and reads a cut-off file without complaint.
+        if opened is not None and opened.frames < 2**62 and (opened.frames or not is_wav):
+            stated = int.from_bytes(magic[4:], "little")
+            if is_wav and size + 0.1 * opened.samplerate < stated < _UNKNOWN_LENGTH:
+                raise AudioError(CORRUPT, f"{name} is cut off: {size} of {stated} bytes")
+            try:
+                yield _Libsndfile(opened)
+            except soundfile.SoundFileError as error:
+                raise AudioError(CORRUPT, f"{name} is damaged: {error}") from None
+            return
+
+        import av
+
+        file.seek(0)
+        try:
+            container = av.open(
+                file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
+            )
+            yield _Ffmpeg(stack.enter_context(container), name)
+        except av.FFmpegError as error:
+            raise AudioError(CORRUPT, f"{name} is damaged or not audio: {error.strerror}") from None

@@ -5,7 +5,7 @@ import io
 import polars as pl
 import soundfile
 
-from fairhear.audio.clips import AudioError, clips
+from fairhear.audio.clips import clips
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
 
@@ -17,7 +17,7 @@ def samples_of(row: pl.DataFrame) -> Samples | None:
     """None without readable audio: the rest of an example is still worth showing."""
     try:
         return clips(row)[0].load(RATE)
-    except (InputError, AudioError):
+    except InputError:
         return None
 
 

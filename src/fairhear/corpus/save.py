@@ -1,4 +1,4 @@
-"""Writing a corpus safely, and the result."""
+"""Saving a corpus: all or nothing, and never over something that matters."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.corpus.formats.writer import check_replaceable, format_for, write_corpus
+from fairhear.corpus.formats.writer import RECEIPT, files_in, format_for, write_corpus
+from fairhear.errors import InputError
 from fairhear.options import FilePath
 from fairhear.result import Result
 from fairhear.runtime.files import atomic_path
-from fairhear.table import has_speakers
+from fairhear.runtime.receipts import Receipt
+from fairhear.table import has_speakers, has_values
 
 
 @dataclass(frozen=True)
@@ -45,3 +47,27 @@ def save_corpus(
     kept = table.join(written.ledger.rows, on="id", how="anti")
     speakers = kept["speaker"].n_unique() if has_speakers(kept) else None
     return Conversion(path, to, kept.height, speakers, ledger=written.ledger, notes=written.notes)
+
+
+def check_replaceable(out: Path, inputs: Iterable[Path], table: pl.DataFrame) -> None:
+    """Refuse an `out` that is an input, or a folder with anything that fairhear did not write."""
+    if not out.exists():
+        return
+    target = out.resolve()
+    for path in map(Path.resolve, inputs):
+        if path.is_relative_to(target) or target.samefile(path):
+            raise InputError(
+                f"Writing {out} would overwrite the input {path}. Choose another name."
+            )
+    if has_values(table, "audio"):
+        audio = table["audio"]
+        if ((audio == str(target)) | audio.str.starts_with(f"{target}/")).any():
+            raise InputError(f"Writing {out} would overwrite the audio. Choose another name.")
+    if out.is_dir():
+        receipt = Receipt.read(out / RECEIPT)
+        for name in files_in(out):
+            if not receipt.covers(out, name):
+                raise InputError(
+                    f"{out} holds files that fairhear did not write, or that were changed since, "
+                    f"such as {name}. Choose a new or empty folder."
+                )

@@ -93,7 +93,7 @@ def write_cache(key: str, entry: Entry) -> None:
             partial.unlink()
 
 
-def remembered(key: str, work_out: Callable[[], Entry]) -> Entry:
+def cached_entry(key: str, work_out: Callable[[], Entry]) -> Entry:
     if (entry := read_cache(key)) is None:
         write_cache(key, entry := work_out())
     return entry

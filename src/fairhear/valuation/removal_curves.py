@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.runtime.cache import Entry, cache_key, remembered
+from fairhear.runtime.cache import Entry, cache_key, cached_entry
 from fairhear.valuation.frames.labelled import Frames, Points
 from fairhear.valuation.frames.projection import Projection
 from fairhear.valuation.frames.proxy import subset_accuracies, value_points
@@ -60,7 +60,7 @@ def removal_curves(
     test = project(points[scored])
     digests = [learnt.digest(), queries.digest(), test.digest()]
     key = cache_key("curves", VERSION, _RECIPE, k, utility, seed, digests)
-    entry = remembered(key, partial(_measure, learnt, queries, test, k, utility, random))
+    entry = cached_entry(key, partial(_measure, learnt, queries, test, k, utility, random))
     lines = pl.DataFrame(entry).with_columns(dropped=pl.lit(_DROPPED.tolist()))
     lines = lines.with_columns(pl.col("accuracy").arr.to_list())
     table = lines.explode("dropped", "accuracy").select(pl.exclude("accuracy"), "accuracy")

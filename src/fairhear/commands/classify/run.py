@@ -13,10 +13,10 @@ from fairhear.cohorts.rules import ClassifierRule
 from fairhear.commands.classify.learn import learn, require_speakers, unit_for
 from fairhear.commands.classify.options import ClassifyOptions
 from fairhear.commands.classify.result import GIVEN, Classification
-from fairhear.corpus.formats.writer import check_replaceable, format_for
+from fairhear.corpus.formats.writer import format_for
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.overlap.leakage import with_one_name_each
-from fairhear.corpus.save import save_corpus
+from fairhear.corpus.save import check_replaceable, save_corpus
 from fairhear.errors import InputError, counted
 from fairhear.models.source import DEFAULT_ENCODER
 from fairhear.options import command

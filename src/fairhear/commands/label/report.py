@@ -9,7 +9,7 @@ from fairhear.report.terminal import print_lines
 def summarise(result: Labelling) -> None:
     lines = [
         f"{result.rule.name}: {counted(result.speakers(True), 'speaker')} in the cohort, "
-        f"{result.speakers(False):,} in the rest, {result.speakers(None):,} unknown.",
+        f"{result.speakers(False):,} among everyone else, {result.speakers(None):,} unknown.",
         *result.notes,
     ]
     if result.seen_before and isinstance(result.rule, ClassifierRule):

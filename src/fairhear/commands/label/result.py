@@ -11,7 +11,7 @@ from fairhear.result import Result
 
 @dataclass(frozen=True, eq=False)
 class Labelling(Result):
-    """`table[column]` is true in the cohort, false in the rest, and null where unknown."""
+    """`table[column]` is true in the cohort, false for everyone else, and null where unknown."""
 
     command = "label"
 

@@ -9,9 +9,9 @@ from fairhear.commands.rebalance.mixture import Mixture, Target
 from fairhear.commands.rebalance.options import RebalanceOptions
 from fairhear.commands.rebalance.pool import Pool
 from fairhear.commands.rebalance.result import Rebalancing
-from fairhear.corpus.formats.writer import check_replaceable, format_for
+from fairhear.corpus.formats.writer import format_for
 from fairhear.corpus.overlap.leakage import refuse_test_speakers
-from fairhear.corpus.save import save_corpus
+from fairhear.corpus.save import check_replaceable, save_corpus
 from fairhear.options import command, listed
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.scoring.normalize import get_normalizer

@@ -135,7 +135,8 @@ def _exists(name: str) -> bool:
 
 def _writer(out: Path, corpus: _Input) -> Callable[[Score], None]:
     """Refuses a bad `out` now, before the scoring."""
-    from fairhear.corpus.formats.writer import check_replaceable, write_corpus
+    from fairhear.corpus.formats.writer import write_corpus
+    from fairhear.corpus.save import check_replaceable
 
     def counts(result: Score, file: Path) -> None:
         write_corpus(result.table.with_columns(result.character_counts), file, suffix_of(file)[1:])

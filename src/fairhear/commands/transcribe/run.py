@@ -7,9 +7,9 @@ import polars as pl
 from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.commands.transcribe.options import TranscribeOptions
 from fairhear.commands.transcribe.result import Transcription
-from fairhear.corpus.formats.writer import check_replaceable, format_for
+from fairhear.corpus.formats.writer import format_for
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.save import save_corpus
+from fairhear.corpus.save import check_replaceable, save_corpus
 from fairhear.errors import InputError
 from fairhear.models.inference import transcribe_rows
 from fairhear.options import command

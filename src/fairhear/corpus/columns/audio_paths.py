@@ -1,5 +1,6 @@
 """Audio paths: where they point, and the ids made from them."""
 
+import re
 from collections.abc import Sequence
 from os.path import isfile
 from pathlib import Path
@@ -8,9 +9,8 @@ import polars as pl
 
 from fairhear.table import column_or_null
 
-AUDIO_EXTENSIONS = (
-    *("wav", "flac", "mp3", "opus", "ogg", "oga", "m4a", "mp4", "aac", "webm", "mka", "wma"),
-    *("sph", "nist", "aif", "aiff", "au", "caf", "amr", "w64"),
+AUDIO_EXTENSION = (
+    r"\.(?i:wav|flac|mp3|opus|ogg|oga|m4a|mp4|aac|webm|mka|wma|sph|nist|aif|aiff|au|caf|amr|w64)"
 )
 # A drive, a root, a URL, or a command, which has no folder to start from.
 _NOT_RELATIVE = r"^([/\\]|[A-Za-z]:[/\\]|[a-z][a-z0-9+]*://)|\|$"
@@ -18,7 +18,7 @@ _PATHS_PROBED = 40
 
 
 def is_audio(path: Path) -> bool:
-    return path.suffix[1:].lower() in AUDIO_EXTENSIONS
+    return re.fullmatch(AUDIO_EXTENSION, path.suffix) is not None
 
 
 def absolute(paths: pl.Series, folders: Sequence[Path]) -> pl.Series:
@@ -57,5 +57,4 @@ def ids_from_audio(table: pl.DataFrame) -> pl.Series:
 
 
 def without_extension(names: pl.Series) -> pl.Series:
-    extension = rf"(?i)\.(?:{'|'.join(AUDIO_EXTENSIONS)})((?:@[\d.]+)?(?:#\d+)?)$"
-    return names.str.replace(extension, "${1}")
+    return names.str.replace(rf"{AUDIO_EXTENSION}((?:@[\d.]+)?(?:#\d+)?)$", "${1}")

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from fairhear.corpus.columns.labels import UNKNOWN
+from fairhear.corpus.columns.labels import TEXT_TYPES, UNKNOWN
 from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.columns.zip_codes import five_digits, holds_areas, holds_zip_codes
 from fairhear.corpus.part import Part
@@ -82,17 +82,20 @@ def is_label(values: pl.Series, role: str) -> bool:
     """Whether a column only shares a role's name, like a `channel` of `phone` and `web`."""
     if values.dtype.is_nested():
         return role == "alternatives"
-    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if values.dtype not in TEXT_TYPES:
         return False
-    cells = values.head(1000).cast(pl.String).str.strip_chars().str.to_lowercase()
+    cells = _words(values.head(1000))
     cells = cells.filter(~_says_nothing(cells))
     words = [*_SIDES] if role == "channel" else ["true", "false"] if role == "alternatives" else []
     return len(cells) > 0 and not (cells.is_in(words) | cells.str.contains(r"^[\d.,\s+e-]+$")).any()
 
 
+def _words(values: pl.Series) -> pl.Series:
+    return values.cast(pl.String).str.strip_chars().str.to_lowercase()
+
+
 def _says_nothing(values: pl.Series) -> pl.Series:
-    words = values.cast(pl.String).str.strip_chars().str.to_lowercase()
-    return words.is_in(_NO_VALUE).fill_null(True)
+    return _words(values).is_in(_NO_VALUE).fill_null(True)
 
 
 def _unread(values: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -146,7 +149,7 @@ def _seconds(values: pl.Series, part: Part) -> pl.Series:
 
 
 def _channel(values: pl.Series, part: Part) -> pl.Series:
-    cells = as_text(values, part).str.strip_chars().str.to_lowercase().replace(_SIDES)
+    cells = _words(as_text(values, part)).replace(_SIDES)
     numbers = cells.cast(pl.UInt16, strict=False).cast(pl.Int64)
     problem = f"is not a channel of the audio: 0, 1, ... or A, B. {_or_ignore('channel')}"
     _reject(_unread(cells, numbers), values, part, problem)
@@ -154,7 +157,7 @@ def _channel(values: pl.Series, part: Part) -> pl.Series:
 
 
 def _flag(values: pl.Series, part: Part) -> pl.Series:
-    cells = as_text(values, part).str.strip_chars().str.to_lowercase()
+    cells = _words(as_text(values, part))
     known = cells.is_in(["true", "false"]) | _says_nothing(cells)
     _reject(~known, values, part, f"is neither true nor false. {_or_ignore(values.name)}")
     return (cells == "true").fill_null(False)

@@ -8,6 +8,7 @@ import polars as pl
 
 from fairhear.corpus.columns.roles import folded
 
+TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 # These say nothing in any column. `none` is not among them, since it can be a label.
 UNKNOWN = ("na", "n/a", "#n/a", "<na>", "nan", "null", "unknown")
 _NO_LABEL = (
@@ -44,11 +45,7 @@ def _known(keys: pl.Series) -> pl.Series:
 
 
 def is_label_list(dtype: pl.DataType) -> bool:
-    return isinstance(dtype, pl.List | pl.Array) and dtype.inner in (
-        pl.String,
-        pl.Categorical,
-        pl.Enum,
-    )
+    return isinstance(dtype, pl.List | pl.Array) and dtype.inner in TEXT_TYPES
 
 
 class Labels:

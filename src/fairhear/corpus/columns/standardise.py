@@ -34,7 +34,7 @@ def as_corpus(part: Part, choices: ColumnChoices) -> Part:
     sources["zip"] = choices.chosen("zip", part.table.columns) or None
     for role in ("channel", "confidence", "alternatives", "duration"):
         name = sources[role]
-        located = role == "duration" and sources["offset"]
+        located = role == "duration" and sources["offset"] is not None
         guessed = not choices.chosen(role, part.table.columns)
         if name and guessed and not located and is_label(part.table[name], role):
             sources[role] = None

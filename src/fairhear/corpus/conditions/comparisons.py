@@ -160,8 +160,10 @@ class Comparisons:
     def _label_first(self, text: str) -> Reading | None:
         """`'Irish' = accent`"""
         found = _match(f"({TEXT}){_EQUALS}((?u:{IDENTIFIER})){_END}", text)
-        column = found and column_named(self._table, unquoted(found[3]))
-        if not (found and column and self._is_metadata(column)):
+        if not found:
+            return None
+        column = column_named(self._table, unquoted(found[3]))
+        if not column or not self._is_metadata(column):
             return None
         return _signed(found[2], self._has_any(column, found[1])), text[found.end() :]
 

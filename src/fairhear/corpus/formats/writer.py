@@ -1,6 +1,6 @@
-"""Writing a corpus in any format, and never over something that matters."""
+"""Choosing an output's format and calling its writer."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -39,7 +39,7 @@ _TABLES: dict[str, Callable[[pl.DataFrame, Path], None]] = {
     "parquet": parquet.write,
 }
 FORMATS = (*_MANIFESTS, *_TABLES, "text")
-_RECEIPT = ".fairhear"
+RECEIPT = ".fairhear"
 
 
 def write_corpus(table: pl.DataFrame, out: str | Path, to: str | None = None) -> Written:
@@ -58,7 +58,7 @@ def write_corpus(table: pl.DataFrame, out: str | Path, to: str | None = None) ->
         table, notes = _without_role_names(table)
     written = _write_table(table, out, to) if to in _TABLES else _MANIFESTS[to](table, out)
     if out.is_dir():
-        Receipt.of(out, _files_in(out)).write(out / _RECEIPT)
+        Receipt.of(out, files_in(out)).write(out / RECEIPT)
     if to in _MANIFESTS and has_values(table, "alternatives") and table["alternatives"].any():
         text = "The text keeps sclite's markup, such as { a / the }. Trainers see words."
         notes.append(Note("markup-kept", text))
@@ -100,33 +100,9 @@ def format_for(table: pl.DataFrame, out: Path, to: str | None) -> str:
     return to
 
 
-def check_replaceable(out: Path, inputs: Iterable[Path], table: pl.DataFrame) -> None:
-    """Refuse an `out` that is an input, or a folder with anything that fairhear did not write."""
-    if not out.exists():
-        return
-    target = out.resolve()
-    for path in map(Path.resolve, inputs):
-        if path.is_relative_to(target) or target.samefile(path):
-            raise InputError(
-                f"Writing {out} would overwrite the input {path}. Choose another name."
-            )
-    if has_values(table, "audio"):
-        audio = table["audio"]
-        if ((audio == str(target)) | audio.str.starts_with(f"{target}/")).any():
-            raise InputError(f"Writing {out} would overwrite the audio. Choose another name.")
-    if out.is_dir():
-        receipt = Receipt.read(out / _RECEIPT)
-        for name in _files_in(out):
-            if not receipt.covers(out, name):
-                raise InputError(
-                    f"{out} holds files that fairhear did not write, or that were changed since, "
-                    f"such as {name}. Choose a new or empty folder."
-                )
-
-
-def _files_in(folder: Path) -> list[str]:
+def files_in(folder: Path) -> list[str]:
     files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return sorted(path.relative_to(folder).as_posix() for path in files if path.name != _RECEIPT)
+    return sorted(path.relative_to(folder).as_posix() for path in files if path.name != RECEIPT)
 
 
 def _write_table(table: pl.DataFrame, out: Path, to: str) -> Written:

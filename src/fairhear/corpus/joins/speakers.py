@@ -123,9 +123,8 @@ def _merged(corpus: Part, new: pl.Series, source: str) -> pl.Series:
         old, new = old.cast(common), new.cast(common)
     if old.dtype == pl.String:
         old = old.replace("", None)
-        differs = old.str.strip_chars().str.to_lowercase() != (
-            new.str.strip_chars().str.to_lowercase()
-        )
+        ours, theirs = (each.str.strip_chars().str.to_lowercase() for each in (old, new))
+        differs = ours != theirs
     else:
         differs = (old != new) & old.is_not_null() & new.is_not_null()
     if differs.any():

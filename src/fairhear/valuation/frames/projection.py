@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fairhear.runtime.cache import Entry, cache_key, remembered
+from fairhear.runtime.cache import Entry, cache_key, cached_entry
 from fairhear.valuation.frames.labelled import Numbering, Points
 from fairhear.valuation.shapley.approximate.pca import FITTED_ROWS, PrincipalComponents
 from fairhear.valuation.shapley.distances import Scaling
@@ -45,5 +45,5 @@ def frame_map(
         model = TSNE(perplexity=_PERPLEXITY, max_iter=500, init=start, random_state=seed % 2**32)
         return {"places": model.fit_transform(sample.states)}
 
-    x, y = remembered(cache_key("map", _RECIPE, sample.digest(), seed), embed)["places"].T
+    x, y = cached_entry(cache_key("map", _RECIPE, sample.digest(), seed), embed)["places"].T
     return pl.DataFrame({"x": x, "y": y, "label": labels.names(sample.labels)})

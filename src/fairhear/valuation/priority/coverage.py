@@ -12,7 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fairhear.runtime.cache import Entry, cache_key, remembered
+from fairhear.runtime.cache import Entry, cache_key, cached_entry
 from fairhear.valuation.frames.labelled import Points
 from fairhear.valuation.frames.proxy import nearest_of_others
 from fairhear.valuation.shapley.memory_maps import digest
@@ -48,7 +48,7 @@ class Coverage:
         # Labels play no part, so mending a transcript repeats no search.
         contents = digest(frames.states, frames.speakers, queries.states, queries.speakers)
         key = cache_key("near", VERSION, _NEIGHBOURS, contents)
-        self._rows = rows = remembered(key, search)["rows"]
+        self._rows = rows = cached_entry(key, search)["rows"]
         ranks = np.arange(_NEIGHBOURS, dtype=np.float32)
         self._cast = (rows >= 0) / (1 + ranks / _HALFWAY_RANK) ** 2
         self._right = self._cast * (frames.labels[rows] == queries.labels[:, None])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairhear.options import check_choice
-from fairhear.runtime.cache import Entry, cache_key, read_cache, remembered, write_cache
+from fairhear.runtime.cache import Entry, cache_key, cached_entry, read_cache, write_cache
 from fairhear.runtime.cluster.spread import spread
 from fairhear.runtime.progress import progress
 from fairhear.runtime.workers import in_turn
@@ -84,7 +84,7 @@ def shapley_values(
         found = measure_agreement(train, valid, problem, seed, dimensions, fast.rank, fast.stride)
         return {name: np.array(value) for name, value in vars(found).items() if value is not None}
 
-    entry = remembered(cache_key("agreement", *key), measure)
+    entry = cached_entry(cache_key("agreement", *key), measure)
     agreement = Agreement(**{name: value.item() for name, value in entry.items()})
     return replace(valuation, mode=mode, agreement=agreement)
 

@@ -58,7 +58,7 @@ def write(table: pl.DataFrame, folder: Path) -> Written:
             table = table.drop_nulls("text")
             text = (
                 f"The subfolder {UNTRANSCRIBED} has {counted(lacking, 'utterance')} without a "
-                "transcript. fairhear reads it with the rest."
+                "transcript. fairhear reads it with the others."
             )
             notes.append(Note("untranscribed-subfolder", text))
     _write_directory(table, folder)

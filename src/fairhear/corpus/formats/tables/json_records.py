@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,21 +24,17 @@ Record = dict[str, Any]
 
 def read(file: TextFile, choices: ColumnChoices) -> Part:
     name = str(file.path)
-    if not _has_record_per_line(file):
-        document = _parse(file, file.data)
-        return Part(to_table(_records_in(document, file, choices), name), name)
-    try:
-        table = pl.read_ndjson(file.data, infer_schema_length=None)
-    except pl.exceptions.PolarsError:
-        # Python's parser takes the NaN that Python writes, and can name a bad line.
-        table = to_table(list(records(file)), name)
-    return Part(table, name)
+    if _has_record_per_line(file):
+        # Polars is much the faster. Only Python takes the NaN that it writes, and names a bad line.
+        with suppress(pl.exceptions.PolarsError):
+            return Part(pl.read_ndjson(file.data, infer_schema_length=None), name)
+    return Part(to_table(list(records(file, choices)), name), name)
 
 
-def records(file: TextFile) -> Iterator[Record]:
+def records(file: TextFile, choices: ColumnChoices | None = None) -> Iterator[Record]:
     """The objects of a file that has one on each line, or a list of them."""
     if not _has_record_per_line(file):
-        yield from _records_in(_parse(file, file.data), file, None)
+        yield from _records_in(_parse(file, file.data), file, choices)
         return
     for number, line in enumerate(io.BytesIO(file.data), 1):
         if line.strip():
@@ -157,7 +154,7 @@ def _records_of_object(document: Record, choices: ColumnChoices) -> Any:
 def _column(name: str, cells: list[Any]) -> pl.Series:
     cells = [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells]
     kinds = {type(cell) for cell in cells if cell is not None}
-    try:
+    with suppress(pl.exceptions.PolarsError, OverflowError, UnicodeError):
         if kinds == {int, float}:
             return pl.Series(name, cells, pl.Float64)
         if kinds in ({list}, {dict}):
@@ -165,9 +162,7 @@ def _column(name: str, cells: list[Any]) -> pl.Series:
             return pl.read_ndjson(text.encode(), infer_schema_length=None).to_series()
         if len(kinds) <= 1:
             return pl.Series(name, cells)
-    except (pl.exceptions.PolarsError, OverflowError, UnicodeError):
-        pass
     texts = [cell if isinstance(cell, str | None) else _dumps(cell) for cell in cells]
     # JSON can hold half of a surrogate pair, which is no character.
-    texts = [text and text.encode(errors="replace").decode() for text in texts]
+    texts = [None if text is None else text.encode(errors="replace").decode() for text in texts]
     return pl.Series(name, texts, pl.String)

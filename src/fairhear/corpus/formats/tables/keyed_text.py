@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 import polars as pl
 
-from fairhear.corpus.columns.audio_paths import AUDIO_EXTENSIONS
+from fairhear.corpus.columns.audio_paths import AUDIO_EXTENSION
 from fairhear.corpus.columns.roles import ColumnChoices, usual_role
 from fairhear.corpus.formats.tables.delimited import has_header
 from fairhear.corpus.formats.text_file import TextFile, open_output
@@ -18,9 +18,8 @@ from fairhear.notes import Note
 from fairhear.table import repeated
 
 _ONLY_IN_IDS = r"[\d_/\\]|\p{L}[-.:@]\p{L}"
-_EXTENSION = rf"\.(?i:{'|'.join(AUDIO_EXTENSIONS)})"
-_DELIMITED = rf'(\d|{_EXTENSION})"?[,;|]\D'
-_BARRED = re.compile(rf'([^|\t"]+{_EXTENSION} *|[^\s|,;"]+)\|')
+_DELIMITED = rf'(\d|{AUDIO_EXTENSION})"?[,;|]\D'
+_BARRED = re.compile(rf'([^|\t"]+{AUDIO_EXTENSION} *|[^\s|,;"]+)\|')
 
 
 def read(file: TextFile) -> Part:
@@ -81,7 +80,7 @@ def read_barred(file: TextFile) -> Part:
             "the words. Add a header row such as path|speaker|text."
         )
     key, text = lines["line"].str.splitn("|", 2).struct.unnest()
-    name = "audio" if key.str.contains(rf"{_EXTENSION}\s*$").any() else "id"
+    name = "audio" if key.str.contains(rf"{AUDIO_EXTENSION}\s*$").any() else "id"
     table = pl.DataFrame({name: key, "text": text.str.strip_chars("| ")})
     return Part(table, str(file.path), fixed_names=True, unclear_blanks=True)
 

@@ -9,8 +9,8 @@ from fairhear.corpus.formats.manifests.kaldi import RECORDING as KALDI_RECORDING
 from fairhear.corpus.formats.text_file import TextFile
 from fairhear.corpus.formats.transcripts.resegment import utterance_of_words
 from fairhear.corpus.formats.transcripts.sclite import (
-    content_lines,
     every_line_matches,
+    fields,
     without_tags,
 )
 from fairhear.corpus.part import Part
@@ -45,9 +45,7 @@ def as_rows(part: Part) -> Part:
 
 
 def read(file: TextFile) -> Part:
-    lines = content_lines(file).with_columns(
-        pl.col("line").str.extract_groups(_LINE).struct.unnest()
-    )
+    lines = fields(file, _LINE)
     mark = pl.col("word").str.to_uppercase().replace_strict(_MARKS, default=None)
     lines = lines.with_columns(
         pl.col("start", "length").cast(pl.Float64, strict=False),

@@ -7,6 +7,7 @@ import polars as pl
 from fairhear.corpus.formats.text_file import TextFile
 from fairhear.corpus.part import Part
 from fairhear.notes import Note
+from fairhear.table import has_values
 
 _TRN = r"^(?P<text>.*?)\s*\((?P<id>[^()]*[^()\s][^()]*)\)$"
 _STM = (
@@ -16,12 +17,18 @@ _STM = (
 _LABEL = r"^<([^<>\s]*)>(?:\s+|$)"
 
 
-def content_lines(file: TextFile) -> pl.DataFrame:
-    return file.lines().filter(~pl.col("line").str.starts_with(";;"))
+def fields(file: TextFile, pattern: str) -> pl.DataFrame:
+    """The lines that are not comments, with a column for each of the pattern's groups."""
+    lines = file.lines().filter(~pl.col("line").str.starts_with(";;"))
+    return lines.with_columns(pl.col("line").str.extract_groups(pattern).struct.unnest())
+
+
+def _first_lines(file: TextFile) -> list[str]:
+    return [line.strip() for line in file.head() if line.strip() and not line.startswith(";;")]
 
 
 def every_line_matches(file: TextFile, pattern: str) -> bool:
-    lines = [line.strip() for line in file.head() if line.strip() and not line.startswith(";;")]
+    lines = _first_lines(file)
     return bool(lines) and all(re.match(pattern, line) for line in lines)
 
 
@@ -32,7 +39,7 @@ def without_tags(text: pl.Expr) -> pl.Expr:
 
 def looks_like_trn(file: TextFile) -> bool:
     # Most lines suffice, so that a broken one is reported rather than read as `id text`.
-    lines = [line.strip() for line in file.head() if line.strip() and not line.startswith(";;")]
+    lines = _first_lines(file)
     ids = {found["id"] for line in lines if (found := re.match(_TRN, line[-200:]))}
     return len(ids) > len(lines) / 2
 
@@ -42,9 +49,7 @@ def looks_like_stm(file: TextFile) -> bool:
 
 
 def read_trn(file: TextFile) -> Part:
-    lines = content_lines(file).with_columns(
-        pl.col("line").str.extract_groups(_TRN).struct.unnest()
-    )
+    lines = fields(file, _TRN)
     file.reject(lines.filter(pl.col("id").is_null()), "words and then (id)")
     table = lines.select(
         # espnet and Sphinx add a score after the id.
@@ -61,9 +66,7 @@ def read_trn(file: TextFile) -> Part:
 
 
 def read_stm(file: TextFile) -> Part:
-    lines = content_lines(file).with_columns(
-        pl.col("line").str.extract_groups(_STM).struct.unnest()
-    )
+    lines = fields(file, _STM)
     start, end = (pl.col(name).cast(pl.Float64, strict=False) for name in ("start", "end"))
     file.reject(
         lines.filter((end >= start).fill_null(False).not_()),
@@ -84,6 +87,6 @@ def read_stm(file: TextFile) -> Part:
         alternatives=True,
         label=text.str.extract(_LABEL),
     )
-    if table["label"].null_count() == table.height:
+    if not has_values(table, "label"):
         table = table.drop("label")
     return Part(table, str(file.path), fixed_names=True)
