@@ -18,7 +18,7 @@ _BATCH_BYTES = 2_000_000
 
 def tidy(texts: pl.Series) -> pl.Series:
     """Words with one plain space between them."""
-    odd = texts.str.contains(r"[\t-\x1f]") | contains_wide(texts, f"[{_ODD_SPACES}]")
+    odd = texts.str.contains(f"[{_ODD_SPACES}]")
     texts = change_where(texts, odd, lambda rows: rows.str.replace_all(f"[{_ODD_SPACES}]", " "))
     return texts.str.replace_all("  +", " ").str.strip_chars(" ")
 

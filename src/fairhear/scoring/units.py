@@ -5,7 +5,6 @@ import regex
 
 from fairhear.scoring.texts import change_where, contains_wide, map_characters, tidy
 
-UNITS = ("auto", "word", "character")
 VISIBLE_SPACE = "␣"
 
 # Korean and Tibetan are absent: one has spaces, the other a mark after each syllable.
@@ -32,7 +31,7 @@ def _split_rows(rows: pl.Series) -> pl.Series:
 
 
 def _space_out(texts: pl.Series) -> pl.Series:
-    return texts.str.split("").list.join(" ")
+    return texts.str.replace_all("", " ").str.strip_chars(" ")
 
 
 def _without_spaces(texts: pl.Series) -> pl.Series:
