@@ -1,6 +1,5 @@
 """Which of a teacher's transcripts are fit to train on."""
 
-import re
 from contextlib import nullcontext
 
 import numpy as np
@@ -10,9 +9,8 @@ from numpy.typing import NDArray
 from fairhear.audio.clip_map import ClipTask, Work, map_clips
 from fairhear.audio.signal import Samples, levels
 from fairhear.ledger import Ledger
+from fairhear.scoring.loops import has_loop
 from fairhear.scoring.normalize import normalize_texts
-from fairhear.scoring.texts import tidy
-from fairhear.scoring.units import split_unspaced
 
 SILENT, NO_WORDS, LOOP = "silent audio", "the teacher heard no words", "the teacher loops"
 TOO_FAST, UNSURE = "more words than the audio has time for", "low teacher confidence"
@@ -23,8 +21,6 @@ _RATE = 8000
 _SYLLABLE_STEPS = 10
 # Speech rises above its background. The quieter a clip is, the more it must: (dBFS, dB).
 _SILENCES = ((-65, np.inf), (-45, 10), (np.inf, 3))
-# A word five times running, or a phrase three times. "Zero zero zero zero" is real speech.
-_LOOP = re.compile(r"(?<!\S)(?:(\S+ )\1{4}|((?:\S+ ){2,30}?)\2{2})|(\S{1,10}?)\3{9}")
 _MOST_LETTERS_A_SECOND = 30
 
 
@@ -54,10 +50,9 @@ def unfit_labels(
 ) -> Ledger:
     """The rows whose `hypothesis` must not be trained on. `confidence` runs from 0 to 1."""
     words = normalize_texts(table["hypothesis"].fill_null(""), "default", language)
-    loops = [bool(_LOOP.search(f"{text} ")) for text in tidy(split_unspaced(words))]
     faults = {
         NO_WORDS: words == "",
-        LOOP: pl.Series(loops, dtype=pl.Boolean),
+        LOOP: has_loop(words),
         TOO_FAST: words.str.count_matches(r"\S") > _MOST_LETTERS_A_SECOND * seconds,
     }
     if least_confidence and "confidence" in table.columns:

@@ -5,10 +5,10 @@ import polars as pl
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.units import Mask
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
+from fairhear.scoring.loops import mostly_loops
 from fairhear.scoring.score import score_table
 
-_LOOP_REPEATS = 4
-_FEWEST_LOOPED = 8
+_FEWEST_INSERTED = 4
 _FEWEST_CUT_OFF = 3
 
 
@@ -18,12 +18,12 @@ def failures_of(evidence: Evidence) -> dict[str, Mask]:
         if "hypothesis" not in evidence.table.columns:
             return {}
         text = evidence.table["hypothesis"].str.strip_chars()
-        return _masks({"empty output": text == "", "loops": _repetitive(text)})
-    inserting = scored["insertions"] >= _FEWEST_LOOPED / 2
+        return _masks({"empty output": text == "", "loops": mostly_loops(text)})
+    inserting = scored["insertions"] >= _FEWEST_INSERTED
     return _masks(
         {
             "empty output": (scored["deletions"] == scored["words"]) & (scored["words"] > 0),
-            "loops": _repetitive(scored.select(pl.when(inserting).then(HYPOTHESIS)).to_series()),
+            "loops": mostly_loops(scored.select(pl.when(inserting).then(HYPOTHESIS)).to_series()),
             "cut-off ends": _cut_off(scored),
         }
     )
@@ -31,18 +31,6 @@ def failures_of(evidence: Evidence) -> dict[str, Mask]:
 
 def _masks(flags: dict[str, pl.Series]) -> dict[str, Mask]:
     return {name: values.fill_null(False).to_numpy() for name, values in flags.items()}
-
-
-def _repetitive(texts: pl.Series) -> pl.Series:
-    """Some run of three words comes four times or more, and such runs are half of the text."""
-    words = texts.str.extract_all(r"\S+").alias("word").to_frame().with_row_index("row")
-    word, row = pl.col("word"), pl.col("row")
-    words = words.filter(word.list.len() >= _FEWEST_LOOPED).explode("word")
-    run = pl.struct(first=word, second=word.shift(-1), third=word.shift(-2)).hash()
-    runs = words.with_columns(run=run).filter(row.shift(-2) == row)
-    repeated = runs.with_columns(often=pl.len().over("row", "run") >= _LOOP_REPEATS)
-    looping = repeated.group_by("row").agg(pl.col("often").mean()).filter(pl.col("often") >= 0.5)
-    return pl.repeat(False, len(texts), eager=True).scatter(looping["row"], True)
 
 
 def _cut_off(scored: pl.DataFrame) -> pl.Series:
