@@ -20,10 +20,7 @@ class Amount:
     @classmethod
     def of(cls, rows: pl.DataFrame) -> "Amount":
         cohort = rows.filter(MEMBER)
-        hours, cohort_hours = (
-            float(each[SECONDS].to_numpy().sum()) / 3600 for each in (rows, cohort)
-        )
-        return cls(rows.height, hours, cohort_hours, cohort["speaker"].n_unique())
+        return cls(rows.height, hours_of(rows), hours_of(cohort), cohort["speaker"].n_unique())
 
     @property
     def share(self) -> float:
@@ -33,3 +30,7 @@ class Amount:
     def seconds_short_of(self, share: float) -> float:
         """How much more of the cohort's speech would bring it to this share."""
         return max(0.0, 3600 * (share * self.hours - self.cohort_hours) / (1 - share))
+
+
+def hours_of(rows: pl.DataFrame) -> float:
+    return float(rows[SECONDS].to_numpy().sum()) / 3600

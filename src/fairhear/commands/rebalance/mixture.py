@@ -10,6 +10,7 @@ import polars as pl
 from fairhear.cohorts.gate.pairing import losses_by_side, side_names
 from fairhear.cohorts.labelling import IN_COHORT, with_labels
 from fairhear.commands.rebalance.amount import MEMBER, Amount
+from fairhear.commands.rebalance.options import RebalanceOptions
 from fairhear.commands.rebalance.oversampling import with_copies, with_pool_rows
 from fairhear.commands.rebalance.pool import GIVEN, TEXT_SOURCE, Pool
 from fairhear.commands.rebalance.result import PoolUse, Rebalancing
@@ -18,20 +19,8 @@ from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.save import Conversion
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.table import column_or_null
-
-
-@dataclass(frozen=True)
-class Target:
-    """A share for the cohort to reach, or hours to add."""
-
-    share: float | None = None
-    hours: float | None = None
-
-    def seconds_to_add(self, before: Amount) -> float:
-        return (
-            3600 * (self.hours or 0) if self.share is None else before.seconds_short_of(self.share)
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,32 +37,29 @@ class Mixture:
     pool: PoolUse | None = None
 
     @classmethod
-    def of(cls, table: pl.DataFrame, member: pl.Series, target: Target) -> Mixture:
+    def of(cls, table: pl.DataFrame, member: pl.Series, options: RebalanceOptions) -> Mixture:
         # A trainer can do nothing with these, so they must not count towards a share.
         ledger = Ledger.of(table["id"].filter(table["text"].is_null()), "not transcribed")
         rows = table.with_columns(member.alias(MEMBER)).drop_nulls("text")
         rows, unread = with_seconds(rows, "the corpus")
         before, sides = Amount.of(rows), table.select("id", side=side_names(member))
-        return cls(rows, before, target.seconds_to_add(before), ledger + unread, sides)
+        wanted = 3600 * (options.hours or 0)
+        if options.share is not None:
+            wanted = before.seconds_short_of(float(options.share))
+        return cls(rows, before, wanted, ledger + unread, sides)
 
     @property
     def missing_seconds(self) -> float:
         return self.wanted_seconds - float(self.rows[SECONDS][self.before.utterances :].sum())
 
     def with_pool(
-        self,
-        pool: Pool,
-        test: pl.DataFrame | None,
-        values: pl.DataFrame | None,
-        *,
-        restyle: bool,
-        seed: int,
+        self, pool: Pool, test: pl.DataFrame | None, values: pl.DataFrame | None
     ) -> Mixture:
         rows = self.rows
-        drawn, use = pool.draw(rows, self.missing_seconds, test=test, values=values, seed=seed)
+        drawn, use = pool.draw(rows, self.missing_seconds, test, values)
         if drawn.height:
             source = column_or_null(rows, TEXT_SOURCE, pl.String).cast(pl.String).fill_null(GIVEN)
-            added = pool.as_training_rows(drawn, rows["text"] if restyle else None)
+            added = pool.as_training_rows(drawn, rows["text"])
             rows = with_pool_rows(rows.with_columns(source), added)
         return replace(self, rows=rows, pool_rows=drawn.height, pool=use)
 
@@ -95,7 +81,7 @@ class Mixture:
         self,
         written: Conversion | None,
         check: TeacherCheck | None,
-        notes: tuple[str, ...],
+        notes: tuple[Note, ...],
         settings: dict[str, Any],
     ) -> Rebalancing:
         """The amounts are those of the file, without any row that its writer could not use."""

@@ -10,6 +10,7 @@ from fairhear.cohorts.confidence import confidences, refuse_costs
 from fairhear.cohorts.gate.pairing import losses_by_side, side_names
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.rebalance.amount import MEMBER
+from fairhear.commands.rebalance.options import RebalanceOptions
 from fairhear.commands.rebalance.oversampling import speakers_in_turn
 from fairhear.commands.rebalance.restyle import in_style_of
 from fairhear.commands.rebalance.result import PoolUse
@@ -17,6 +18,7 @@ from fairhear.corpus.durations import with_seconds
 from fairhear.corpus.overlap.leakage import TEST_SPEAKER, in_test_set, shares_clip
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.table import column_or_null, has_values
 from fairhear.training.teacher import Teacher
 
@@ -29,16 +31,17 @@ class Pool:
 
     table: pl.DataFrame
     teacher: Teacher
-    anyone: bool
-    notes: tuple[str, ...]
+    options: RebalanceOptions
+    notes: tuple[Note, ...]
 
     @classmethod
     def of(
-        cls, table: pl.DataFrame, teacher: Teacher, rules: Sequence[Rule], anyone: bool, device: str
+        cls, table: pl.DataFrame, teacher: Teacher, rules: Sequence[Rule], options: RebalanceOptions
     ) -> "Pool":
         notes = []
         if "text" in table.columns and table["text"].str.contains(r"\S").any():
-            notes.append("The pool's own transcripts were not used: its text is the teacher's.")
+            text = "The pool's own transcripts were not used: its text is the teacher's."
+            notes.append(Note("pool-text-unused", text))
         if teacher.model:
             require_audio(table)
         elif not has_values(table, "hypothesis"):
@@ -46,28 +49,29 @@ class Pool:
                 "The pool has no hypotheses. Give --teacher NAME, or a pool that `fairhear "
                 "transcribe` wrote. A pool's own text is never taken for a teacher's."
             )
-        member = _members(table, rules, anyone, device)
+        member = _members(table, rules, options.anyone, options.device)
         confidence = None if teacher.model else confidences(table)
         if confidence is not None:
             refuse_costs(confidence, table["confidence"])
-        replaced = ["text", "alternatives", "confidence", *["hypothesis"] * bool(teacher.model)]
-        table = table.drop(replaced, strict=False).with_columns(member.alias(MEMBER))
-        if confidence is not None:
+        table = table.drop("text", "alternatives", "confidence", strict=False)
+        table = table.with_columns(member.alias(MEMBER))
+        if teacher.model:
+            table = table.drop("hypothesis", strict=False)
+        elif confidence is not None:
             table = table.with_columns(confidence=confidence)
-        elif not teacher.model:
-            notes.append("The pool has no confidences, so no label was left out for a low one.")
-        return cls(table, teacher, anyone, tuple(notes))
+        else:
+            text = "The pool has no confidences, so no label was left out for a low one."
+            notes.append(Note("pool-without-confidence", text))
+        return cls(table, teacher, options, tuple(notes))
 
     def draw(
         self,
         corpus: pl.DataFrame,
         seconds: float,
-        *,
         test: pl.DataFrame | None,
         values: pl.DataFrame | None,
-        seed: int,
     ) -> tuple[pl.DataFrame, PoolUse]:
-        rows = self.table if self.anyone else self.table.filter(MEMBER)
+        rows = self.table if self.options.anyone else self.table.filter(MEMBER)
         eligible = rows.height
         ledger = Ledger() if test is None else in_test_set(rows, test)
         rows = rows.join(ledger.rows, on="id", how="anti")
@@ -77,7 +81,7 @@ class Pool:
             reasons = " or ".join(ledger.counts())
             raise InputError(f"Each utterance that the pool could give is {reasons}. Use another.")
         rows, unread = with_seconds(rows.filter(~is_known), "the pool")
-        draw = self.teacher.draw(in_order_of_use(rows, values, seed), seconds)
+        draw = self.teacher.draw(in_order_of_use(rows, values, self.options.seed), seconds)
 
         ledger += unread + draw.ledger
         tried = side_names(draw.tried[MEMBER]).value_counts()
@@ -92,14 +96,16 @@ class Pool:
             ledger=ledger,
         )
 
-    def as_training_rows(self, rows: pl.DataFrame, style: pl.Series | None) -> pl.DataFrame:
+    def as_training_rows(self, rows: pl.DataFrame, references: pl.Series) -> pl.DataFrame:
         """The hypothesis becomes the text, written as the references in `style` are."""
         model, text = self.teacher.model, rows["hypothesis"].str.strip_chars()
-        name = model and f"{model.source.name}@{model.source.revision}"
+        name = f"{model.source.name}@{model.source.revision}" if model else "the pool's hypotheses"
+        if self.options.restyle:
+            text = in_style_of(references, text, self.teacher.language)
         return rows.with_columns(
             pl.lit(MODEL).alias(TEXT_SOURCE),
-            text=text if style is None else in_style_of(style, text, self.teacher.language),
-            teacher=pl.lit(name or "the pool's hypotheses"),
+            text=text,
+            teacher=pl.lit(name),
             teacher_confidence=column_or_null(rows, "confidence", pl.Float64),
         ).drop("hypothesis", "confidence", strict=False)
 

@@ -8,7 +8,7 @@ from fairhear.errors import counted, first_few
 from fairhear.report.figures import change, length, rate, with_span
 from fairhear.report.terminal import ledger_lines, print_lines
 
-_SIDES = {"bottom": "the cohort", "top": "the rest", "unknown": "speakers of unknown cohort"}
+_SIDES = {"bottom": "the cohort", "top": "everyone else", "unknown": "speakers of unknown cohort"}
 
 
 def summarise(result: Rebalancing) -> None:
@@ -52,11 +52,8 @@ def _summary(result: Rebalancing) -> Iterator[str]:
 
 def _check(check: TeacherCheck) -> Iterator[str]:
     old, new = check.baseline.cohorts[0], check.teacher.cohorts[0]
-    failed = [
-        name
-        for name, met in (("WER", check.has_lower_wer), ("gap", check.has_smaller_gap))
-        if not met
-    ]
+    met = {"WER": check.has_lower_wer, "gap": check.has_smaller_gap}
+    failed = [name for name in met if not met[name]]
     yield (
         f"The teacher does not beat the baseline in {' or '.join(failed)}."
         if failed
@@ -65,7 +62,7 @@ def _check(check: TeacherCheck) -> Iterator[str]:
     yield (
         f"  On {counted(check.utterances, 'utterance')}: WER {rate(check.teacher.overall.wer)} "
         f"against {rate(check.baseline.overall.wer)}, gap {change(new.gap.value)} against "
-        f"{change(old.gap.value)}, the cohort's WERR {with_span(new.bottom.werr)}."
+        f"{change(old.gap.value)}, and the cohort's errors fell by {with_span(new.bottom.werr)}."
     )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from fairhear.commands.rebalance.amount import Amount
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
 from fairhear.ledger import Ledger
-from fairhear.result import Result
+from fairhear.result import Result, plain
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,8 @@ class PoolUse:
     ledger: Ledger = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "test_speakers": list(self.test_speakers),
-            "ledger": self.ledger.to_list(),
-        }
+        lists = {"test_speakers": list(self.test_speakers), "ledger": self.ledger.to_list()}
+        return vars(self) | lists
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +67,13 @@ class Rebalancing(Result):
             "utterances": self.after.utterances,
             "hours": self.after.hours,
             "added_hours": self.added_hours,
-            **{
-                name: asdict(getattr(self, name))
-                for name in ("before", "after", "from_pool", "copies")
-            },
+            "before": asdict(self.before),
+            "after": asdict(self.after),
+            "from_pool": asdict(self.from_pool),
+            "copies": asdict(self.copies),
             "most_copies": self.most_copies,
-            "pool": self.pool and self.pool.to_dict(),
-            "check": self.check and self.check.to_dict(),
+            "pool": plain(self.pool),
+            "check": plain(self.check),
             "passed": self.passed,
             "out": self.out,
             "format": self.format,

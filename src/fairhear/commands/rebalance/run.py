@@ -5,13 +5,14 @@ from pathlib import Path
 
 from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.commands.rebalance.inputs import Inputs
-from fairhear.commands.rebalance.mixture import Mixture, Target
+from fairhear.commands.rebalance.mixture import Mixture
 from fairhear.commands.rebalance.options import RebalanceOptions
 from fairhear.commands.rebalance.pool import Pool
 from fairhear.commands.rebalance.result import Rebalancing
 from fairhear.corpus.formats.writer import format_for
 from fairhear.corpus.overlap.leakage import refuse_test_speakers
 from fairhear.corpus.save import check_replaceable, save_corpus
+from fairhear.notes import Note
 from fairhear.options import command, listed
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.scoring.normalize import get_normalizer
@@ -27,7 +28,6 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
     """Nothing is written without `out`."""
     options, model = options.with_recogniser(options.teacher)
     language, device, seed, out = options.language, options.device, options.seed, options.out
-    target = Target(None if options.share is None else float(options.share), options.hours)
     max_repeats = options.max_repeats
     if max_repeats is None:
         max_repeats = _MOST_COPIES if options.pool is None else 0
@@ -49,15 +49,13 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
         refuse_test_speakers(inputs.corpus.table, held_out)
 
     with on_cluster(options.scheduler):
-        mixture = Mixture.of(inputs.corpus.table, rule.label(inputs.corpus.table, device), target)
+        mixture = Mixture.of(inputs.corpus.table, rule.label(inputs.corpus.table, device), options)
         teacher = Teacher(model, float(options.min_confidence), language)
-        pool = inputs.pool and Pool.of(
-            inputs.pool.table, teacher, pool_rules, options.anyone, device
-        )
+        pool = Pool.of(inputs.pool.table, teacher, pool_rules, options) if inputs.pool else None
         verdict = inputs.check_teacher(model, rule, options.normalize, seed) if model else None
         may_go_on = verdict is None or verdict.passed
         if may_go_on and pool:
-            mixture = mixture.with_pool(pool, held_out, ranking, restyle=options.restyle, seed=seed)
+            mixture = mixture.with_pool(pool, held_out, ranking)
     written = None
     if may_go_on:
         if not pool:
@@ -70,23 +68,26 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
         corpus=inputs.corpus.names,
         cohort=rule.name,
         max_repeats=max_repeats,
-        pool=inputs.pool and inputs.pool.names,
-        teacher=model and model.source,
-        pool_cohort=pool and [each.name for each in pool_rules],
+        pool=inputs.pool.names if inputs.pool else None,
+        teacher=model.source if model else None,
+        pool_cohort=[each.name for each in pool_rules] if pool else None,
         values=None if options.values is None else str(options.values),
-        test=inputs.test and inputs.test.names,
+        test=inputs.test.names if inputs.test else None,
         normalize=normalizer.name,
         language=normalizer.language,
     )
     return mixture.result(written, verdict, tuple(dict.fromkeys(notes)), settings)
 
 
-def _notes(inputs: Inputs) -> Iterator[str]:
+def _notes(inputs: Inputs) -> Iterator[Note]:
     yield from inputs.corpus.notes_beside_speakers
     if inputs.test is None:
-        yield "Nothing was checked against the test speakers. --test does that."
+        yield Note(
+            "no-test-set", "Nothing was checked against the test speakers. --test does that."
+        )
     elif not all(each.has_speakers for each in (inputs.corpus, inputs.pool, inputs.test) if each):
-        yield (
+        yield Note(
+            "overlap-by-clips-only",
             "Not every corpus names its speakers, so some may be in the test set unnoticed: "
-            "only its clips could be checked. Use --column speaker=NAME."
+            "only its clips could be checked. Use --column speaker=NAME.",
         )

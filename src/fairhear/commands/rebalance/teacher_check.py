@@ -26,7 +26,7 @@ class TeacherCheck:
 
     @property
     def has_smaller_gap(self) -> bool:
-        """Or none against the cohort. Compared as products, as a flawless top has no ratio."""
+        """Or none against the cohort. Compared as products, as a gap over no errors has no size."""
         old, new = self.baseline.cohorts[0], self.teacher.cohorts[0]
         is_smaller = new.bottom.wer * old.top.wer < old.bottom.wer * new.top.wer
         return is_smaller or new.bottom.wer <= new.top.wer

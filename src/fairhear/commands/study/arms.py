@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.audio.clips import clips
 from fairhear.cohorts.labelling import IN_COHORT
 from fairhear.cohorts.rules import Rule
+from fairhear.commands.classify.result import Classification
 from fairhear.commands.classify.run import classify
+from fairhear.commands.rebalance.amount import hours_of
 from fairhear.commands.rebalance.run import rebalance
 from fairhear.commands.rebalance.teacher_check import TeacherCheck, check_teacher
 from fairhear.commands.score.run import score
@@ -19,18 +20,16 @@ from fairhear.commands.select.run import select
 from fairhear.commands.study.data import LABEL, Fold
 from fairhear.commands.study.plan import Arm, Keywords, Plan
 from fairhear.commands.study.result import Run
-from fairhear.commands.train.run import train
+from fairhear.commands.study.trained_models import share_frozen_layers, train_once
 from fairhear.commands.transcribe.run import transcribe
 from fairhear.commands.value.run import value
 from fairhear.corpus.durations import SECONDS, first_seconds, with_seconds
 from fairhear.errors import InputError
-from fairhear.models.inference import frames_of_rows
-from fairhear.models.source import Model, find_model
 from fairhear.options import fraction
 from fairhear.runtime.cache import cache_key
 from fairhear.runtime.results_folder import RESULT
 from fairhear.valuation.planting import plant_errors
-from fairhear.version import VERSION
+from fairhear.valuation.stored import read_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +51,24 @@ class Arms:
 
     def run(self, arm: Arm, test: pl.DataFrame) -> tuple[Run, pl.DataFrame]:
         """Its record, and `test` with the hypotheses."""
-        manifest, folder, heard = self._manifest(arm), self._model(arm), self._heard(arm, test)
+        manifest, folder = self._manifest(arm), self._model(arm)
+        heard = self._transcribed(arm, test)
         trained = loads((folder / RESULT).read_bytes())
         rows, _ = with_seconds(manifest.table, arm.name)
         seconds, inside = rows[SECONDS].to_numpy(), rows[LABEL].fill_null(False).to_numpy()
-        share = float(seconds[inside].sum() / seconds.sum())
-        rates = (self._wer(heard.filter(pl.col(LABEL) == side)) for side in (True, False))
-        facts = trained["updates"], trained["hours"], share, trained["left_out"]
-        return Run(arm.name, self.fold.seed, str(folder), *facts, *rates, manifest.details), heard  # type: ignore[call-arg, arg-type]
+        run = Run(
+            arm=arm.name,
+            seed=self.fold.seed,
+            model=str(folder),
+            updates=trained["updates"],
+            hours=trained["hours"],
+            share=float(seconds[inside].sum() / seconds.sum()),
+            left_out=trained["left_out"],
+            bottom_wer=self._wer(heard.filter(LABEL)),
+            top_wer=self._wer(heard.filter(~pl.col(LABEL))),
+            details=manifest.details,
+        )
+        return run, heard
 
     def check_teacher(self) -> TeacherCheck:
         """Against the first arm, on the pool: neither has trained on it, and it is not the test."""
@@ -67,25 +76,29 @@ class Arms:
         if rows[LABEL].drop_nulls().n_unique() < 2:
             raise InputError("teacher.check needs a pool with references, in the cohort and not.")
         taught = transcribe(rows, model=self._teacher["teacher"], **self._common).table
-        heard, cohort = self._heard(plan.arm[0], rows), {self.rule.name: rows[LABEL]}
+        heard, cohort = self._transcribed(plan.arm[0], rows), {self.rule.name: rows[LABEL]}
         return check_teacher(
             rows, heard, taught, cohort, plan.normalize, plan.language, self.fold.seed
         )
 
-    def _heard(self, arm: Arm, rows: pl.DataFrame) -> pl.DataFrame:
+    def _transcribed(self, arm: Arm, rows: pl.DataFrame) -> pl.DataFrame:
         folder, told = self._model(arm), None
         if arm.cohort_input and arm.told != "unknown":
             told = self.rule if arm.told == "cohort" else self._classifier.rule
-        self._share_frozen_layers(folder, rows)
+        share_frozen_layers(folder, rows, **self._common)
         return transcribe(rows, model=folder, cohort=told, **self._common).table
 
     @property
-    def _common(self) -> dict[str, Any]:
+    def _common(self) -> Keywords:
         return {"language": self.plan.language, "device": self.device}
 
     @property
-    def _seeded(self) -> dict[str, Any]:
+    def _seeded(self) -> Keywords:
         return self._common | {"seed": self.fold.seed}
+
+    @property
+    def _training(self) -> Keywords:
+        return self._seeded | {"normalize": self.plan.normalize}
 
     def _named(self, name: str) -> Arm:
         return next(arm for arm in self.plan.arm if arm.name == name)
@@ -99,63 +112,34 @@ class Arms:
         options = self.plan.train | arm.train
         if arm.cohort_input or options.get("dro"):
             options |= {"cohort": self.rule, "cohort_input": arm.cohort_input}
-        return self._trained(self._manifest(arm).table, options)
-
-    def _trained(self, table: pl.DataFrame, options: Keywords) -> Path:
-        """Its folder is named by all that decides the model, so that none is trained twice."""
-        options = {"normalize": self.plan.normalize, **self._seeded, **options}
-        deciding = {key: str(value) for key, value in sorted(options.items()) if key != "device"}
-        key = cache_key(
-            VERSION,
-            deciding,
-            find_model(options["model"]).revision if "model" in options else None,
-            [clip.fingerprint() for clip in clips(table)],
-            table["text"].to_list(),
-            table[LABEL].to_list() if "cohort" in options else None,
-        )
-        folder = self.models / key[:16]
-        if not (folder / RESULT).is_file():
-            train(table, out=folder, **options)
-        return folder
-
-    def _share_frozen_layers(self, folder: Path, table: pl.DataFrame) -> None:
-        """With their states in the cache, every fine-tuned model runs only its own layers."""
-        source = find_model(folder)
-        if source.frozen_from:
-            base = find_model(source.frozen_from.name)
-            frames_of_rows(table, Model(base, **self._common), source.frozen_layers)
+        return train_once(self.models, self._manifest(arm).table, self._training | options)
 
     def _manifest(self, arm: Arm) -> Manifest:
         if arm.name not in self._manifests:
-            manifest = self._thinned(arm, self._corrupted(arm))
-            self._manifests[arm.name] = (
-                self._rebalanced(arm, manifest) if arm.is_rebalanced else manifest
-            )
+            table = self.fold.train
+            if arm.corrupt:
+                table = plant_errors(table, fraction("corrupt", arm.corrupt), self.fold.seed)
+            manifest = self._thinned(arm, table)
+            if arm.is_rebalanced:
+                manifest = self._rebalanced(arm, manifest)
+            self._manifests[arm.name] = manifest
         return self._manifests[arm.name]
-
-    def _corrupted(self, arm: Arm) -> pl.DataFrame:
-        if not arm.corrupt:
-            return self.fold.train
-        return plant_errors(self.fold.train, fraction("corrupt", arm.corrupt), self.fold.seed)
 
     def _thinned(self, arm: Arm, table: pl.DataFrame) -> Manifest:
         details, seed = {}, self.fold.seed
         if arm.drop_suspects:
             count = round(fraction("drop_suspects", arm.drop_suspects, 0.99) * table.height)
-            ranked = self._values(arm, table).sort(
-                "suspicion", "id", descending=True, nulls_last=True
-            )
+            values = read_values(self._valued(arm, table)).utterances
+            ranked = values.sort("suspicion", "id", descending=True, nulls_last=True)
             is_suspect = table["id"].is_in(ranked["id"].head(count).implode())
             if arm.corrupt:
                 found = is_suspect.filter(table["planted"].is_not_null())
                 details["planted_errors_dropped"] = float(found.to_numpy().mean())
             table = table.filter(~is_suspect)
         if arm.select:
-            self._values(arm, table)
-            values = self._values_folder(arm)
             # Otherwise each kind of planted error would be protected as a small cohort.
             rows = table.drop("planted", strict=False)
-            table = select(rows, values=values, keep=arm.select, seed=seed).table
+            table = select(rows, values=self._valued(arm, table), keep=arm.select, seed=seed).table
         if arm.sample:
             rows = with_seconds(table, arm.name)[0].sample(fraction=1, shuffle=True, seed=seed)
             seconds = fraction("sample", arm.sample) * float(rows[SECONDS].sum())
@@ -163,19 +147,18 @@ class Arms:
             table = table.join(kept, on="id", how="semi", maintain_order="left")
         return Manifest(table, details)
 
-    def _values_folder(self, arm: Arm) -> Path:
-        return self.models / f"values-{cache_key(repr(self.plan), arm.name, self.fold.seed)[:16]}"
-
-    def _values(self, arm: Arm, table: pl.DataFrame, **more: Any) -> pl.DataFrame:
+    def _valued(self, arm: Arm, table: pl.DataFrame, **more: Any) -> Path:
+        """The folder that `value` wrote."""
         options = self._seeded | self.plan.value | more
         if arm.valued_by:
             options["model"] = self._model(self._named(arm.valued_by))
         validation = self.fold.validation if self.fold.validation.height else None
-        out = self._values_folder(arm)
-        return value(table, validation=validation, out=out, **options).utterances
+        out = self.models / f"values-{cache_key(repr(self.plan), arm.name, self.fold.seed)[:16]}"
+        value(table, validation=validation, out=out, **options)
+        return out
 
     def _rebalanced(self, arm: Arm, manifest: Manifest) -> Manifest:
-        options = {"cohort": self.rule, "normalize": self.plan.normalize, **self._seeded}
+        options = self._training | {"cohort": self.rule}
         given = {key: value for key, value in (arm.rebalance or {}).items() if key != "pool"}
         if arm.same_hours_as:
             given["hours"] = self._manifest(self._named(arm.same_hours_as)).details["added_hours"]
@@ -187,12 +170,11 @@ class Arms:
             options |= {"pool": pool, **self._teacher}
         if arm.ranked:
             # Values need transcripts, so the teacher labels all that the pool could give.
-            whole = {key: value for key, value in given.items() if key != "share"}
-            whole |= {"hours": 1e9, "max_repeats": 0}
+            hours = hours_of(with_seconds(pool, "the pool")[0])
+            whole = given | {"share": None, "hours": hours, "max_repeats": 0}
             labelled = rebalance(manifest.table, **(options | whole))
             drawn = labelled.table[labelled.before.utterances :]
-            self._values(arm, drawn, for_cohort=self.rule)
-            options["values"] = self._values_folder(arm)
+            options["values"] = self._valued(arm, drawn, for_cohort=self.rule)
         result = rebalance(manifest.table, **(options | given))
         details = manifest.details | {"added_hours": result.added_hours, "reached": result.reached}
         drawn = result.table[result.before.utterances :].select("id", hypothesis="text")
@@ -208,12 +190,13 @@ class Arms:
         model, training = options.pop("model", None), options.pop("train", None)
         options.pop("check", None)
         if training is not None:
-            model = self._trained(self.fold.train, {"model": model, **training})
-            self._share_frozen_layers(model, self.fold.pool)
+            training = self._training | {"model": model} | training
+            model = train_once(self.models, self.fold.train, training)
+            share_frozen_layers(model, self.fold.pool, **self._common)
         return {"teacher": model, **options}
 
     @cached_property
-    def _classifier(self) -> Any:
+    def _classifier(self) -> Classification:
         """Learnt from every speaker who is not held out. It needs no transcripts."""
         rows = pl.concat([self.fold.train, self.fold.pool], how="diagonal_relaxed")
         return classify(rows, cohort=self.rule, **self._seeded, **self.plan.classify)

@@ -106,8 +106,8 @@ class StudyData:
                 refuse_test_speakers(parts[role], parts[held_out], f"the split's {held_out} set")
         parts["withheld"] = pool.with_columns(column_or_null(pool, "text", pl.String))
         if split.cut_to:
-            natural = whole.filter(SIDE)[SECONDS].sum() / whole[SECONDS].sum()  # type: ignore[operator]
-            parts["anyone"] = thinned(pool, float(natural), seed)
+            natural = float(whole.filter(SIDE)[SECONDS].sum()) / float(whole[SECONDS].sum())
+            parts["anyone"] = thinned(pool, natural, seed)
         for role in ("pool", "anyone"):
             parts[role] = parts[role].with_columns(text=pl.lit(None, pl.String))
         return Fold(

@@ -4,16 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
-from fairhear.options import (
-    FilePath,
-    Flag,
-    Kind,
-    OnDevice,
-    listed,
-    names,
-    path,
-    whole_number,
-)
+from fairhear.options import FilePath, Flag, Kind, OnDevice, listed, names, path, whole_number
 
 
 def _seeds(flag: str, seeds: object) -> list[int]:

@@ -1,10 +1,11 @@
 """A study file: TOML that names the data, the seeds and the arms. Reading one runs nothing."""
 
+import re
 import tomllib
-from dataclasses import dataclass, field, fields
 from pathlib import Path
-from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any
+
+import msgspec
 
 from fairhear.errors import InputError
 
@@ -12,12 +13,21 @@ FORMAT_VERSION = 1
 TOLD = ("cohort", "classifier", "unknown")
 Share = str | float
 Keywords = dict[str, Any]
-Sources = str | Keywords | list[Any]
-Part = TypeVar("Part")
+# msgspec's words, and TOML's.
+_WORDS = {
+    "Object contains unknown field": "there is no key",
+    "Object missing required field": "it needs the key",
+    "Expected": "not the right kind of value. Expected",
+    "`object": "`table",
+    "`": "'",
+}
 
 
-@dataclass(frozen=True)
-class Source:
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A mistyped key must not silently make an arm the same as the baseline."""
+
+
+class Source(_Table, omit_defaults=True):
     """`only` names another corpus, and keeps the ids that it has too."""
 
     path: str
@@ -25,10 +35,10 @@ class Source:
     only: str | None = None
 
 
-@dataclass(frozen=True)
-class Data:
-    """Each is a path, a `Source`, or a list of those."""
+Sources = str | Source | list[str | Source]
 
+
+class Data(_Table):
     train: Sources
     test: Sources | None = None
     validation: Sources | None = None
@@ -36,15 +46,12 @@ class Data:
 
     def sources(self, role: str) -> list[Source]:
         given = getattr(self, role) or []
-        return [
-            Source(each) if isinstance(each, str) else _part(Source, each, f"data.{role}")
-            for each in (given if isinstance(given, list) else [given])
-        ]
+        several = given if isinstance(given, list) else [given]
+        return [Source(each) if isinstance(each, str) else each for each in several]
 
 
-@dataclass(frozen=True)
-class Split:
-    """Speakers to take out of `data.train`, from each side of the cohort `by` alike."""
+class Split(_Table):
+    """Speakers to take out of `data.train`, from the cohort `by` and everyone else alike."""
 
     by: str | None = None
     validation: Share | None = None
@@ -53,8 +60,7 @@ class Split:
     cut_to: Share | None = None
 
 
-@dataclass(frozen=True)
-class Arm:
+class Arm(_Table):
     """Its data is changed in this order: corrupt, drop_suspects, select or sample, rebalance."""
 
     name: str
@@ -69,7 +75,7 @@ class Arm:
     classified: bool = False
     cohort_input: bool = False
     told: str = "cohort"
-    train: Keywords = field(default_factory=dict)
+    train: Keywords = msgspec.field(default_factory=dict)
 
     @property
     def is_rebalanced(self) -> bool:
@@ -80,8 +86,7 @@ class Arm:
         return self.is_rebalanced and (self.rebalance or {}).get("pool", True)
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(_Table):
     """`train`, `value`, `classify`, `discover` and `teacher` hold keywords for commands."""
 
     data: Data
@@ -89,11 +94,11 @@ class Plan:
     train: Keywords
     cohort: str | None = None
     discover: Keywords | None = None
-    seeds: list[int] = field(default_factory=lambda: [0, 1, 2])
+    seeds: tuple[int, ...] = (0, 1, 2)
     split: Split = Split()
     teacher: Keywords | None = None
-    value: Keywords = field(default_factory=dict)
-    classify: Keywords = field(default_factory=dict)
+    value: Keywords = msgspec.field(default_factory=dict)
+    classify: Keywords = msgspec.field(default_factory=dict)
     title: str = ""
     normalize: str = "default"
     language: str = "en"
@@ -110,42 +115,27 @@ def read_plan(path: Path) -> Plan:
     arms = given.get("arm")
     if not isinstance(arms, list) or len(arms) < 2:
         raise InputError(f"{path} needs two [[arm]] tables or more. The first is the baseline.")
-    parts = {
-        "data": _part(Data, given.get("data", {}), "[data]"),
-        "split": _part(Split, given.get("split", {}), "[split]"),
-        "arm": tuple(_part(Arm, each, f"arm {number}") for number, each in enumerate(arms, 1)),
-    }
-    plan = _part(Plan, given | parts, path.name)
+    try:
+        plan = msgspec.convert(given, Plan)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path.name}{_in_plain_words(error)}.") from None
     for problem in (*_problems(plan), *_problems_of_arms(plan)):
         raise InputError(f"{path.name}: {problem}")
     return plan
 
 
-def _part(kind: type[Part], given: object, place: str) -> Part:
-    """A mistyped key must not silently make an arm the same as the baseline."""
-    if not isinstance(given, dict):
-        raise InputError(f"{place} must be a table of keys and values.")
-    types = get_type_hints(kind)
-    for key, value in given.items():
-        if key not in types:
-            raise InputError(f"{place} has no key {key!r}. Its keys are: {', '.join(types)}.")
-        if not isinstance(value, _classes(types[key])):
-            raise InputError(f"{place}: {key} = {value!r} is not the right kind of value.")
-    try:
-        return kind(**given)
-    except TypeError:
-        absent = next(each.name for each in fields(kind) if each.name not in given)  # type: ignore[arg-type]
-        raise InputError(f"{place} needs the key {absent!r}.") from None
-
-
-def _classes(hint: Any) -> tuple[type, ...]:
-    choices = get_args(hint) if isinstance(hint, UnionType) else [hint]
-    return tuple(get_origin(each) or each for each in choices)
+def _in_plain_words(error: msgspec.ValidationError) -> str:
+    problem, _, place = str(error).partition(" - at `$.")
+    for theirs, ours in _WORDS.items():
+        problem = problem.replace(theirs, ours)
+    # People count the arms from 1.
+    place = re.sub(r"\[(\d+)]", lambda index: f" {int(index[1]) + 1}", place.rstrip("`"))
+    return f", in {place.replace('.', ', ')}: {problem}" if place else f": {problem}"
 
 
 def _problems(plan: Plan) -> list[str]:
     data, split, seeds = plan.data, plan.split, plan.seeds
-    are_numbers = all(type(seed) is int and seed >= 0 for seed in seeds)
+    teacher = plan.teacher or {}
     checks = {
         "give either cohort or [discover].": (plan.cohort is None) == (plan.discover is None),
         "give either data.test or split.folds.": (data.test is None) == (split.folds is None),
@@ -158,13 +148,12 @@ def _problems(plan: Plan) -> list[str]:
             data.pool and (split.pool or split.cut_to)
         ),
         "seeds must be a list of different whole numbers.": (
-            not (seeds and are_numbers and len(set(seeds)) == len(seeds))
+            not (seeds and min(seeds) >= 0 and len(set(seeds)) == len(seeds))
         ),
         "[train] needs updates, so that every arm trains for as long.": "updates" not in plan.train,
         "[teacher] needs a model.": plan.teacher is not None and "model" not in plan.teacher,
-        "teacher.check is true or false.": not isinstance(
-            (plan.teacher or {}).get("check", False), bool
-        ),
+        "teacher.check is true or false.": not isinstance(teacher.get("check", False), bool),
+        "teacher.train is a table of keywords.": not isinstance(teacher.get("train", {}), dict),
     }
     return [problem for problem, is_there in checks.items() if is_there]
 

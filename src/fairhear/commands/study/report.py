@@ -18,8 +18,8 @@ def summarise(result: Study) -> None:
     console.print(printable(result.title), style="bold", soft_wrap=True)
     sizes = f"{counted(first.bottom.speakers, 'speaker')}, against {first.top.speakers:,}"
     print_lines([f"{first.name} ({sizes}), {counted(len(result.speakers), 'seed')}", ""])
-    levels = _table("hours", "cohort's share", "bottom WER", "top WER", "gap")
-    changes = _table("gap cut", "bottom WERR", "top WERR")
+    levels = _table("hours", "cohort's share", "cohort's WER", "everyone else's", "gap")
+    changes = _table("gap\nfell by", "cohort's errors\nfell by", "everyone else's\nfell by")
     for system in comparison.systems:
         name, cohort = system.name, system.cohorts[0]
         amounts = f"{result.mean(name, 'hours'):.2f}", rate(result.mean(name, "share"))
@@ -56,6 +56,6 @@ def _closing(result: Study) -> Iterator[str]:
         )
     yield from ledger_lines(result.comparison.ledger)
     yield from result.notes
-    yield "A positive WERR is better. Intervals are 95%, over speakers and seeds."
+    yield "A negative fall is a rise. Intervals are 95%, over speakers and seeds."
     if result.out:
         yield f"Report: {Path(result.out, 'report.html')}"

@@ -63,7 +63,7 @@ def thinned(pool: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
     shuffled = pool.sample(fraction=1, shuffle=True, seed=seed)
     inside = pl.col(SIDE).fill_null(False)
     allowed = pl.col(SECONDS).filter(~inside).sum() * share / (1 - share)
-    return shuffled.filter(~inside | ((pl.col(SECONDS) * inside).cum_sum() <= allowed))
+    return shuffled.filter(~inside | (pl.when(inside).then(SECONDS).cum_sum() <= allowed))
 
 
 def _hash(name: str) -> bytes:

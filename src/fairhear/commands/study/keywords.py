@@ -1,0 +1,49 @@
+"""Checking the keywords that a study file holds for other commands, before any of them runs."""
+
+from collections.abc import Collection
+
+from fairhear.commands import options_class
+from fairhear.commands.study.data import LABEL, Labelled
+from fairhear.commands.study.plan import Keywords, Plan
+from fairhear.commands.train.options import TrainOptions
+from fairhear.commands.train.recipe import settle_recipe
+from fairhear.errors import InputError
+from fairhear.options import fraction, options_of
+
+# The study supplies these itself.
+_ITS_OWN = {
+    *("out", "to", "seed", "device", "scheduler", "language", "normalize", "cohort"),
+    *("cohort_input", "validation", "for_cohort", "pool", "teacher", "values", "test"),
+    *("check", "baseline", "hyp", "relabel"),
+}
+
+
+def check_keywords(plan: Plan) -> None:
+    teacher, cohort = plan.teacher or {}, Labelled(LABEL)
+    trainings = {f"train, in arm {arm.name},": plan.train | arm.train for arm in plan.arm}
+    if "train" in teacher:
+        trainings["[teacher.train]"] = {"model": teacher["model"], **teacher["train"]}
+    for place, given in trainings.items():
+        _check("train", given, place)
+        settle_recipe(TrainOptions([], out="", cohort=cohort, **given), cohort)
+    _check("rebalance", teacher, "[teacher]", ("model", "train", "check"))
+    _check("value", plan.value, "[value]")
+    _check("classify", plan.classify, "[classify]")
+    _check("audit", plan.discover or {}, "[discover]")
+    for arm in plan.arm:
+        _check("rebalance", arm.rebalance or {}, f"rebalance, in arm {arm.name},", ("pool",))
+        for key in ("corrupt", "drop_suspects", "select", "sample"):
+            if (share := getattr(arm, key)) is not None:
+                fraction(f"In arm {arm.name}, {key} =", share)
+
+
+def _check(command: str, given: Keywords, place: str, more: Collection[str] = ()) -> None:
+    """Against the command's options, and `more` keys that are the study's."""
+    declared = options_of(options_class(command))
+    allowed = {o.name: o for o in declared if not o.positional and o.name not in _ITS_OWN}
+    for key, value in given.items():
+        if key not in (*more, *allowed):
+            keys = ", ".join([*more, *allowed])
+            raise InputError(f"{place} has no key {key!r}. Its keys are: {keys}.")
+        if key not in more and (check := allowed[key].kind.check):
+            check(f"{place} {allowed[key].flag}", value)
