@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.errors import InputError
+from fairhear.options import check_choice
 from fairhear.scoring.choices import MARKERS
 from fairhear.scoring.edits import lattice
 from fairhear.scoring.edits.distance import ERROR, count_edits
@@ -28,11 +29,6 @@ _COSTS = {
 # An optional word that one side omits is written on both, so that it counts as correct.
 _OMITTED = "⟨{}⟩"
 _NO_MARKERS = np.empty(0, np.uint64)
-
-
-def check_costs(costs: str) -> None:
-    if costs not in _COSTS:
-        raise InputError(f"There are no costs {costs!r}. Use {' or '.join(_COSTS)}.")
 
 
 def edit_counts(references: Tokens, hypotheses: Tokens, ids: pl.Series, costs: str) -> Indices:
@@ -91,7 +87,7 @@ def confusions(
 
 
 def _scored_texts(table: pl.DataFrame, costs: str) -> pl.DataFrame:
-    check_costs(costs)
+    check_choice("costs", costs, _COSTS)
     if not {"id", REFERENCE, HYPOTHESIS} <= set(table.columns):
         raise InputError("This table has not been scored. Pass rows of a score's `table`.")
     return table.select("id", REFERENCE, HYPOTHESIS)

@@ -7,6 +7,7 @@ import polars as pl
 
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.runtime.progress import progress
 from fairhear.scoring import alignment, units
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
@@ -39,7 +40,9 @@ def score_table(
 ) -> Score:
     """Score the `hypothesis` of each row against its `text`."""
     normalizer = get_normalizer(normalize, language)
-    settings = _settings(normalizer, costs, unit)
+    if unit == "auto" and normalizer.name == "none":
+        unit = "word"
+    settings = Settings(normalizer.name, normalizer.language, costs, unit)
     table, ledger = _rows_to_score(table)
 
     inputs = table.select("id", "text", "hypothesis", markup=_marked_up(table))
@@ -57,18 +60,13 @@ def score_table(
     unit, notes = describe(table, scored, settings)
     scored = scored.drop("unspaced")
     renamed = _free_names(table, [*scored.columns, "characters", "character_errors"])
-    notes += [f"The input column {old} is kept as {new}." for old, new in renamed.items()]
+    for old, new in renamed.items():
+        notes.append(Note("column-renamed", f"The input column {old} is kept as {new}."))
     table = table.rename(renamed).with_columns(scored)
     commonest = alignment.confusions(table, confusions, costs=costs) if confusions else None
     return Score(
         table, unit, commonest, alignments, ledger=ledger, notes=tuple(notes), settings=settings
     )
-
-
-def _settings(normalizer: Normalizer, costs: str, unit: str) -> Settings:
-    if unit == "auto" and normalizer.name == "none":
-        unit = "word"
-    return Settings(normalizer.name, normalizer.language, costs, unit)
 
 
 def _rows_to_score(table: pl.DataFrame) -> tuple[pl.DataFrame, Ledger]:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.errors import counted
+from fairhear.notes import Note
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.texts import beyond_ascii
 
@@ -18,7 +19,7 @@ _HAN, _SIMPLIFIED, _TRADITIONAL = "Han", "simplified Han", "traditional Han"
 _NAMES = {"CJK": _HAN, "IDEOGRAPHIC": _HAN, "OL": "Ol Chiki", "MEETEI": "Meetei Mayek"}
 
 
-def script_notes(scored: pl.DataFrame) -> list[str]:
+def script_notes(scored: pl.DataFrame) -> list[Note]:
     """A note for each pair of scripts whose utterances hold a good share of the errors."""
     errors = pl.col("errors")
     # Most characters are the same in both kinds of Han, so few errors do not clear those rows.
@@ -42,10 +43,13 @@ def script_notes(scored: pl.DataFrame) -> list[str]:
             utterances[pair] += 1
             damage[pair] += count
     return [
-        f"The two sides are in different scripts in {'about ' if weight > 1 else ''}"
-        f"{counted(round(weight * utterances[pair]), 'utterance')}: the reference in {pair[0]}, "
-        f"the hypothesis in {pair[1]}. That counts as errors. If the words are the same, convert "
-        "one side, or give a function that does with --normalize module:function."
+        Note(
+            "different-scripts",
+            f"The two texts are in different scripts in {'about ' if weight > 1 else ''}"
+            f"{counted(round(weight * utterances[pair]), 'utterance')}: the reference in "
+            f"{pair[0]}, the hypothesis in {pair[1]}. That counts as errors. If the words are the "
+            "same, convert one, or give a function that does with --normalize module:function.",
+        )
         for pair, count in damage.most_common(3)
         if weight * count >= _SHARE_OF_ERRORS * int(scored["errors"].sum())
     ]

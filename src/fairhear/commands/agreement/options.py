@@ -6,13 +6,7 @@ from typing import Annotated
 
 from fairhear.cohorts.options import Cohorts
 from fairhear.corpus.options import Reading, Source, Table
-from fairhear.options import (
-    Columns,
-    FilePath,
-    OnDevice,
-    Seeded,
-    path,
-)
+from fairhear.options import Columns, FilePath, OnDevice, Seeded, path
 from fairhear.scoring.options import Scoring
 
 

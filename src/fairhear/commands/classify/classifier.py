@@ -48,8 +48,8 @@ class Voices:
     per_speaker: bool
 
     def rows(self, kept: Mask) -> Voices:
-        labels = self.inside[kept], self.labelled[kept]
-        return Voices(self.vectors[kept], self.speaker[kept], *labels, self.per_speaker)
+        vectors, speaker = self.vectors[kept], self.speaker[kept]
+        return Voices(vectors, speaker, self.inside[kept], self.labelled[kept], self.per_speaker)
 
     def pooled(self, scores: Floats) -> Floats:
         """Each row's score becomes its speaker's mean, if speakers are what is judged."""
@@ -63,7 +63,8 @@ class Voices:
         """The sides weigh a half each, however rare the cohort, and their speakers alike."""
         group = 2 * self.speaker + self.inside
         weights = 1 / np.bincount(group)[group]
-        return np.asarray(weights / (2 * np.bincount(self.inside, weights))[1 * self.inside])
+        outside, inside = np.bincount(self.inside, weights, minlength=2)
+        return np.asarray(weights / (2 * np.where(self.inside, inside, outside)))
 
     @property
     def fewest_speakers(self) -> int:

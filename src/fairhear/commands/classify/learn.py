@@ -22,8 +22,9 @@ def require_speakers(table: pl.DataFrame, given: pl.Series, name: str) -> None:
     sizes = [table["speaker"].filter(given == side).n_unique() for side in (True, False)]
     if min(sizes) < FEWEST_SPEAKERS:
         raise InputError(
-            f"A classifier needs {FEWEST_SPEAKERS} speakers with a voice on each side, and {name} "
-            f"has {counted(sizes[0], 'speaker')} against {sizes[1]:,}. Check the cohort."
+            f"A classifier needs {FEWEST_SPEAKERS} speakers with a voice in the cohort, and as "
+            f"many outside it. {name} has {counted(sizes[0], 'speaker')} against {sizes[1]:,}. "
+            "Check the cohort."
         )
 
 

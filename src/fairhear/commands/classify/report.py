@@ -9,8 +9,9 @@ from fairhear.report.terminal import ledger_lines, print_lines
 def summarise(result: Classification) -> None:
     name, threshold = result.settings["cohort"], result.rule.threshold
     how = "is told" if result.beats_chance else "cannot be shown to differ"
-    lines = [f"{name} {how} from the rest by voice: AUROC {result.auroc:.3f} on held-out speakers."]
-    for side, label in ((True, "in the cohort"), (False, "in the rest")):
+    auroc = f"AUROC {result.auroc:.3f} on held-out speakers"
+    lines = [f"{name} {how} from everyone else by voice: {auroc}."]
+    for side, label in ((True, "in the cohort"), (False, "outside it")):
         lines.append(
             f"  Of {counted(result.speakers(side), 'speaker')} labelled {label}, "
             f"{result.speakers(side, in_cohort=True):,} reach {threshold:g} "

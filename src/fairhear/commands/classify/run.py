@@ -19,6 +19,7 @@ from fairhear.corpus.overlap.leakage import with_one_name_each
 from fairhear.corpus.save import check_replaceable, save_corpus
 from fairhear.errors import InputError, counted
 from fairhear.models.source import DEFAULT_ENCODER
+from fairhear.notes import Note
 from fairhear.options import command
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.runtime.files import atomic_path
@@ -73,14 +74,14 @@ def classify(options: ClassifyOptions) -> Classification:
     )
 
 
-def _of_known_speakers(labels: pl.Series, table: pl.DataFrame) -> tuple[pl.Series, list[str]]:
+def _of_known_speakers(labels: pl.Series, table: pl.DataFrame) -> tuple[pl.Series, list[Note]]:
     """Rows without a speaker cannot be kept to one side of a fold, so their labels go unused."""
     if not has_speakers(table):
         return labels.alias(GIVEN), []
     given = pl.select(pl.when(speaker_is_known(table)).then(labels).alias(GIVEN)).to_series()
     unused = labels.count() - given.count()
-    note = f"The labels of {counted(unused, 'row')} without a speaker were not learnt or tested on."
-    return given, [note] if unused else []
+    text = f"The labels of {counted(unused, 'row')} without a speaker were not learnt or tested on."
+    return given, [Note("labels-without-speaker", text)] if unused else []
 
 
 def _check_cohort_file(file: Path, inputs: Sequence[Path], table: pl.DataFrame) -> None:

@@ -5,12 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from fairhear.corpus.options import Hypotheses, Reading, Source
-from fairhear.options import (
-    FilePath,
-    choice,
-    path,
-    whole,
-)
+from fairhear.options import FilePath, choice, path, whole
 from fairhear.scoring.options import SCORING, Scoring
 
 if TYPE_CHECKING:
