@@ -1,6 +1,6 @@
 import json
 import random
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import polars as pl
@@ -234,3 +234,77 @@ def test_the_summary_shows_the_papers_table(tmp_path):
     words = " ".join(done.stdout.split())
     assert "group=child speakers utterances 3-0 2-1 1-1-1 PDR WER cohort 10 100" in words
     assert "): worse" in words
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize(
+    ("texts", "language"),
+    [
+        (["take 1-2", "take 12", "take one two"], "en"),
+        (["£5", "5 lb", "five pounds"], "en"),
+        (["2-500", "2500", "2 500"], "fr"),
+    ],
+)
+def test_unlike_figures_do_not_agree_through_a_third_transcript(texts, language, order):
+    result = fairhear.agreement(passes(a=[texts[at] for at in order]), language=language)
+    assert result.shares["2-1"] == 1
+
+
+def test_words_that_fit_two_figures_go_with_the_commoner():
+    result = fairhear.agreement(passes(a=["1-2", "one two", "12", "12"]))
+    assert (result.pdr, result.transcripts["text"].item()) == (0.5, "12")
+
+
+def test_spellings_agree_through_a_third_transcript():
+    table = passes(
+        a=["air tight", "airtight", "air-tight"], b=["twelve fifty", "1,250", "1250", "1250."]
+    )
+    assert fairhear.agreement(table).pdr == 0
+
+
+@pytest.mark.parametrize(
+    ("column", "key", "cells"),
+    [("text", "verdict", pl.col("transcriber") == "c"), ("hypothesis", "wer_verdict", True)],
+)
+def test_a_verdict_that_turns_on_blank_cells_waits_for_their_meaning(tmp_path, column, key, cells):
+    is_blank = (pl.col("group") == "child") & (pl.col("id").str.tail(1) < "6") & cells
+    table = planted(0.15).with_columns(pl.when(~is_blank).then(column))
+    table.write_csv(path := tmp_path / "t.csv")
+    with pytest.raises(InputError, match=r"group=adult turns on .* --blank silence"):
+        fairhear.agreement(path, by="group")
+    for blank, verdict in (("silence", "worse"), ("missing", "no evidence")):
+        result = fairhear.agreement(path, by="group", blank=blank)
+        assert result.to_dict()["cohorts"][1][key] == verdict
+
+
+def test_blanks_that_decide_nothing_stop_nothing(tmp_path):
+    table = planted().with_columns(
+        pl.when(pl.col("id") != "20-0").then(pl.col("text", "hypothesis"))
+    )
+    table.write_csv(tmp_path / "t.csv")
+    assert fairhear.agreement(tmp_path / "t.csv", by="group").cohorts[1].verdicts == ["worse"] * 2
+    table.drop("hypothesis").write_csv(tmp_path / "t.csv")
+    assert fairhear.agreement(tmp_path / "t.csv", by="group").cohorts[1].verdicts == ["worse"]
+
+
+def test_without_speakers_the_summary_says_so(capsys):
+    result = fairhear.agreement(planted().drop("speaker"), by="group")
+    result.summarise()
+    summary = capsys.readouterr().out
+    assert "no verdict, as speakers are not given" in summary
+    assert "each need" not in summary
+    assert result.overall.speakers == result.cohorts[0].cohort.speakers == 0
+
+
+def test_copies_and_rows_without_a_speaker_add_no_speakers():
+    table = planted().with_columns(pl.when(pl.col("speaker") != "s0").then("speaker"))
+    copies = table.with_columns(("sp0.9-" + pl.col(name)).alias(name) for name in ("id", "speaker"))
+    result = fairhear.agreement(pl.concat([table, copies]), by="group")
+    assert (result.overall.speakers, result.cohorts[1].cohort.speakers) == (39, 9)
+
+
+def test_a_recording_that_is_itself_the_cohort_gets_a_verdict():
+    call = pl.col("speaker").str.slice(1).cast(int) // 10
+    table = planted().with_columns(call_id=pl.format("call{}", call))
+    assert fairhear.agreement(table, cohort="call_id = 'call0'").cohorts[0].verdicts[0] == "worse"
+    assert fairhear.agreement(table, by="group").cohorts[1].verdicts[0] == "too few speakers"

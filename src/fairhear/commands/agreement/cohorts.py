@@ -1,14 +1,16 @@
 """Whether people disagree more on a cohort, beside whether the recogniser errs more on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import polars as pl
 
 from fairhear.cohorts.evidence import Measure, split
-from fairhear.cohorts.units import Units
+from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.units import Mask, Units
 from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
 from fairhear.commands.agreement.versions import Tally
 from fairhear.stats.ratio import ALPHA, Ratio, Side, as_gap, compare_rates
@@ -17,17 +19,17 @@ _FEW_UTTERANCES = 5
 
 
 @dataclass(frozen=True)
-class Candidate:
+class NamedCohort:
     """`inside` labels each utterance. The cohorts of a `family` share one part of the risk."""
 
-    name: str
+    rule: Rule
     family: str
     inside: pl.Series
 
 
 @dataclass(frozen=True)
-class Group:
-    """A cohort, or the rest."""
+class Figures:
+    """Of a cohort, of everyone else, or of all."""
 
     tally: Tally
     speakers: int
@@ -35,14 +37,10 @@ class Group:
     wer: float | None
 
     @classmethod
-    def of(cls, rows: pl.DataFrame) -> "Group":
+    def of(cls, rows: pl.DataFrame, speakers: int) -> "Figures":
         words = rows["words"].sum() if "words" in rows.columns else 0
-        return cls(
-            Tally.of(rows),
-            rows["speaker"].n_unique(),
-            rows.select(pl.col("length").mean()).item(),
-            float(rows["errors"].sum()) / float(words) if words else None,
-        )
+        wer = float(rows["errors"].sum()) / float(words) if words else None
+        return cls(Tally.of(rows), speakers, rows.select(pl.mean("length")).item(), wer)
 
     def to_dict(self) -> dict[str, Any]:
         rest = {"speakers": self.speakers, "mean_length": self.mean_length, "wer": self.wer}
@@ -55,6 +53,8 @@ class Increase:
 
     ratio: Ratio
     judged: Verdict
+    counted_in: str
+    """Speakers, or the recordings or areas that are scarcer."""
 
     @property
     def estimate(self) -> float | None:
@@ -66,12 +66,12 @@ class Increase:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CohortAgreement:
     name: str
-    cohort: Group
-    rest: Group
+    cohort: Figures
+    rest: Figures
     unknown: int
-    """Utterances on neither side."""
+    """Utterances that may or may not be in the cohort."""
     pdr_increase: Increase
     wer_gap: Increase | None
 
@@ -87,60 +87,62 @@ class Comparison:
             "p_value": pdr.judged.p_value,
             "verdict": pdr.judged.verdict,
             "speakers_needed": pdr.ratio.speakers_needed,
-            "wer_gap": wer and wer.estimate,
-            "wer_gap_interval": wer and wer.interval,
-            "wer_p_value": wer and wer.judged.p_value,
-            "wer_verdict": wer and wer.judged.verdict,
+            "wer_gap": wer.estimate if wer else None,
+            "wer_gap_interval": wer.interval if wer else None,
+            "wer_p_value": wer.judged.p_value if wer else None,
+            "wer_verdict": wer.judged.verdict if wer else None,
         }
+
+    @property
+    def verdicts(self) -> list[str]:
+        return [each.judged.verdict for each in (self.pdr_increase, self.wer_gap) if each]
 
 
 def compare_cohorts(
-    utterances: pl.DataFrame, units: Units, candidates: Sequence[Candidate], seed: int
-) -> list[Comparison]:
-    """One correction covers every cohort, and both PDR and WER."""
-    table = utterances.select(pl.col("^(speaker|disagreement|pattern|length|errors|words)$"))
+    utterances: pl.DataFrame, units: Units, cohorts: Sequence[NamedCohort], seed: int
+) -> tuple[Figures, list[CohortAgreement]]:
+    """Everyone's figures, and each cohort's. One correction covers every cohort, PDR and WER."""
+    table = utterances.select(pl.col("^(disagreement|pattern|length|errors|words)$"))
     disagreement = Measure.of(units, table["disagreement"], table["disagreement"].is_not_null())
-    tests = {"pdr": (disagreement, _pdr_ratio)}
+    tests: dict[str, tuple[Measure, Callable[..., Ratio]]] = {"pdr": (disagreement, _pdr_ratio)}
     if "words" in table.columns:
-        tests["wer"] = Measure.of(units, table["errors"], table["words"]), _wer_ratio
-    families = [f"{name} {candidate.family}" for candidate in candidates for name in tests]
-    levels = iter(finest_levels(families))
-    ratios, groups = [], []
-    for candidate in candidates:
-        groups.append([Group.of(table.filter(rows)) for rows in split(candidate.inside)])
-        for measure, test in tests.values():
-            at_level = partial(test, seed=seed, level=next(levels))
-            ratios.append(measure.compare(candidate.inside, (), at_level))
-    increases = map(Increase, ratios, judge(ratios, families))
-    return [
-        Comparison(
-            candidate.name,
-            cohort,
-            rest,
-            unknown=candidate.inside.null_count(),
-            pdr_increase=next(increases),
-            wer_gap=next(increases) if "wer" in tests else None,
-        )
-        for candidate, (cohort, rest) in zip(candidates, groups, strict=True)
-    ]
+        tests["wer"] = Measure.of(units, table["errors"], table["words"]), compare_rates
+    families = [f"{name} {cohort.family}" for cohort in cohorts for name in tests]
+    levels = finest_levels(families)
+    ratios, kinds = [], []
+    for (cohort, (measure, test)), level in zip(
+        product(cohorts, tests.values()), levels, strict=True
+    ):
+        at_level = partial(test, seed=seed, finest_p=level)
+        ratios.append(measure.compare(cohort.inside, cohort.rule.columns, at_level))
+        kinds.append(measure.counted_in(cohort.inside, cohort.rule.columns)[0])
+    increases = map(Increase, ratios, judge(ratios, families), kinds)
+
+    def figures(rows: Mask) -> Figures:
+        return Figures.of(table.filter(rows), disagreement.side(rows).speakers)
+
+    compared = []
+    for cohort in cohorts:
+        inside, outside = map(figures, split(cohort.inside))
+        pdr, wer = next(increases), next(increases) if "wer" in tests else None
+        unknown = cohort.inside.null_count()
+        compared.append(CohortAgreement(cohort.rule.name, inside, outside, unknown, pdr, wer))
+    return figures(disagreement.known), compared
 
 
-def _wer_ratio(cohort: Side, rest: Side, seed: int, level: float) -> Ratio:
-    return compare_rates(cohort, rest, seed=seed, finest_p=level)
-
-
-def _pdr_ratio(cohort: Side, rest: Side, seed: int, level: float) -> Ratio:
+def _pdr_ratio(cohort: Side, rest: Side, seed: int, finest_p: float) -> Ratio:
     def is_rare(*sides: Side) -> bool:
         return bool(min(side.events.sum() for side in sides) < _FEW_UTTERANCES)
 
     # A side where people (almost) never disagree shows no spread, which would pass for certainty.
     # Treating the little it has as counts brings in an exact test.
-    ratio = compare_rates(cohort, rest, seed=seed, finest_p=level, counts=is_rare(cohort, rest))
+    ratio = compare_rates(cohort, rest, seed=seed, finest_p=finest_p, counts=is_rare(cohort, rest))
     agreeing = [replace(side, events=side.exposure - side.events) for side in (cohort, rest)]
     if not is_rare(*agreeing) or ratio.interval is None or ratio.p_value is None:
         return ratio
     # The same holds where they (almost) never agree.
-    p_value = max(ratio.p_value, compare_rates(*agreeing, seed=seed, finest_p=level).p_value or 0)
+    reverse = compare_rates(*agreeing, seed=seed, finest_p=finest_p)
+    p_value = max(ratio.p_value, reverse.p_value or 0)
     low, high = ratio.interval
     interval = (min(low, 1), max(high, 1)) if p_value > ALPHA else (low, high)
     return replace(ratio, interval=interval, p_value=p_value)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from fairhear.commands.agreement.cohorts import Comparison, Group, Increase
+from fairhear.commands.agreement.cohorts import CohortAgreement, Figures, Increase
 from fairhear.commands.agreement.result import Agreement
 from fairhear.commands.agreement.versions import PATTERNS
 from fairhear.errors import counted
 from fairhear.report.terminal import ledger_lines, percent, print_lines
+from fairhear.stats.ratio import FEWEST_SPEAKERS
 
 
 def summarise(result: Agreement) -> None:
@@ -24,7 +25,7 @@ def _summary(result: Agreement) -> Iterator[str]:
     if result.wer is not None:
         yield f"Machine WER {percent(result.wer)}"
     for comparison in result.cohorts:
-        yield from ("", *_comparison(comparison))
+        yield from ("", *_comparison(comparison, result.overall.speakers > 0))
     if result.cohorts:
         yield from ("", "Intervals are 95%, one at a time. Verdicts allow for all of them.", "")
     majority, adjudicated, still_open = result.outcomes.values()
@@ -43,29 +44,31 @@ def _summary(result: Agreement) -> Iterator[str]:
     yield "|".join(f"{name}={result.settings[name]}" for name in ("normalize", "language", "seed"))
 
 
-def _comparison(comparison: Comparison) -> Iterator[str]:
+def _comparison(comparison: CohortAgreement, has_speakers: bool) -> Iterator[str]:
     rates = [*PATTERNS, "PDR", *(["WER"] if comparison.wer_gap else [])]
     yield comparison.name
-    yield f"{'speakers':>18}{'utterances':>12}{''.join(f'{name:>8}' for name in rates)}"
+    yield f"{'speakers':>25}{'utterances':>12}{''.join(f'{name:>8}' for name in rates)}"
     yield _row("cohort", comparison.cohort, len(rates))
-    yield _row("rest", comparison.rest, len(rates))
-    yield f"  PDR {_increase(comparison.pdr_increase)}"
+    yield _row("everyone else", comparison.rest, len(rates))
+    yield f"  PDR {_increase(comparison.pdr_increase, has_speakers)}"
     if comparison.wer_gap:
-        yield f"  WER {_increase(comparison.wer_gap)}"
+        yield f"  WER {_increase(comparison.wer_gap, has_speakers)}"
     if comparison.unknown:
-        yield f"  Unknown, and on neither side: {counted(comparison.unknown, 'utterance')}."
+        yield f"  Of unknown cohort: {counted(comparison.unknown, 'utterance')}."
 
 
-def _row(name: str, group: Group, columns: int) -> str:
+def _row(name: str, group: Figures, columns: int) -> str:
     rates = [*group.tally.shares.values(), group.tally.pdr, group.wer][:columns]
     cells = "".join(f"{'-':>8}" if rate is None else f"{rate:>8.1%}" for rate in rates)
-    return f"  {name:<6}{group.speakers:>10,}{group.tally.utterances:>12,}{cells}"
+    return f"  {name:<13}{group.speakers:>10,}{group.tally.utterances:>12,}{cells}"
 
 
-def _increase(increase: Increase) -> str:
+def _increase(increase: Increase, has_speakers: bool) -> str:
     size = "undefined" if increase.estimate is None else f"{increase.estimate:+.1%}"
+    if not has_speakers:
+        return f"{size}: no verdict, as speakers are not given"
     if increase.interval is None:
-        needed = increase.ratio.speakers_needed
-        return f"{size}: {increase.judged.verdict}; each side needs {needed}"
+        needed = counted(increase.ratio.speakers_needed or FEWEST_SPEAKERS, increase.counted_in)
+        return f"{size}: {increase.judged.verdict}; the cohort and everyone else each need {needed}"
     low, high = ("no limit" if end is None else f"{end:+.1%}" for end in increase.interval)
     return f"{size} ({low} to {high}): {increase.judged.verdict}"

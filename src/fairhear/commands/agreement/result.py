@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.commands.agreement.cohorts import Comparison, Group
+from fairhear.commands.agreement.cohorts import CohortAgreement, Figures
 from fairhear.result import Result
 
 MAJORITY, ADJUDICATED, OPEN = OUTCOMES = "majority", "adjudicated", "open"
@@ -15,8 +15,8 @@ MAJORITY, ADJUDICATED, OPEN = OUTCOMES = "majority", "adjudicated", "open"
 class Agreement(Result):
     command = "agreement"
 
-    overall: Group
-    cohorts: tuple[Comparison, ...]
+    overall: Figures
+    cohorts: tuple[CohortAgreement, ...]
     table: pl.DataFrame
     """A row per utterance: its agreement, its `outcome`, and any machine errors."""
     transcripts: pl.DataFrame

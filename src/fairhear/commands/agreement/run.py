@@ -11,22 +11,28 @@ from fairhear.cohorts.files import cohort_files, parse_cohort, seen_speakers
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.units import Units
-from fairhear.cohorts.verdicts import BETTER, WORSE
+from fairhear.cohorts.verdicts import BETTER, WORSE, unclear_blanks
 from fairhear.commands.agreement.adjudication import list_disputes, read_decisions, write_list
-from fairhear.commands.agreement.cohorts import Candidate, Comparison, Group, compare_cohorts
+from fairhear.commands.agreement.cohorts import (
+    CohortAgreement,
+    Figures,
+    NamedCohort,
+    compare_cohorts,
+)
 from fairhear.commands.agreement.options import AgreementOptions
 from fairhear.commands.agreement.result import ADJUDICATED, MAJORITY, OPEN, Agreement
-from fairhear.commands.agreement.transcripts import Passes, load_passes
-from fairhear.commands.agreement.versions import by_utterance, machine_errors, with_versions
+from fairhear.commands.agreement.transcripts import Transcribed, load_transcripts
+from fairhear.commands.agreement.versions import by_utterance, with_versions
+from fairhear.commands.agreement.wer import with_errors
 from fairhear.corpus.columns.roles import column_named, unused_name
 from fairhear.corpus.formats.writer import write_corpus
-from fairhear.corpus.joins.hypotheses import NO_HYPOTHESIS, settle_missing
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.options import command, listed
 from fairhear.runtime.results_folder import ResultsFolder, as_json
 from fairhear.scoring.normalize import get_normalizer
-from fairhear.table import column_or_null, has_values, in_order
+from fairhear.table import has_values, in_order
 
 _FILES = {
     "result": "result.json",
@@ -43,47 +49,37 @@ def agreement(options: AgreementOptions) -> Agreement:
     normalize, language = options.normalize, options.language
     normalizer = get_normalizer(normalize, language)
     rules = [parse_cohort(one) for one in listed(options.cohort)]
-    passes = load_passes(options)
-    decisions = read_decisions(listed(options.adjudicated), passes.reader)
-    transcripts = with_versions(passes.transcripts, normalize, language)
-    rows, notes = _settle(passes, transcripts, decisions)
-
-    about = passes.utterances.table
-    compared = rows["transcribers"] > 1
+    loaded = load_transcripts(options)
+    decisions = read_decisions(listed(options.adjudicated), loaded.reader)
+    loaded = replace(loaded, transcripts=with_versions(loaded.transcripts, normalize, language))
+    rows, notes = _settle(loaded, decisions)
+    about, compared = loaded.utterances.table, rows["transcribers"] > 1
     if not compared.any():
         raise InputError(
-            f"No utterance in {passes.utterances.name} has two transcripts to compare. "
+            f"No utterance in {loaded.utterances.name} has two transcripts to compare. "
             "Give a row per id and transcriber, with the same id for the same audio."
         )
-    ledger = passes.ledger + Ledger.of(rows["id"].filter(~compared), "fewer than two transcripts")
-    if "hypothesis" in about.columns and (
-        options.hyp is not None or has_values(about, "hypothesis")
-    ):
-        scored = _to_score(about, rows).filter(compared)
-        part, skipped = settle_missing(
-            passes.utterances.with_table(scored.drop("text")),
-            options.missing,
-            passes.blank_hypotheses,
-        )
-        scored = part.table.join(scored["id", "text"], on="id", maintain_order="left")
-        errors, score = machine_errors(scored, transcripts, normalize, language)
-        rows = rows.join(errors, on="id", how="left", maintain_order="left")
-        ledger += Ledger.of(skipped["id"], NO_HYPOTHESIS) + score.ledger
-        notes += [*part.notes, _references_used(scored), *score.notes]
+    alone = Ledger.of(rows["id"].filter(~compared), "fewer than two transcripts")
+    rows, unscored, scoring_notes = with_errors(rows, loaded, options)
 
-    measured, labelled = rows.filter(compared), about.filter(compared)
-    candidates = list(_candidates(labelled, rules, listed(options.by), passes, options.device))
-    overall = Group.of(measured)
-    comparisons = compare_cohorts(measured, Units.of(labelled), candidates, options.seed)
-    notes += [*_cautions(overall, comparisons), *_overlaps(rules, labelled)]
+    labelled = about.filter(compared)
+    cohorts, units = list(_cohorts(labelled, rules, loaded, options)), Units.of(labelled)
+    overall, comparisons = compare_cohorts(rows.filter(compared), units, cohorts, options.seed)
+    blanks = _unclear_cells(loaded)
+    if cohorts and blanks.height and not options.blank:
+        filled = _without_blanks(loaded, decisions, options).filter(compared)
+        _require_same_verdicts(
+            comparisons, compare_cohorts(filled, units, cohorts, options.seed)[1], blanks
+        )
+    notes += [*scoring_notes, *_cautions(overall, comparisons), *_overlaps(rules, labelled)]
     result = Agreement(
         overall=overall,
         cohorts=tuple(comparisons),
         table=rows,
         transcripts=_final_corpus(about, rows["text"]),
-        disputes=list_disputes(transcripts, about.filter(rows["outcome"] == OPEN)),
-        ledger=ledger,
-        notes=tuple(dict.fromkeys([*passes.utterances.notes, *notes])),
+        disputes=list_disputes(loaded.transcripts, about.filter(rows["outcome"] == OPEN)),
+        ledger=loaded.ledger + alone + unscored,
+        notes=tuple(dict.fromkeys([*loaded.utterances.notes, *notes])),
         settings=options.settings(
             normalize=normalizer.name,
             language=normalizer.language,
@@ -94,29 +90,26 @@ def agreement(options: AgreementOptions) -> Agreement:
     if options.out is None:
         return result
     saved = cohort_files(listed(options.cohort))
-    return _write(result, Path(options.out).expanduser(), [*passes.reader.files, *saved])
+    return _write(result, Path(options.out).expanduser(), [*loaded.reader.files, *saved])
 
 
-def _settle(
-    passes: Passes, transcripts: pl.DataFrame, decisions: pl.DataFrame
-) -> tuple[pl.DataFrame, list[str]]:
+def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """Each utterance's agreement, its final `text`, and the `outcome` that gave it."""
-    rows = passes.utterances.table["id", "speaker"]
-    known = pl.concat([rows["id"], passes.excluded])
+    rows = loaded.utterances.table["id", "speaker"]
+    known = pl.concat([rows["id"], loaded.excluded])
     if len(strange := decisions["id"].filter(~decisions["id"].is_in(known.implode()))):
         raise InputError(
             f"The adjudications have {counted(len(strange), 'id')} not in "
-            f"{passes.utterances.name}: {first_few(strange, len(strange))}. Check that the list "
+            f"{loaded.utterances.name}: {first_few(strange, len(strange))}. Check that the list "
             "is for this table, and that a spreadsheet has not changed the ids."
         )
-    for more in (by_utterance(transcripts), decisions):
+    for more in (by_utterance(loaded.transcripts), decisions):
         rows = rows.join(more, on="id", how="left", maintain_order="left")
     decided, agreed = pl.col("text").is_not_null(), pl.col("majority").is_not_null()
-    notes = []
+    notes: list[str] = []
     if overruled := rows.filter(decided, agreed, pl.col("text") != pl.col("majority")).height:
-        notes.append(
-            f"An adjudication overrules the majority in {counted(overruled, 'utterance')}."
-        )
+        text = f"An adjudication overrules the majority in {counted(overruled, 'utterance')}."
+        notes.append(Note("majority-overruled", text))
     outcome = pl.when(decided).then(pl.lit(ADJUDICATED)).when(agreed).then(pl.lit(MAJORITY))
     return rows.with_columns(
         pl.col("transcribers").fill_null(0),
@@ -125,44 +118,47 @@ def _settle(
     ).drop("majority"), notes
 
 
-def _to_score(about: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """A corpus's own reference comes first, so that WER is the one that `score` gives."""
-    given = column_or_null(about, "text", pl.String)
-    return about.select(
-        "id",
-        "hypothesis",
-        text=given.fill_null(rows["text"]),
-        given=given.is_not_null(),
-        alternatives=column_or_null(about, "alternatives", pl.Boolean) & given.is_not_null(),
-    )
+def _unclear_cells(loaded: Transcribed) -> pl.DataFrame:
+    transcripts = loaded.transcripts.filter("blank").select("id", text=True, hypothesis=False)
+    return pl.concat([loaded.blanks, transcripts])
 
 
-def _references_used(scored: pl.DataFrame) -> str:
-    given, unsettled = int(scored["given"].sum()), scored["text"].null_count()
-    kinds = {
-        "the reference that came with them": given,
-        "their majority or adjudicated transcript": scored.height - given - unsettled,
-        "each of their transcripts, averaged": unsettled,
-    }
-    used = [f"{counted(n, 'utterance')} against {kind}" for kind, n in kinds.items() if n]
-    return f"WER scores {'; '.join(used)}."
+def _without_blanks(
+    loaded: Transcribed, decisions: pl.DataFrame, options: AgreementOptions
+) -> pl.DataFrame:
+    """Each utterance's agreement and errors, if blank cells were never filled in."""
+    loaded = replace(loaded, transcripts=loaded.transcripts.filter(~pl.col("blank")))
+    rows = with_errors(_settle(loaded, decisions)[0], loaded, options)[0]
+    is_filled = ~pl.col("id").is_in(loaded.blanks["id"].implode())
+    return rows.with_columns(pl.when(is_filled).then(pl.col("^(errors|words)$")))
 
 
-def _candidates(
-    table: pl.DataFrame, rules: Sequence[Rule], by: Sequence[str], passes: Passes, device: str
-) -> Iterator[Candidate]:
+def _require_same_verdicts(
+    as_silence: Sequence[CohortAgreement],
+    as_missing: Sequence[CohortAgreement],
+    blanks: pl.DataFrame,
+) -> None:
+    for ours, theirs in zip(as_silence, as_missing, strict=True):
+        for one, other in zip(ours.verdicts, theirs.verdicts, strict=False):
+            if one != other and {one, other} & {WORSE, BETTER}:
+                raise unclear_blanks(blanks, ours.name, one, other)
+
+
+def _cohorts(
+    table: pl.DataFrame, rules: Sequence[Rule], loaded: Transcribed, options: AgreementOptions
+) -> Iterator[NamedCohort]:
     for rule in rules:
-        inside = rule.label(table, device)
+        inside = rule.label(table, options.device)
         if not inside.any() or inside.all():
             lacking = "outside" if inside.any() else "in"
             raise InputError(
                 f"No utterance with two transcripts is {lacking} the cohort {rule.name}, so there "
                 "is nothing to compare. Check its values, and their case."
             )
-        yield Candidate(rule.name, f"cohort {rule.name}", inside)
-    for name in dict.fromkeys(by):
+        yield NamedCohort(rule, f"cohort {rule.name}", inside)
+    for name in dict.fromkeys(listed(options.by)):
         column = column_named(table, name)
-        if column is None and name in (*passes.varying, "transcriber"):
+        if column is None and name in (*loaded.varying, "transcriber"):
             raise InputError(
                 f"--by {name}: it differs between the rows of an utterance, and a cohort is made "
                 "of whole utterances. Give each one value, or pick transcripts with --where."
@@ -170,14 +166,15 @@ def _candidates(
         groups = groups_of(table, column or name)
         if not groups:
             raise InputError(f"--by {name}: the column has no values. Name another.")
-        yield from (Candidate(rule.name, f"by {name}", rows) for rule, rows in groups.items())
+        yield from (NamedCohort(rule, f"by {name}", rows) for rule, rows in groups.items())
 
 
-def _cautions(overall: Group, comparisons: Sequence[Comparison]) -> Iterator[str]:
+def _cautions(overall: Figures, comparisons: Sequence[CohortAgreement]) -> Iterator[Note]:
     if (overall.tally.pdr or 0) > _NEAR_CEILING:
-        yield (
+        yield Note(
+            "pdr-near-ceiling",
             "PDR is near its ceiling of 100%, where it says little about cohorts. "
-            "Two transcripts disagree if they differ in a single word."
+            "Two transcripts disagree if they differ in a single word.",
         )
     for comparison in comparisons:
         ours, theirs = comparison.cohort.mean_length, comparison.rest.mean_length
@@ -185,18 +182,20 @@ def _cautions(overall: Group, comparisons: Sequence[Comparison]) -> Iterator[str
         if ours and theirs and change and comparison.pdr_increase.judged.verdict in (WORSE, BETTER):
             longer = ours / theirs if change > 0 else theirs / ours
             if longer > _LENGTHS_DIFFER:
-                yield (
-                    f"{comparison.name} has {ours:.1f} words an utterance, and the rest "
-                    f"{theirs:.1f}. Length alone may explain the difference in PDR."
+                yield Note(
+                    "lengths-differ",
+                    f"{comparison.name} has {ours:.1f} words an utterance, and everyone else "
+                    f"{theirs:.1f}. Length alone may explain the difference in PDR.",
                 )
 
 
-def _overlaps(rules: Sequence[Rule], table: pl.DataFrame) -> Iterator[str]:
+def _overlaps(rules: Sequence[Rule], table: pl.DataFrame) -> Iterator[Note]:
     for rule in rules:
         if shared := len(seen_speakers(rule, table)):
-            yield (
+            yield Note(
+                "cohort-seen-before",
                 f"The cohort {rule.name} was found on {shared:,} of these speakers. "
-                "If it was chosen for its errors, its gaps here are overstated."
+                "If it was chosen for its errors, its gaps here are overstated.",
             )
 
 
@@ -215,10 +214,11 @@ def _write(result: Agreement, folder: Path, inputs: Sequence[Path]) -> Agreement
         files["adjudication_list"] = write_list(result.disputes, folder)
     read = {path.resolve() for path in inputs}
     if unread := sorted(p for p in earlier - set(files.values()) if p.resolve() not in read):
-        notes.append(
+        text = (
             f"Not read, and left as it is: {first_few(unread, len(unread))}. "
             "To use its decisions, name it with --adjudicated."
         )
+        notes.append(Note("list-not-read", text, "An earlier adjudication list was not read."))
     names = {kind: str(file) for kind, file in files.items()}
     result = replace(result, files=names, notes=(*result.notes, *notes))
     results.write(

@@ -18,21 +18,23 @@ from fairhear.corpus.joins.speakers import join_speaker_table, with_speakers
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.table import RESERVED, has_values, in_order, with_commands_allowed
 
 NOT_TRANSCRIBED = "not transcribed"
 REPEATED = "a transcriber's second transcript of an utterance"
+_IS_EMPTY = pl.col("text").str.strip_chars() == ""
 _PEOPLE = ("transcriber", "annotator", "worker", "rater", "labeler", "labeller", "transcriptionist")
 
 
 @dataclass(frozen=True)
-class Passes:
+class Transcribed:
     transcripts: pl.DataFrame
-    """`id`, `transcriber` and `text`, in the order of the file."""
+    """`id`, `transcriber`, `text` and whether that is a `blank` cell, in the order of the file."""
     utterances: Part
     """A corpus with a row per id. Its `text`, if any, is a reference from elsewhere."""
-    blank_hypotheses: pl.Series
-    """Ids whose hypothesis is a blank cell."""
+    blanks: pl.DataFrame
+    """The `id` of each utterance whose reference (`text`) or `hypothesis` is a blank cell."""
     excluded: pl.Series
     """Ids that `--where` removed."""
     varying: tuple[str, ...]
@@ -42,11 +44,12 @@ class Passes:
     """Knows the files read so far, and reads more under the same options."""
 
 
-def load_passes(options: AgreementOptions) -> Passes:
+def load_transcripts(options: AgreementOptions) -> Transcribed:
     source, corpus, hyp = options.table, options.corpus, options.hyp
     choices = _choices(options.column)
     reader = Reader.of(choices, options)
-    rows, utterances = _split(with_embedded_audio(reader.read(source)), choices)
+    part = with_embedded_audio(reader.read(source))
+    rows, utterances = _split(part, choices)
     varying = tuple(rows.drop("id", "transcriber", "text").columns)
 
     utterances, blank = blanks.take_marks(blanks.with_marks(utterances))
@@ -81,12 +84,12 @@ def load_passes(options: AgreementOptions) -> Passes:
     kept = table["id"].is_in(rows["id"].implode())
     transcripts, unused = _one_each(rows["id", "transcriber", "text"], utterances.name)
     blank = blanks.among(blank, rows)
-    return Passes(
-        transcripts=transcripts,
+    return Transcribed(
+        transcripts=transcripts.with_columns(blank=_IS_EMPTY & part.unclear_blanks),
         utterances=utterances.with_table(
             table.filter(kept), *blanks.blank_notes(blank, reader.blank)
         ),
-        blank_hypotheses=blank.filter("hypothesis")["id"],
+        blanks=blank,
         excluded=table["id"].filter(~kept),
         varying=varying,
         ledger=unused + ledger,
@@ -144,10 +147,11 @@ def _split(part: Part, choices: ColumnChoices) -> tuple[pl.DataFrame, Part]:
     own |= {"id": utterances.table["id"].gather(number), "text": table[text]}
     people = as_name(table[person], part) if person else (names["#"] + 1).cast(pl.String)
     rows = typed(part.with_table(pl.DataFrame(own))).with_columns(transcriber=people)
-    if not part.blank and (silent := int((rows["text"].str.strip_chars() == "").sum())):
-        note = (
+    if not part.blank and (silent := rows.filter(_IS_EMPTY).height):
+        note = Note(
+            "blank-transcripts",
             f"{counted(silent, 'blank transcript')} read as silence, and blanks agree with each "
-            "other. If they are skipped tasks, add --blank missing."
+            "other. If they are skipped tasks, add --blank missing.",
         )
         utterances = utterances.with_table(utterances.table, note)
     return rows, utterances
@@ -212,9 +216,11 @@ def _join_corpus(utterances: Part, corpus: Part) -> Part:
     added = ours[["id"]].join(theirs, on="id", how="left", maintain_order="left").drop("id")
     notes = list(corpus.notes)
     if absent := ours.height - theirs.height:
-        notes.append(f"The corpus lacks {absent:,} of {counted(ours.height, 'utterance')}.")
+        text = f"The corpus lacks {absent:,} of {counted(ours.height, 'utterance')}."
+        notes.append(Note("not-in-corpus", text))
     if both := [name for name in added.columns if has_values(ours, name)]:
-        notes.append(f"Where both tables have a value, the corpus's is used: {', '.join(both)}.")
+        text = f"Where both tables have a value, the corpus's is used: {', '.join(both)}."
+        notes.append(Note("corpus-values-used", text))
     columns = [
         new.fill_null(ours[new.name]) if ours.schema.get(new.name) == new.dtype else new
         for new in added

@@ -1,17 +1,15 @@
 """Which transcripts of an utterance say the same words, and how often people disagree."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
-import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from fairhear.scoring.choices import first_reading, has_choice
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.scoring.options import Normalize
-from fairhear.scoring.score import Score, score_table
+from fairhear.scoring.score import score_table
 from fairhear.scoring.texts import map_batches, tidy
 from fairhear.scoring.units import split_unspaced
 
@@ -63,25 +61,43 @@ def with_versions(transcripts: pl.DataFrame, normalize: Normalize, language: str
     words = pl.concat(map_batches(spoken, transcripts[["text"]], parallel=normalizer.parallel))
     rows = transcripts.select("id", "text", words=words, choice=has_choice(words))
     rows = rows.with_row_index("row").with_columns(first=pl.col("row").first().over("id", "words"))
-    version = rows["first"].to_numpy()
+    version = rows["first"]
     if normalizer.makes_choices:
-        distinct = rows.filter(pl.col("row") == pl.col("first"))
-        ends = _equal_by_some_reading(distinct, language).to_numpy().T
-        links = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(rows.height, rows.height))
-        version = connected_components(links, directed=False)[1][version]
+        distinct = rows.with_columns(votes=pl.len().over("first")).filter(row=pl.col("first"))
+        with_digits = set(distinct.filter(pl.col("text").str.contains(r"\p{N}"))["row"])
+        version = version.replace(
+            _carried_over(_equal_by_some_reading(distinct, language), with_digits)
+        )
     length = first_reading(words).str.count_matches(r"\S+")
     return transcripts.with_columns(version=version, length=length)
 
 
-def _equal_by_some_reading(rows: pl.DataFrame, language: str) -> pl.DataFrame:
-    """Pairs of rows such as `1250` and `twelve fifty`, between which `score` finds no error."""
-    others = rows.select("id", other="row", hypothesis="text", both="choice")
+def _carried_over(pairs: list[tuple[int, int]], with_digits: set[int]) -> dict[int, int]:
+    """The first row that each agrees with, directly or through others.
+
+    Two with digits agree only directly, since `1-2` and `12` are both "one two".
+    """
+    direct = set(map(frozenset, pairs))
+    groups: dict[int, set[int]] = {}
+    for one, other in pairs:
+        joined = groups.get(one, {one}) | groups.get(other, {other})
+        if direct.issuperset(map(frozenset, combinations(joined & with_digits, 2))):
+            groups |= dict.fromkeys(joined, joined)
+    return {row: min(group) for row, group in groups.items()}
+
+
+def _equal_by_some_reading(rows: pl.DataFrame, language: str) -> list[tuple[int, int]]:
+    """Rows such as `1250` and `twelve fifty`, with no error between them. The commonest first."""
+    others = rows.select("id", "votes", other="row", hypothesis="text", both="choice")
     pairs = rows.filter("choice").join(others, on="id")
     pairs = pairs.filter(~pl.col("both") | (pl.col("row") < pl.col("other")))
+    pairs = pairs.sort(
+        pl.col("votes") + pl.col("votes_right"), "row", "other", descending=[True, False, False]
+    )
     pairs = pairs.select("id", "text", "hypothesis", "row", "other")
     if pairs.height:
-        pairs = score_table(pairs, language=language).table.filter(pl.col("errors") == 0)
-    return pairs["row", "other"]
+        pairs = score_table(pairs, language=language).table.filter(errors=0)
+    return pairs["row", "other"].rows()
 
 
 def by_utterance(transcripts: pl.DataFrame) -> pl.DataFrame:
@@ -112,20 +128,3 @@ def by_utterance(transcripts: pl.DataFrame) -> pl.DataFrame:
         pattern=pl.when(people > 2).then(pattern),
         length="length",
     ).join(majorities, on="id", how="left", maintain_order="left")
-
-
-def machine_errors(
-    utterances: pl.DataFrame, transcripts: pl.DataFrame, normalize: Normalize, language: str
-) -> tuple[pl.DataFrame, Score]:
-    """`id`, `errors` and `words`, and the score behind them.
-
-    An utterance with no `text` takes the mean over its transcripts. Leaving it out would flatter
-    the recogniser, most of all on the cohorts that people find hard.
-    """
-    rows = utterances.select("id", "text", "hypothesis", "alternatives")
-    unsettled = rows.filter(pl.col("text").is_null()).drop("text")
-    each = unsettled.join(transcripts["id", "text"], on="id", maintain_order="left_right")
-    rows = pl.concat([rows.drop_nulls("text"), each], how="diagonal")
-    score = score_table(rows, normalize=normalize, language=language)
-    means = score.table.group_by("id", maintain_order=True).agg(pl.col("errors", "words").mean())
-    return means, score
