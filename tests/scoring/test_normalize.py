@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scoring_support import counts, scored
 
+import fairhear
 from fairhear import InputError
 from fairhear.scoring.normalize import normalize_texts
 
@@ -372,12 +373,12 @@ def test_a_users_function_by_value_or_by_name(tmp_path, monkeypatch):
         ({"normalize": int}, "failed on 'a'"),
         ({"language": "Turkish"}, "not a language code"),
         ({"costs": "nist"}, "levenshtein or sclite"),
-        ({"unit": "phone"}, "no unit"),
+        ({"unit": "phone"}, "--unit phone: choose"),
     ],
 )
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(InputError, match=message):
-        scored("a", "a", **options)
+        fairhear.score(["a"], hyp=["a"], **options)
 
 
 @pytest.mark.parametrize("language", ["en-GB", "EN_us", "eng", "English"])

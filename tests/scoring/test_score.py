@@ -89,7 +89,7 @@ def test_the_character_unit_breaks_the_cer_down():
 
 def test_likely_mistakes_are_noted():
     assert "capitals" in scored("GO HOME", "go home", normalize="none").notes[0]
-    assert "one side only" in scored("cinq ans", "5 ans", language="fr").notes[0]
+    assert "only one of the two texts" in scored("cinq ans", "5 ans", language="fr").notes[0]
     assert scored("go home", "Go home.").notes == ()
 
 

@@ -144,7 +144,7 @@ def test_the_command_writes_the_rule_and_the_relabelled_corpus(tmp_path):
     people().write_parquet(tmp_path / "a.parquet")
     words = ["a.parquet", "--cohort", "child", "--out", "c.json", "--relabel", "b.csv"]
     done = run_cli("classify", *words, cwd=tmp_path)
-    assert done.stdout.startswith("child is told from the rest by voice: AUROC")
+    assert done.stdout.startswith("child is told from everyone else by voice: AUROC")
     assert agreement(pl.read_csv(tmp_path / "b.csv")) > 0.95
     assert parse_cohort(tmp_path / "c.json").name == "sounds like child"
 

@@ -59,10 +59,10 @@ def heard(monkeypatch):
         rows = table.drop("hypothesis", strict=False).join(truth, on="id", maintain_order="left")
         return rows.with_columns(confidence=0.9), Ledger()
 
-    for module in ("mitigation.pool", "api.rebalance_inputs"):
+    for module in ("training.teacher", "commands.rebalance.inputs"):
         monkeypatch.setattr(f"fairhear.{module}.transcribe_rows", transcribe)
     monkeypatch.setattr(
-        "fairhear.commands.rebalance.run.find_recogniser",
+        "fairhear.models.source.find_recogniser",
         lambda name: ModelSource(name, "r1", "ctc", 1),
     )
     return ids
@@ -331,6 +331,7 @@ def test_the_command_writes_a_manifest_and_never_over_the_pool(tmp_path):
     assert run_cli(*words, "--out", "pool.csv", cwd=tmp_path).returncode == 2
 
 
+@pytest.mark.slow
 def test_whisper_as_the_teacher(voices):
     corpus, pool = voices
     clear = pool.filter(pl.col("style") != "squeaky")[:5]

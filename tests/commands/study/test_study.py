@@ -46,6 +46,7 @@ arm = [
     { name = "cleaned", corrupt = "20%", drop_suspects = "20%" },
 ]
 """
+pytestmark = pytest.mark.slow  # each trains models
 IS_YOUNG, NUMBER = pl.col("age") <= 8, pl.col("speaker").str.strip_prefix("s").cast(int)
 
 

@@ -1,6 +1,5 @@
 """Reading several people's transcripts of each utterance: the paper's blind passes."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -12,14 +11,13 @@ from fairhear.corpus.columns.roles import ColumnChoices, folded
 from fairhear.corpus.columns.standardise import as_corpus, with_embedded_audio
 from fairhear.corpus.conditions.where import keep_matching
 from fairhear.corpus.formats.reader import Reader
-from fairhear.corpus.formats.transcripts.ctm import words_by_utterance
-from fairhear.corpus.joins.hypotheses import as_hypotheses, join_hypotheses
-from fairhear.corpus.joins.speakers import join_speaker_table, with_speakers
+from fairhear.corpus.joins.hypotheses import join_hypotheses
+from fairhear.corpus.load import with_joins
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
-from fairhear.table import RESERVED, has_values, in_order, with_commands_allowed
+from fairhear.table import RESERVED, has_values
 
 NOT_TRANSCRIBED = "not transcribed"
 REPEATED = "a transcriber's second transcript of an utterance"
@@ -45,37 +43,18 @@ class Transcribed:
 
 
 def load_transcripts(options: AgreementOptions) -> Transcribed:
-    source, corpus, hyp = options.table, options.corpus, options.hyp
-    choices = _choices(options.column)
-    reader = Reader.of(choices, options)
-    part = with_embedded_audio(reader.read(source))
-    rows, utterances = _split(part, choices)
+    reader = Reader.of(ColumnChoices.parse(options.column, also=["transcriber"]), options)
+    part = with_embedded_audio(reader.read(options.table))
+    rows, utterances = _split(part, reader.choices)
     varying = tuple(rows.drop("id", "transcriber", "text").columns)
+    utterances = blanks.with_marks(utterances)
+    if options.corpus is not None:
+        corpus = as_corpus(reader.read(options.corpus), reader.choices)
+        utterances = _join_corpus(utterances, blanks.with_marks(corpus))
+    hypotheses = [] if options.hyp is None else [reader.read(options.hyp)]
+    utterances, blank, spare = with_joins(utterances, hypotheses, reader, options)
 
-    utterances, blank = blanks.take_marks(blanks.with_marks(utterances))
-    ledger = Ledger()
-    if corpus is not None:
-        described = as_corpus(reader.read(corpus), choices)
-        utterances = _join_corpus(utterances, blanks.with_marks(described))
-        utterances, theirs = blanks.take_marks(utterances)
-        blank = (
-            theirs
-            if has_values(described.table, "hypothesis")
-            else (blanks.with_hypotheses_of(theirs, blank))
-        )
-    if (speakers := options.speakers) is not None:
-        utterances = join_speaker_table(utterances, reader.read(speakers), choices)
-    if hyp is not None:
-        given = as_hypotheses(words_by_utterance(reader.read(hyp), utterances.table), choices)
-        utterances, ledger = join_hypotheses(utterances, blanks.with_marks(given))
-        utterances, theirs = blanks.take_marks(utterances)
-        blank = blanks.with_hypotheses_of(blank, theirs)
-    choices.check_all_used()
-    utterances = with_speakers(utterances, choices)
-
-    table = in_order(utterances.table)
-    if options.allow_commands:
-        table = with_commands_allowed(table)
+    table = utterances.table
     if where := options.where:
         about = table.drop(*rows.drop("id").columns, strict=False)
         joined = rows.join(about, on="id", maintain_order="left")
@@ -92,23 +71,9 @@ def load_transcripts(options: AgreementOptions) -> Transcribed:
         blanks=blank,
         excluded=table["id"].filter(~kept),
         varying=varying,
-        ledger=unused + ledger,
+        ledger=unused + spare,
         reader=reader,
     )
-
-
-def _choices(column: Sequence[str] | Mapping[str, str] | None) -> ColumnChoices:
-    """The usual choices, and `transcriber=NAME`, which is no role in a corpus."""
-    if isinstance(column, Mapping):
-        column = [f"{role}={name or ''}" for role, name in column.items()]
-    ours, usual = [], []
-    for choice in [column] if isinstance(column, str) else column or ():
-        role, equals, name = choice.partition("=")
-        if equals and folded(role) == "transcriber":
-            ours.append(("transcriber", name.strip()))
-        else:
-            usual.append(choice)
-    return ColumnChoices((*ColumnChoices.parse(usual).pairs, *ours))
 
 
 def _split(part: Part, choices: ColumnChoices) -> tuple[pl.DataFrame, Part]:
@@ -208,6 +173,8 @@ def _join_corpus(utterances: Part, corpus: Part) -> Part:
     if corpus.key == "position":
         raise InputError(f"{corpus.name} has no id column. Name it with --column id=NAME.")
     ours = utterances.table
+    if has_values(corpus.table, "hypothesis"):
+        ours = ours.drop(blanks.HYPOTHESIS_MARK, strict=False)
     # Joined as hypotheses are, so that `a.mp3` finds `clips/a.wav`.
     ids = utterances.with_table(ours.select("id", hypothesis="id"))
     matched = join_hypotheses(corpus, ids)[0].table["hypothesis"]

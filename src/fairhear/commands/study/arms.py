@@ -158,7 +158,7 @@ class Arms:
         return out
 
     def _rebalanced(self, arm: Arm, manifest: Manifest) -> Manifest:
-        options = self._training | {"cohort": self.rule}
+        options: Keywords = self._training | {"cohort": self.rule}
         given = {key: value for key, value in (arm.rebalance or {}).items() if key != "pool"}
         if arm.same_hours_as:
             given["hours"] = self._manifest(self._named(arm.same_hours_as)).details["added_hours"]
@@ -171,7 +171,7 @@ class Arms:
         if arm.ranked:
             # Values need transcripts, so the teacher labels all that the pool could give.
             hours = hours_of(with_seconds(pool, "the pool")[0])
-            whole = given | {"share": None, "hours": hours, "max_repeats": 0}
+            whole: Keywords = given | {"share": None, "hours": hours, "max_repeats": 0}
             labelled = rebalance(manifest.table, **(options | whole))
             drawn = labelled.table[labelled.before.utterances :]
             options["values"] = self._valued(arm, drawn, for_cohort=self.rule)

@@ -62,13 +62,6 @@ def among(blanks: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
     return blanks.join(table.select("id"), on="id", how="semi", maintain_order="left")
 
 
-def with_hypotheses_of(blanks: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-    """The blank references of `blanks`, and the blank hypotheses of `other`."""
-    references = blanks.filter("text").with_columns(hypothesis=False)
-    both = pl.concat([references, other.filter("hypothesis")])
-    return both.group_by("id", maintain_order=True).agg(pl.all().any())
-
-
 def blank_notes(blanks: pl.DataFrame, blank: str | None) -> list[Note]:
     references, hypotheses = (int(blanks[role].sum()) for role in _MARKS)
     found = [counted(references, "blank reference")] if references else []

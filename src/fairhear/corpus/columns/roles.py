@@ -75,16 +75,18 @@ class ColumnChoices:
     _seen: dict[str, None] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, column: Sequence[str] | Mapping[str, str] | None) -> ColumnChoices:
+    def parse(
+        cls, column: Sequence[str] | Mapping[str, str] | None, also: Sequence[str] = ()
+    ) -> ColumnChoices:
+        """`also` names roles that only this command has."""
         if isinstance(column, Mapping):
             column = [f"{role}={name or ''}" for role, name in column.items()]
-        pairs = []
+        pairs, roles = [], [*ROLES, "zip", *also]
         for choice in [column] if isinstance(column, str) else column or ():
             role, equals, name = choice.partition("=")
-            if not equals or folded(role) not in (*ROLES, "zip"):
+            if not equals or folded(role) not in roles:
                 raise InputError(
-                    f"--column {choice}: write ROLE=NAME, where ROLE is one of "
-                    f"{', '.join(ROLES)}, zip."
+                    f"--column {choice}: write ROLE=NAME, where ROLE is one of {', '.join(roles)}."
                 )
             pairs.append((folded(role), name.strip()))
         return cls(tuple(pairs))
