@@ -50,12 +50,12 @@ def classify(options: ClassifyOptions) -> Classification:
     voices, least = Embedder.named(name, options.lead, options.language), float(options.threshold)
 
     with on_cluster(options.scheduler):
-        given, notes = _of_known_speakers(rule.label(loaded.table, options.device), table)
+        given, unused = _of_known_speakers(rule.label(loaded.table, options.device), table)
         require_speakers(table, given, rule.name)
         per = unit_for(table, given) if options.per == "auto" else options.per
         learnt, chances, ledger = learn(table, given, rule.name, voices, replace(options, per=per))
     table = with_labels(table, given, chances, (chances >= least).alias(IN_COHORT))
-    notes = [*loaded.notes, *notes]
+    notes = [*loaded.notes, *unused]
     if options.relabel is not None:
         relabelled = table.with_columns(loaded.table["speaker"])
         written = save_corpus(relabelled, options.relabel, options.to, inputs=inputs)

@@ -19,7 +19,6 @@ from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.save import Conversion
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.notes import Note
 from fairhear.table import column_or_null
 
 
@@ -81,7 +80,7 @@ class Mixture:
         self,
         written: Conversion | None,
         check: TeacherCheck | None,
-        notes: tuple[Note, ...],
+        notes: tuple[str, ...],
         settings: dict[str, Any],
     ) -> Rebalancing:
         """The amounts are those of the file, without any row that its writer could not use."""

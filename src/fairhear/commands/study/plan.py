@@ -27,7 +27,7 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A mistyped key must not silently make an arm the same as the baseline."""
 
 
-class Source(_Table, omit_defaults=True):
+class Source(_Table, frozen=True, omit_defaults=True):
     """`only` names another corpus, and keeps the ids that it has too."""
 
     path: str
@@ -38,7 +38,7 @@ class Source(_Table, omit_defaults=True):
 Sources = str | Source | list[str | Source]
 
 
-class Data(_Table):
+class Data(_Table, frozen=True):
     train: Sources
     test: Sources | None = None
     validation: Sources | None = None
@@ -50,7 +50,7 @@ class Data(_Table):
         return [Source(each) if isinstance(each, str) else each for each in several]
 
 
-class Split(_Table):
+class Split(_Table, frozen=True):
     """Speakers to take out of `data.train`, from the cohort `by` and everyone else alike."""
 
     by: str | None = None
@@ -60,7 +60,7 @@ class Split(_Table):
     cut_to: Share | None = None
 
 
-class Arm(_Table):
+class Arm(_Table, frozen=True):
     """Its data is changed in this order: corrupt, drop_suspects, select or sample, rebalance."""
 
     name: str
@@ -86,7 +86,7 @@ class Arm(_Table):
         return self.is_rebalanced and (self.rebalance or {}).get("pool", True)
 
 
-class Plan(_Table):
+class Plan(_Table, frozen=True):
     """`train`, `value`, `classify`, `discover` and `teacher` hold keywords for commands."""
 
     data: Data
