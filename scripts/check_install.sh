@@ -31,6 +31,15 @@ $pip install --only-binary :all: dist/fairhear-*.whl
 env/bin/python -c "from importlib.util import find_spec; assert not find_spec('torch')"
 audit from-wheel
 
+echo "== The wheel has every file of the source, templates too"
+diff --recursive --brief --exclude __pycache__ "$checkout/src/fairhear" env/lib/*/site-packages/fairhear
+
+echo "== Each command's help, which is read from the installed source"
+for command in $(env/bin/python -c "from fairhear.commands import NAMES; print(*NAMES)"); do
+    env/bin/fairhear "$command" --help >help.txt
+    grep --quiet -e --json help.txt
+done
+
 # The dependencies stay, so that they are downloaded once.
 echo "== From a git URL"
 $pip uninstall --yes fairhear
@@ -42,4 +51,4 @@ advice=$(env/bin/fairhear audit results.csv --model some/model 2>&1 || true)
 grep -F 'pip install "fairhear[models]"' <<<"$advice"
 advice=$(env/bin/fairhear audit results.csv --scheduler tcp://127.0.0.1:0 2>&1 || true)
 eval "${advice##*Run: }"
-env/bin/python -c "import fairhear.runtime.dispatch"
+env/bin/python -c "import fairhear.runtime.cluster.client"
