@@ -11,8 +11,10 @@ import polars as pl
 from harness import arguments, print_machine, print_table
 
 import fairhear
-from fairhear.cohorts.gate.gate import judge
+from fairhear.cohorts.evidence import Measure
+from fairhear.cohorts.gate.gate import Gate
 from fairhear.cohorts.gate.outcomes import PASSED, WORSE
+from fairhear.cohorts.units import Units
 from fairhear.stats.contrast import System, contrast, werr
 from fairhear.stats.paired import Counts
 
@@ -48,16 +50,22 @@ def bootstrap_bound(old, new, random):
 
 def one_side(errors, words, size, draws, dominant):
     pairs, random, outcomes = list(permutations(range(3), 2)), np.random.default_rng(0), []
+    names = [f"s{number}" for number in range(size)]
+    units = Units.of(pl.DataFrame({"id": [f"{name}-1" for name in names], "speaker": names}))
+
+    def verdict(old, new, spoken):
+        before, after = (Measure.of(units, pl.Series(e), pl.Series(spoken)) for e in (old, new))
+        return Gate(before, [], MARGIN, seed=0).outcome("", after).verdict
+
     for old, new, spoken in draws_of(errors, words, size, draws, dominant, pairs):
-        baseline, equal = Counts.of(old, spoken), Counts.of(new, spoken)
-        low, high = werr(baseline, equal).interval
+        low, high = werr(Counts.of(old, spoken), Counts.of(new, spoken)).interval
         outcomes.append(
             (
                 low <= 0 <= high,
-                judge(baseline, Counts.of(new * (1 + MARGIN), spoken), MARGIN) == PASSED,
+                verdict(old, new * (1 + MARGIN), spoken) == PASSED,
                 bootstrap_bound(old, new * (1 + MARGIN), random) > -MARGIN,
-                judge(baseline, equal, MARGIN) == WORSE,
-                judge(baseline, Counts.of(new * 0.8, spoken), MARGIN) == PASSED,
+                verdict(old, new, spoken) == WORSE,
+                verdict(old, new * 0.8, spoken) == PASSED,
             )
         )
     by_pair = np.array([np.mean(outcomes[n :: len(pairs)], axis=0) for n in range(len(pairs))])
