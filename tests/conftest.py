@@ -6,7 +6,7 @@ from hypothesis import settings
 
 # Idle threads of OpenMP (torch, Numba) and OpenBLAS spin by default, and so starve the other test
 # process. Here they sleep. Their number stays, so that parallel work is still tested as such.
-# These are read when the libraries load, which is after this file.
+# The libraries read these as they load, and the two processes inherit them from their parent.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("GOMP_SPINCOUNT", "0")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
