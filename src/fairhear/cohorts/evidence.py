@@ -16,7 +16,7 @@ from fairhear.ledger import Ledger
 from fairhear.stats.ratio import Ratio, Side, point_ratio
 
 if TYPE_CHECKING:
-    from fairhear.scoring.score import Score
+    from fairhear.scoring.result import Score
 
 Floats = NDArray[np.float64]
 Test = Callable[[Side, Side], Ratio]

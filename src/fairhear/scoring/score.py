@@ -21,8 +21,6 @@ from fairhear.scoring.result import COUNTS, Score, Settings
 from fairhear.scoring.texts import change_where, map_batches
 from fairhear.table import marked_to_ignore
 
-__all__ = ["COUNTS", "Score", "marked_to_ignore", "score_table"]
-
 # In one row. An hour of speech is about 10,000 words, or 55,000 characters.
 MAX_UNITS = 200_000
 MAX_BYTES = 5_000_000

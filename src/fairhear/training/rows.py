@@ -7,8 +7,7 @@ from fairhear.corpus.durations import seconds_of_rows
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.scoring.normalize import normalize_texts
-from fairhear.scoring.score import marked_to_ignore
-from fairhear.table import has_values
+from fairhear.table import has_values, marked_to_ignore
 from fairhear.training.recipe import Recipe
 
 

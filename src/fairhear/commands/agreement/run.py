@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.cohorts.files import cohort_files, parse_cohort, seen_speakers
+from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.units import Units
@@ -15,10 +15,10 @@ from fairhear.cohorts.verdicts import BETTER, WORSE, unclear_blanks
 from fairhear.commands.agreement.adjudication import list_disputes, read_decisions, write_list
 from fairhear.commands.agreement.cohorts import (
     CohortAgreement,
-    Figures,
     NamedCohort,
     compare_cohorts,
 )
+from fairhear.commands.agreement.notes import cautions, overlaps
 from fairhear.commands.agreement.options import AgreementOptions
 from fairhear.commands.agreement.result import ADJUDICATED, MAJORITY, OPEN, Agreement
 from fairhear.commands.agreement.transcripts import Transcribed, load_transcripts
@@ -39,8 +39,6 @@ _FILES = {
     "transcripts": "transcripts.parquet",
     "utterances": "utterances.parquet",
 }
-_NEAR_CEILING = 0.85
-_LENGTHS_DIFFER = 1.25
 
 
 @command(AgreementOptions)
@@ -71,7 +69,7 @@ def agreement(options: AgreementOptions) -> Agreement:
         _require_same_verdicts(
             comparisons, compare_cohorts(filled, units, cohorts, options.seed)[1], blanks
         )
-    notes += [*scoring_notes, *_cautions(overall, comparisons), *_overlaps(rules, labelled)]
+    notes += [*scoring_notes, *cautions(overall, comparisons), *overlaps(rules, labelled)]
     result = Agreement(
         overall=overall,
         cohorts=tuple(comparisons),
@@ -167,36 +165,6 @@ def _cohorts(
         if not groups:
             raise InputError(f"--by {name}: the column has no values. Name another.")
         yield from (NamedCohort(rule, f"by {name}", rows) for rule, rows in groups.items())
-
-
-def _cautions(overall: Figures, comparisons: Sequence[CohortAgreement]) -> Iterator[Note]:
-    if (overall.tally.pdr or 0) > _NEAR_CEILING:
-        yield Note(
-            "pdr-near-ceiling",
-            "PDR is near its ceiling of 100%, where it says little about cohorts. "
-            "Two transcripts disagree if they differ in a single word.",
-        )
-    for comparison in comparisons:
-        ours, theirs = comparison.cohort.mean_length, comparison.rest.mean_length
-        change = comparison.pdr_increase.estimate
-        if ours and theirs and change and comparison.pdr_increase.judged.verdict in (WORSE, BETTER):
-            longer = ours / theirs if change > 0 else theirs / ours
-            if longer > _LENGTHS_DIFFER:
-                yield Note(
-                    "lengths-differ",
-                    f"{comparison.name} has {ours:.1f} words an utterance, and everyone else "
-                    f"{theirs:.1f}. Length alone may explain the difference in PDR.",
-                )
-
-
-def _overlaps(rules: Sequence[Rule], table: pl.DataFrame) -> Iterator[Note]:
-    for rule in rules:
-        if shared := len(seen_speakers(rule, table)):
-            yield Note(
-                "cohort-seen-before",
-                f"The cohort {rule.name} was found on {shared:,} of these speakers. "
-                "If it was chosen for its errors, its gaps here are overstated.",
-            )
 
 
 def _final_corpus(about: pl.DataFrame, text: pl.Series) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.commands.audit.adjustment import Level
 from fairhear.commands.audit.describe import Description
 from fairhear.result import Result, plain
-from fairhear.scoring.score import COUNTS, Score
+from fairhear.scoring.result import COUNTS, Score
 from fairhear.stats.ratio import Estimate
 
 TO_TRANSCRIBE = "transcribe-next.xlsx"

@@ -31,7 +31,8 @@ from fairhear.options import command, listed
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.runtime.results_folder import ResultsFolder
 from fairhear.scoring.normalize import get_normalizer
-from fairhear.scoring.score import Score, score_table
+from fairhear.scoring.result import Score
+from fairhear.scoring.score import score_table
 from fairhear.table import has_values
 
 

@@ -26,7 +26,7 @@ from fairhear.commands.audit.options import AuditOptions
 from fairhear.commands.audit.result import Audit, Cohort, Method
 from fairhear.ledger import Ledger
 from fairhear.runtime.workers import single_threaded
-from fairhear.scoring.score import COUNTS, Score
+from fairhear.scoring.result import COUNTS, Score
 from fairhear.stats.ratio import point_gap
 from fairhear.stats.summary import gini
 

@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 
 from fairhear.errors import counted
 from fairhear.report.terminal import ledger_lines, percent, plain_console, print_lines, printable
-from fairhear.scoring.score import Score
+from fairhear.scoring.result import Score
 
 _UNITS = {"word": "word", "character": "character", "mixed": "mixed unit"}
 _MARKS = {"correct": "", "substitution": "S", "deletion": "D", "insertion": "I"}

@@ -18,7 +18,8 @@ from fairhear.ledger import Ledger
 from fairhear.options import command
 from fairhear.runtime.files import atomic_path
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
-from fairhear.scoring.score import Score, score_table
+from fairhear.scoring.result import Score
+from fairhear.scoring.score import score_table
 
 _COUNTS_FILE = "utterances.parquet"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
