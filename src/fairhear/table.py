@@ -86,12 +86,6 @@ def in_order(table: pl.DataFrame) -> pl.DataFrame:
     return table[[*roles, *(name for name in table.columns if name not in roles)]]
 
 
-def with_commands_allowed(table: pl.DataFrame) -> pl.DataFrame:
-    if COMMAND not in table.columns:
-        return table
-    return table.with_columns(pl.when(pl.col(COMMAND).is_not_null()).then(True).alias(COMMAND))
-
-
 def repeated(values: pl.Series) -> pl.Series:
     """The values that occur more than once."""
     # Hashes are far cheaper to count than strings, and equal strings cannot hide among them.

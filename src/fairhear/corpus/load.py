@@ -26,13 +26,7 @@ from fairhear.corpus.options import Hypotheses, Reading, Source
 from fairhear.corpus.part import Part
 from fairhear.errors import counted
 from fairhear.ledger import Ledger
-from fairhear.notes import Note
-from fairhear.table import (
-    has_speakers,
-    has_values,
-    in_order,
-    with_commands_allowed,
-)
+from fairhear.table import COMMAND, has_speakers, has_values, in_order
 
 _ONE_SYSTEM = "Files in a list are read as parts of one system's output. For several, use compare."
 
@@ -85,16 +79,15 @@ def load_corpus(
     left_out = corpus.table.clear()
     if missing is not None:
         corpus, left_out = settle_missing(corpus, missing, blank.filter("hypothesis")["id"])
-    notes = list(corpus.notes)
     if len(spare):
         text = f"Hypotheses for {counted(len(spare), 'id')} not in the corpus went unused."
-        notes.append(Note("unused-hypotheses", text))
+        corpus = corpus.with_note("unused-hypotheses", text)
     paths = source if isinstance(source, list | tuple) else [source]
     return Corpus(
         table=corpus.table,
         ledger=Ledger.of(left_out["id"], NO_HYPOTHESIS) + spare,
         left_out=left_out,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(dict.fromkeys(corpus.notes)),
         has_speakers=known_speakers,
         files=tuple(reader.files),
         names=[Path(path).resolve().name for path in paths if isinstance(path, str | PathLike)],
@@ -119,6 +112,6 @@ def with_joins(
     choices.check_all_used()
     corpus, blank = blanks.take_marks(with_speakers(corpus, choices))
     table = in_order(corpus.table)
-    if reading.allow_commands:
-        table = with_commands_allowed(table)
+    if reading.allow_commands and COMMAND in table.columns:
+        table = table.with_columns(pl.when(pl.col(COMMAND).is_not_null()).then(True).alias(COMMAND))
     return corpus.with_table(table), blank, spare

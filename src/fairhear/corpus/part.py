@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.errors import first_few
+from fairhear.notes import Note
 
 
 @dataclass(frozen=True)
@@ -41,3 +42,6 @@ class Part:
 
     def with_table(self, table: pl.DataFrame, *notes: str) -> Part:
         return replace(self, table=table, notes=(*self.notes, *notes))
+
+    def with_note(self, code: str, text: str) -> Part:
+        return self.with_table(self.table, Note(code, text))

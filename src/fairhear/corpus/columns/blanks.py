@@ -31,7 +31,7 @@ def with_marks(part: Part) -> Part:
     if _is_quoted(part):
         empty = sum(int((part.table[role] == "").sum()) for role in _MARKS if role in part.table)
         note = f'{counted(empty, "blank transcript")} in quotes, as "", read as silence.'
-        return part.with_table(part.table, Note("quoted-blanks", note)) if empty else part
+        return part.with_note("quoted-blanks", note) if empty else part
     if not part.unclear_blanks:
         return part
     marks = [

@@ -19,7 +19,6 @@ from fairhear.corpus.columns.roles import (
 from fairhear.corpus.columns.zip_codes import zip_notes
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
-from fairhear.notes import Note
 from fairhear.runtime import limits
 from fairhear.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
 
@@ -40,7 +39,7 @@ def as_corpus(part: Part, choices: ColumnChoices) -> Part:
             sources[role] = None
             kept = unused_name(name, part.table) if name == role else name
             note = f"The column {name} holds labels, so it is metadata, named {kept}."
-            part = part.with_table(part.table, Note("role-name-is-metadata", note))
+            part = part.with_note("role-name-is-metadata", note)
     if not any(sources[role] for role in ("id", "audio", "text", "hypothesis")):
         raise InputError(
             f"{part.name} has no id, audio or text column among {part.listed_columns}. Give it a "

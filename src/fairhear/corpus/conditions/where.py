@@ -9,7 +9,6 @@ from fairhear.corpus.columns.roles import column_named
 from fairhear.corpus.conditions.comparisons import IDENTIFIER, NUMBER, TEXT, Comparisons, all_of
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
-from fairhear.notes import Note
 from fairhear.table import RESERVED
 
 _SPACE = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/|;\s*\Z)*", re.DOTALL | re.ASCII)
@@ -148,9 +147,8 @@ def keep_matching(part: Part, condition: str) -> Part:
     kept = table.filter(answers)
     if kept.is_empty():
         raise InputError(f"No row of {part.name} meets the condition {condition!r}.")
-    notes = []
-    if excluded := table.height - kept.height:
-        unknown = f", {n:,} of them for an unknown value" if (n := answers.null_count()) else ""
-        text = f"--where excluded {excluded:,} of {counted(table.height, 'row')}{unknown}."
-        notes.append(Note("rows-excluded", text))
-    return part.with_table(kept, *notes)
+    if not (excluded := table.height - kept.height):
+        return part
+    unknown = f", {n:,} of them for an unknown value" if (n := answers.null_count()) else ""
+    text = f"--where excluded {excluded:,} of {counted(table.height, 'row')}{unknown}."
+    return part.with_table(kept).with_note("rows-excluded", text)

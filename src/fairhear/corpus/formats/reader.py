@@ -27,7 +27,6 @@ from fairhear.corpus.formats.transcripts import ctm, sclite, subtitles
 from fairhear.corpus.options import Reading
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, first_few
-from fairhear.notes import Note
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z")
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".trn", ".stm")
@@ -85,8 +84,7 @@ class Reader:
             return kaldi.read(folder, self.encoding)
         if release := common_voice.table_in(folder):
             part = self._read_file(release)
-            note = Note("table-of-release", f"Of the release, {release.name} was read.")
-            return part.with_table(part.table, note)
+            return part.with_note("table-of-release", f"Of the release, {release.name} was read.")
         for find in (audio_folder.metadata_files, lhotse.manifests_in):
             if found := find(folder):
                 if len(found) > 1:

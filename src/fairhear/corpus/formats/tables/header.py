@@ -9,7 +9,6 @@ import polars as pl
 from fairhear.corpus.columns.roles import ColumnChoices, plain_name
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
-from fairhear.notes import Note
 from fairhear.runtime import limits
 
 ROWS_SEARCHED = 50
@@ -47,10 +46,9 @@ def with_header(part: Part, header: Row, rows_above: Sequence[Row], choices: Col
         for number, (name, cells) in enumerate(zip(names, part.table, strict=True), 1)
         if name or cells.str.contains(r"\S").any()
     )
-    notes = []
     if titles := sum(likeness(row, choices)[1] > 0 for row in rows_above):
         text = f"Skipped {counted(titles, 'line')} above the header."
-        notes.append(Note("lines-above-header", text))
+        part = part.with_note("lines-above-header", text)
     if table.is_empty():
         if titles and not likeness(header, choices)[0]:
             raise InputError(f"{part.name} has no header row. Add one, such as id, speaker, text.")
@@ -62,11 +60,11 @@ def with_header(part: Part, header: Row, rows_above: Sequence[Row], choices: Col
     if headers := int(is_header.sum()):
         table = table.filter(~is_header)
         text = f"Skipped {counted(headers, 'repeat')} of the header."
-        notes.append(Note("header-repeated", text))
+        part = part.with_note("header-repeated", text)
     if table.height > 1 and _is_totals(table.tail(1), choices):
         table = table.head(-1)
-        notes.append(Note("row-of-totals", "Skipped a row of totals at the end."))
-    return part.with_table(table, *notes)
+        part = part.with_note("row-of-totals", "Skipped a row of totals at the end.")
+    return part.with_table(table)
 
 
 def without_empty_rows(cells: pl.DataFrame) -> pl.DataFrame:

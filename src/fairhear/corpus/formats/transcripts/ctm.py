@@ -76,11 +76,9 @@ def read(file: TextFile) -> Part:
     ).drop_nulls("start")
     part = Part(lines[_COLUMNS], str(file.path), fixed_names=True)
     if choices := lines["choice"].drop_nulls().n_unique():
-        text = (
-            f"The hypotheses offer {counted(choices, 'set')} of alternatives. "
-            "sclite's rule applies: the one that fits best is scored."
-        )
-        return part.with_table(part.table, Note("hypothesis-alternatives", text))
+        offer = f"The hypotheses offer {counted(choices, 'set')} of alternatives."
+        rule = "sclite's rule applies: the one that fits best is scored."
+        return part.with_note("hypothesis-alternatives", f"{offer} {rule}")
     return part
 
 
