@@ -14,6 +14,8 @@ from fairhear.models.source import Model, find_model
 
 WHISPER = "openai/whisper-tiny"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def table():

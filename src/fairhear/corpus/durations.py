@@ -5,7 +5,7 @@ import polars as pl
 from fairhear.audio.clips import Clip, for_each_clip
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.table import column_or_null, has_audio, has_values
+from fairhear.table import column_or_null, has_audio, has_values, marked_to_ignore
 
 # A working column, which is never written.
 SECONDS = "#seconds"
@@ -33,6 +33,21 @@ def seconds_of_rows(table: pl.DataFrame) -> tuple[pl.Series, Ledger]:
     read, seconds, ledger = for_each_clip(table, Clip.seconds)
     lengths = pl.Series("seconds", seconds, pl.Float64)
     return table["id"].replace_strict(read["id"], lengths, default=None).alias("seconds"), ledger
+
+
+def transcribed_rows(
+    table: pl.DataFrame, seconds: pl.Series, longest: float
+) -> tuple[pl.Series, Ledger]:
+    """Which rows have a transcript and are short enough. One without `seconds` is not listed."""
+    kept, ledger = seconds.is_not_null(), Ledger()
+    for reason, rows in (
+        ("not transcribed", table["text"].is_null()),
+        ("marked to ignore", marked_to_ignore(table["text"])),
+        (f"longer than {longest:.0f} seconds", seconds.fill_null(0) > longest),
+    ):
+        ledger += Ledger.of(table["id"].filter(kept & rows), reason)
+        kept &= ~rows
+    return kept, ledger
 
 
 def first_seconds(rows: pl.DataFrame, seconds: float) -> pl.DataFrame:

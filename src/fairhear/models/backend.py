@@ -124,16 +124,16 @@ class _OneDnnLinear(torch.nn.Linear):
         return result
 
 
-class Frontend:
-    """A model's own feature extractor, delivering to its device."""
+class Pretrained:
+    """A network, with the model's own feature extractor."""
 
-    def __init__(self, model: Model, shortest: float = 0.2) -> None:
+    def __init__(self, model: Model, network: Any, shortest: float = 0.2) -> None:
+        self._network, self._device = network, pick_device(model.device)
         self._extractor = load_part(transformers.AutoFeatureExtractor, model.source)
-        self._device = pick_device(model.device)
         self.rate: int = self._extractor.sampling_rate
         self._fewest_samples = round(shortest * self.rate)
 
-    def __call__(self, samples: Samples) -> Any:
+    def _features(self, samples: Samples) -> Any:
         # Convolutions fail on input shorter than their span.
         padded = np.pad(samples, (0, max(0, self._fewest_samples - len(samples))))
         features = self._extractor(padded, sampling_rate=self.rate, return_tensors="pt")

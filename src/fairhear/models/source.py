@@ -92,9 +92,8 @@ def find_model(name: str | Path) -> ModelSource:
     adapter = read_settings(name, revision, ADAPTER_CONFIG)
     if adapter:
         has_weights = any(file.startswith(("model.", "pytorch_model.")) for file in files)
-        source = replace(
-            source, is_adapted=True, base=None if has_weights else _base(name, adapter)
-        )
+        base = None if has_weights else _base(name, adapter)
+        source = replace(source, is_adapted=True, base=base)
     settings = source.settings_in("config.json")
     if trained_as := (adapter.get("auto_mapping") or {}).get("base_model_class"):
         settings["architectures"] = [trained_as]
@@ -134,7 +133,8 @@ def _locate(name: str) -> tuple[str, str, dict[str, str]]:
         raise not_supplied(name, "no config.json")
     if not is_folder:
         return name, config.parent.name, {}
-    files = digests(sorted(filter(_is_part_of_model, Path(name).iterdir())))
+    paths = sorted(Path(name).iterdir())
+    files = digests([path for path in paths if path.suffix in _MODEL_FILES and path.name != RESULT])
     return name, content_hash(files), files
 
 
@@ -151,10 +151,6 @@ def _base(name: str, adapter: dict[str, Any]) -> ModelSource:
         raise InputError(f"{name} is an adapter of {base}. {error} Or: {remedy}") from None
 
 
-def _is_part_of_model(file: Path) -> bool:
-    return file.suffix in _MODEL_FILES and file.name != RESULT
-
-
 def _with_training(source: ModelSource, training: Any, files: dict[str, str]) -> ModelSource:
     """Adds what `fairhear train` recorded. `files` has the digests of the folder's files."""
     try:
@@ -166,9 +162,7 @@ def _with_training(source: ModelSource, training: Any, files: dict[str, str]) ->
         origin = json.loads(Path(source.name, ORIGIN).read_bytes()) if ORIGIN in files else None
         # Anyone may have trained or configured the folder's model further since.
         if origin and all(files.get(name) == digest for name, digest in origin["files"].items()):
-            base = ModelSource(
-                origin["name"], origin["revision"], source.family_name, source.layers
-            )
+            base = ModelSource(origin["name"], origin["revision"], source.family_name)
             return replace(source, frozen_from=base)
     except (KeyError, TypeError, AttributeError, json.JSONDecodeError) as error:
         raise InputError(

@@ -3,11 +3,11 @@
 import polars as pl
 
 from fairhear.audio.signal import LONGEST_WINDOW
-from fairhear.corpus.durations import seconds_of_rows
+from fairhear.corpus.durations import seconds_of_rows, transcribed_rows
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.scoring.normalize import normalize_texts
-from fairhear.table import has_values, marked_to_ignore
+from fairhear.table import has_values
 from fairhear.training.recipe import Recipe
 
 
@@ -17,15 +17,9 @@ def trainable_rows(
     """The rows with `spoken`, the normalised transcript, and with `seconds` and `in_cohort`."""
     if not has_values(table, "text"):
         raise InputError("The corpus has no transcripts to train on. Use --column text=NAME.")
-    seconds, ledger = seconds_of_rows(table)
-    kept = seconds.is_not_null()
-    for reason, rows in (
-        ("not transcribed", table["text"].is_null()),
-        ("marked to ignore", marked_to_ignore(table["text"])),
-        (f"longer than {LONGEST_WINDOW:.0f} seconds", seconds.fill_null(0) > LONGEST_WINDOW),
-    ):
-        ledger += Ledger.of(table["id"].filter(kept & rows), reason)
-        kept &= ~rows
+    seconds, unread = seconds_of_rows(table)
+    kept, unfit = transcribed_rows(table, seconds, LONGEST_WINDOW)
+    ledger = unread + unfit
     require_most(ledger, table.height)
     usable = table.with_columns(seconds=seconds, in_cohort=in_cohort).filter(kept)
     spoken = normalize_texts(usable["text"], recipe.normalize, recipe.language)

@@ -71,7 +71,9 @@ def run_training(
     if processes.num_processes > 1 and device.type != "cpu":
         device = processes.device
     recipe = replace(recipe, precision=_precision(recipe.precision, device))
-    with _own_random_numbers(recipe.seed, device), _features_file(work, processes):
+    own_random_numbers = torch.random.fork_rng([device] if device.type == "cuda" else [])
+    with own_random_numbers, _features_file(work, processes):
+        torch.manual_seed(recipe.seed)
         make_learner = resolve_name(f"fairhear.training.learners.{recipe.method.learner}")
         learner: Learner = make_learner(recipe, rows["spoken"].to_list(), device)
         rows, examples, ledger = _training_set(rows, learner, processes, work)
@@ -109,13 +111,6 @@ def _precision(wanted: str, device: torch.device) -> str:
     else:
         is_fast = on_cpu and torch.cpu._is_avx512_bf16_supported()
     return "bfloat16" if is_fast else "float32"
-
-
-@contextmanager
-def _own_random_numbers(seed: int, device: torch.device) -> Iterator[None]:
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        yield
 
 
 @contextmanager

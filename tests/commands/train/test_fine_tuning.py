@@ -139,6 +139,7 @@ def test_what_ctc_cannot_learn_is_reported(tuned, corpus, tmp_path):
         fairhear.train(corpus, model=save_model(tmp_path / "sew", "SEWForCTC"), out=tmp_path / "no")
 
 
+@pytest.mark.slow
 def test_wav2vec2_learns_what_it_got_wrong(tmp_path):
     rows = fairhear.read(SYNTHETIC / "synthetic.csv")[:3].drop("hypothesis", strict=False)
     rows = rows.with_columns(text=pl.col("text") + " ah")

@@ -13,6 +13,8 @@ from tone_speech import tone_corpus
 import fairhear
 from fairhear import InputError
 
+pytestmark = pytest.mark.slow
+
 # Through a file, because torch's own rendezvous server would listen on every interface.
 WORKER = """
 import os, sys, torch.distributed

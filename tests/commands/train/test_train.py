@@ -7,11 +7,12 @@ import polars as pl
 import pytest
 import soundfile
 import torch
-from support import run_cli
 from tone_speech import tone_corpus
+from typer.testing import CliRunner
 
 import fairhear
 from fairhear import InputError
+from fairhear.cli import build_app
 from fairhear.models.inference import embed_rows, frames_of_rows
 from fairhear.models.mel import log_mel, stacked
 from fairhear.models.recognisers.rnnt import WORD_START
@@ -134,11 +135,10 @@ def test_rows_that_cannot_be_used_are_in_the_ledger_and_silence_is_kept(corpus, 
     rows[0]["audio"], rows[1]["audio"] = str(tmp_path / "long.wav"), str(tmp_path / "cut.wav")
     rows[2]["text"], rows[3]["text"] = None, ""
     pl.DataFrame(rows).write_parquet(tmp_path / "rows.parquet")
-    done = run_cli(
-        *("train", tmp_path / "rows.parquet", "--out", tmp_path / "model", "--preset", "paper"),
-        *("--cohort", YOUNG, "--updates", 2, "--json"),
-    )
-    assert done.returncode == 0, done.stderr
+    command = ["train", str(tmp_path / "rows.parquet"), "--out", str(tmp_path / "model")]
+    options = ["--preset", "paper", "--cohort", YOUNG, "--updates", "2", "--json"]
+    done = CliRunner().invoke(build_app("train"), command + options)
+    assert done.exit_code == 0, done.output
     result = json.loads(done.stdout)
     assert {row["id"] for row in result["ledger"]} == {"s0-0", "s0-1", "s0-2"}
     assert (result["utterances"], result["sides"]["bottom"]["left_out"]) == (9, 3)

@@ -46,10 +46,11 @@ def transcribe(options: TranscribeOptions) -> Transcription:
     table = table.drop_nulls("hypothesis")
     if out is not None:
         save_corpus(table, out, inputs=inputs)
+    cohort = rule.name if rule else None
     return Transcription(
         table,
         None if source.cohort is None else in_cohort,
         None if out is None else str(out),
         ledger=ledger,
-        settings=options.settings(corpus=loaded.names, model=source, cohort=rule and rule.name),
+        settings=options.settings(corpus=loaded.names, model=source, cohort=cohort),
     )

@@ -8,7 +8,8 @@ from fairhear.commands.value.options import ValueOptions
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.alignment import SILENCE
-from fairhear.valuation.frames.labelled import COHORT, IN_COHORT, OTHERS, UNKNOWN, Frames, Numbering
+from fairhear.table import BOTTOM, TOP, UNKNOWN
+from fairhear.valuation.frames.labelled import IN_COHORT, Frames, Numbering
 from fairhear.valuation.frames.projection import Projection, frame_map
 from fairhear.valuation.frames.proxy import tune_k, value_points
 from fairhear.valuation.frames.queries import QuerySample
@@ -88,7 +89,7 @@ class Pipeline:
             label=self._labels.names(self._queries.points.labels),
             predicted=self._labels.names(self.valuation.predictions),
             weight=pl.Series(self._queries.weights),
-            in_cohort=pl.when(parts != UNKNOWN).then(parts == COHORT),
+            in_cohort=pl.when(parts != UNKNOWN).then(parts == BOTTOM),
         )
 
     def curves(self) -> Curves | None:
@@ -112,7 +113,8 @@ class Pipeline:
             self._train.points,
             self._queries.points,
             self.k,
-            parts=self._queries.parts,
+            # Parts are places in a table, where speakers of unknown cohort come last.
+            parts=np.where(self._queries.parts == UNKNOWN, 2, self._queries.parts),
             weights=self._queries.weights,
             players=players,
             utility=self._options.utility,
@@ -124,7 +126,7 @@ class Pipeline:
     def _columns(self, valuation: Valuation) -> dict[str, NDArray[np.float64]]:
         if self._options.for_cohort is None:
             return {"value": valuation.values}
-        cohort, others = valuation.part_values[COHORT], valuation.part_values[OTHERS]
+        cohort, others = valuation.part_values[BOTTOM], valuation.part_values[TOP]
         return {"value": valuation.values, "cohort_value": cohort, "rest_value": others}
 
 
@@ -142,6 +144,6 @@ def _draw_queries(train: Frames, valid: Frames | None, options: ValueOptions) ->
         )
     most = options.validation_frames or (None if valid else _SAMPLED_FRAMES)
     queries = QuerySample.draw(source, most, np.random.default_rng(options.seed))
-    if options.for_cohort is not None and COHORT not in queries.parts:
+    if options.for_cohort is not None and BOTTOM not in queries.parts:
         raise InputError("No frame of the cohort is left to value against. Give it more speech.")
     return queries

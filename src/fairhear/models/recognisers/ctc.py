@@ -15,8 +15,9 @@ from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForCTC, AutoTokenizer
 
 from fairhear.errors import InputError, first_few
-from fairhear.models.backend import Frontend, load_network, load_part
+from fairhear.models.backend import Pretrained, load_network, load_part
 from fairhear.models.cohort_input import CohortInput
+from fairhear.models.devices import pick_device
 from fairhear.models.encoders.pretrained import SpeechEncoder
 from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
 from fairhear.models.recognisers.upper_layers import UpperLayers
@@ -62,7 +63,6 @@ class CtcVocabulary:
 
 def load_ctc(model: Model, vocabulary: CtcVocabulary, **options: Any) -> Any:
     source, network = model.source, load_network(AutoModelForCTC, model, **options)
-    device = network.device
     # A language's weights would replace those that a PEFT adapter has changed.
     if vocabulary.adapter and source.is_adapted:
         raise InputError(
@@ -77,16 +77,14 @@ def load_ctc(model: Model, vocabulary: CtcVocabulary, **options: Any) -> Any:
                 f"{source.name} lists the language {vocabulary.adapter!r}, but has no usable "
                 f"adapter.{vocabulary.adapter}.safetensors. Add that file, or change --language."
             ) from None
-    return network.to(device).eval()
+    return network.to(pick_device(model.device)).eval()
 
 
-class CtcRecogniser(Recogniser, Encoder):
+class CtcRecogniser(Pretrained, Recogniser, Encoder):
     def __init__(self, model: Model) -> None:
-        source = model.source
         self._vocabulary = CtcVocabulary(model)
-        self._frontend = Frontend(model)
-        self._network = network = load_ctc(model, self._vocabulary)
-        self.rate = self._frontend.rate
+        super().__init__(model, load_ctc(model, self._vocabulary))
+        source, network = model.source, self._network
         # Threads share the network, and each has a speaker of its own.
         self._speaker = threading.local()
         if source.frozen_from:
@@ -100,7 +98,7 @@ class CtcRecogniser(Recogniser, Encoder):
     def encode(self, batch: Sequence[Window]) -> Iterator[Encoding]:
         for window in batch:
             self._speaker.cohort = window.cohort
-            output = self._network(**self._frontend(window.samples), output_hidden_states=True)
+            output = self._network(**self._features(window.samples), output_hidden_states=True)
             states = [layer[0] for layer in output.hidden_states]
             yield Encoding(states, output.logits[0].log_softmax(-1))
 
@@ -111,7 +109,7 @@ class CtcRecogniser(Recogniser, Encoder):
     def transcribe_states(self, states: NDArray[np.float32], cohort: int) -> Transcript:
         """For a model from `fairhear train`, given what leaves its frozen layers."""
         self._speaker.cohort = cohort
-        logits = self._upper(torch.from_numpy(states).to(self._network.device)[None])
+        logits = self._upper(torch.from_numpy(states).to(self._device)[None])
         return self._decode(Encoding([], logits[0].log_softmax(-1)))
 
     def _decode(self, encoding: Encoding) -> Transcript:

@@ -9,7 +9,7 @@ from transformers import AutoTokenizer, GenerationConfig, WhisperForConditionalG
 
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError
-from fairhear.models.backend import Frontend, load_network, load_part
+from fairhear.models.backend import Pretrained, load_network, load_part
 from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
 from fairhear.models.recognisers.whisper_language import (
     ENGLISH_ONLY_TOKENS,
@@ -21,11 +21,9 @@ from fairhear.models.source import Model, ModelSource
 _FRAME_SECONDS = 0.02
 
 
-class WhisperEncoder(Encoder):
+class WhisperEncoder(Pretrained, Encoder):
     def __init__(self, model: Model) -> None:
-        self._frontend = Frontend(model)
-        self._network = load_network(WhisperForConditionalGeneration, model)
-        self.rate = self._frontend.rate
+        super().__init__(model, load_network(WhisperForConditionalGeneration, model))
 
     def encode(self, batch: Sequence[Window]) -> Iterator[Encoding]:
         return (self._encode(window.samples)[0] for window in batch)
@@ -33,7 +31,7 @@ class WhisperEncoder(Encoder):
     @torch.inference_mode()
     def _encode(self, samples: Samples) -> tuple[Encoding, Any]:
         """Also the whole output, for the decoder."""
-        features = self._frontend(samples).input_features
+        features = self._features(samples).input_features
         output = self._network.model.encoder(features, output_hidden_states=True)
         # Whisper pads every window to 30 seconds; only the clip's own frames describe it.
         frames = math.ceil(len(samples) / self.rate / _FRAME_SECONDS)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.corpus.durations import seconds_of_rows
+from fairhear.corpus.durations import seconds_of_rows, transcribed_rows
 from fairhear.corpus.overlap.copies import originals
 from fairhear.corpus.overlap.leakage import speaker_keys
 from fairhear.errors import InputError
@@ -29,7 +29,7 @@ from fairhear.models.source import Model
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.progress import progress
 from fairhear.scoring.normalize import normalize_texts
-from fairhear.table import column_or_null, has_values, marked_to_ignore
+from fairhear.table import column_or_null, has_values
 from fairhear.valuation.frames.feature_files import FeatureFiles
 from fairhear.valuation.frames.labelled import Frames, Numbering, Points, Regrets
 
@@ -213,14 +213,7 @@ def _usable_rows(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Ledger]:
         )
     # The encoder's pass puts the unreadable rows in the ledger.
     seconds = seconds_of_rows(table)[0].fill_null(0)
-    ledger, kept = Ledger(), pl.repeat(True, table.height, eager=True)
-    for reason, rows in (
-        ("not transcribed", table["text"].is_null()),
-        ("marked to ignore", marked_to_ignore(table["text"])),
-        (TOO_LONG, seconds > LONGEST_SECONDS),
-    ):
-        ledger += Ledger.of(table["id"].filter(kept & rows), reason)
-        kept &= ~rows
+    kept, ledger = transcribed_rows(table, seconds, LONGEST_SECONDS)
     if not kept.any():
         raise InputError(
             f"No utterance of {name} has a transcript and lasts {LONGEST_SECONDS} seconds or "

@@ -9,12 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.ledger import Ledger
+from fairhear.table import TOP, cohort_numbers
 from fairhear.valuation.shapley.memory_maps import digest, gather
 
 # A working column, where a cohort was asked for.
 IN_COHORT = "#in_cohort"
-# The parts of the validation frames, for each of which a frame gets a value.
-OTHERS, COHORT, UNKNOWN = 0, 1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +90,10 @@ class Frames:
 
     @property
     def parts(self) -> NDArray[np.int8]:
-        """For each row, by the table's IN_COHORT. Without that column, all are OTHERS."""
+        """For each row, by the table's IN_COHORT. Without that column, all are TOP."""
         if IN_COHORT not in self.table.columns:
-            return np.full(self.table.height, OTHERS, np.int8)
-        return self.table[IN_COHORT].cast(pl.Int8).fill_null(UNKNOWN).to_numpy()
+            return np.full(self.table.height, TOP, np.int8)
+        return cohort_numbers(self.table[IN_COHORT]).astype(np.int8)
 
     def sums(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """Over each row's frames. NaN for a row that has none."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairhear.valuation.frames.labelled import COHORT, Frames, Points, drawn
+from fairhear.table import BOTTOM
+from fairhear.valuation.frames.labelled import Frames, Points, drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class QuerySample:
     def draw(cls, frames: Frames, most: int | None, random: np.random.Generator) -> "QuerySample":
         """The cohort gets at least half of the sample, if it has the frames."""
         points, parts = frames.points, frames.parts
-        inside = (parts == COHORT)[points.row]
+        inside = (parts == BOTTOM)[points.row]
         size, members = min(most or len(points), len(points)), int(inside.sum())
         wanted = min(members, max((size + 1) // 2, round(size * members / len(points))))
         weights = np.zeros(len(points))

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairhear.runtime.progress import progress
-from fairhear.valuation.frames.labelled import COHORT, Frames, Points
+from fairhear.table import BOTTOM
+from fairhear.valuation.frames.labelled import Frames, Points
 from fairhear.valuation.frames.projection import Projection
 from fairhear.valuation.frames.queries import QuerySample
 from fairhear.valuation.priority.coverage import Coverage
@@ -60,7 +61,7 @@ def _pooled(
         points = points.joined(project(validation.points[chosen]))
         parts = np.r_[parts, validation.parts[chosen]]
         weights = np.r_[weights, theirs / sum(theirs)]
-    inside = parts == COHORT
+    inside = parts == BOTTOM
     share = weights[inside].sum() / weights.sum()
     if 0 < share < 1:
         weights = weights + inside * weights * _COHORT_SAY / (1 - _COHORT_SAY) / share
