@@ -63,7 +63,8 @@ def agreement(options: AgreementOptions) -> Agreement:
     labelled = about.filter(compared)
     cohorts, units = list(_cohorts(labelled, rules, loaded, options)), Units.of(labelled)
     overall, comparisons = compare_cohorts(rows.filter(compared), units, cohorts, options.seed)
-    blanks = _unclear_cells(loaded)
+    blank_transcripts = loaded.transcripts.filter("blank").select("id", text=True, hypothesis=False)
+    blanks = pl.concat([loaded.blanks, blank_transcripts])
     if cohorts and blanks.height and not options.blank:
         filled = _without_blanks(loaded, decisions, options).filter(compared)
         _require_same_verdicts(
@@ -114,11 +115,6 @@ def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame,
         text=pl.coalesce("text", "majority"),
         outcome=outcome.otherwise(pl.lit(OPEN)),
     ).drop("majority"), notes
-
-
-def _unclear_cells(loaded: Transcribed) -> pl.DataFrame:
-    transcripts = loaded.transcripts.filter("blank").select("id", text=True, hypothesis=False)
-    return pl.concat([loaded.blanks, transcripts])
 
 
 def _without_blanks(

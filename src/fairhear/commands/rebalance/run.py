@@ -82,9 +82,7 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
 def _notes(inputs: Inputs) -> Iterator[str]:
     yield from inputs.corpus.notes_beside_speakers
     if inputs.test is None:
-        yield Note(
-            "no-test-set", "Nothing was checked against the test speakers. --test does that."
-        )
+        yield Note("no-test", "Nothing was checked against the test speakers. --test does that.")
     elif not all(each.has_speakers for each in (inputs.corpus, inputs.pool, inputs.test) if each):
         yield Note(
             "overlap-by-clips-only",

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from fairhear.commands.score.options import ScoreOptions
 from fairhear.corpus.formats.text_file import suffix_of
-from fairhear.corpus.load import load_corpus
+from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.errors import InputError, counted
 from fairhear.ledger import Ledger
 from fairhear.options import command
@@ -28,13 +28,6 @@ _FILE_NAME = re.compile(r"\S+(\.(csv|tsv|xlsx|jsonl?|parquet|txt|trn|ctm|hyp|gz)
 
 class BareTextError(InputError, TypeError):
     """A transcript was given where a path or a list of transcripts belongs."""
-
-
-class _Input(NamedTuple):
-    table: pl.DataFrame
-    ledger: Ledger
-    notes: tuple[str, ...] = ()
-    files: tuple[Path, ...] = ()
 
 
 @command(ScoreOptions)
@@ -59,7 +52,7 @@ def score(options: ScoreOptions) -> Score:
     return result
 
 
-def _load(options: ScoreOptions) -> _Input:
+def _load(options: ScoreOptions) -> Corpus:
     corpus: Any = options.corpus
     hyp: Any = options.hyp
     table = _pair_lists(corpus, hyp)
@@ -67,11 +60,10 @@ def _load(options: ScoreOptions) -> _Input:
     if table is not None and is_plain and options.missing == "error":
         # Two lists have no ids to check and no speakers to warn about.
         numbered = table.lazy().with_row_index("id", 1).cast({"id": pl.String})
-        return _Input(numbered.collect(), Ledger())
+        return Corpus(numbered.collect(), Ledger(), table.clear(), (), has_speakers=False, files=())
     if table is not None:
         corpus, hyp = table, None
-    loaded = load_corpus(corpus, options, hyp=hyp, missing=options.missing)
-    return _Input(loaded.table, loaded.ledger, loaded.notes, loaded.files)
+    return load_corpus(corpus, options, hyp=hyp, missing=options.missing)
 
 
 def _pair_lists(corpus: object, hyp: object) -> pl.DataFrame | None:
@@ -134,7 +126,7 @@ def _exists(name: str) -> bool:
     return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111
 
 
-def _writer(out: Path, corpus: _Input) -> Callable[[Score], None]:
+def _writer(out: Path, corpus: Corpus) -> Callable[[Score], None]:
     """Refuses a bad `out` now, before the scoring."""
     from fairhear.corpus.formats.writer import write_corpus
     from fairhear.corpus.save import check_replaceable

@@ -113,9 +113,7 @@ def _notes(
         text = "These are the validation speakers, for tuning. They prove nothing about the test."
         yield Note("tuning", text)
     if len({run.seed for run in runs}) == 1:
-        yield Note(
-            "one-seed", "With one seed, the intervals cannot allow for the luck of training."
-        )
+        yield Note("one-seed", "With one seed, the intervals cannot allow for luck in training.")
     if failed := ", ".join(str(seed) for seed, check in checks.items() if not check.passed):
         yield Note(
             "teacher-failed",

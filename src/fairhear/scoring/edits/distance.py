@@ -9,17 +9,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from fairhear.scoring.edits import tokens
 from fairhear.scoring.edits.bit_parallel import edit_distance, saved_distance
-from fairhear.scoring.edits.tokens import (
-    MIXER,
-    SPACE,
-    Indices,
-    Keys,
-    Texts,
-    Tokens,
-    decode,
-    longest_row,
-)
+from fairhear.scoring.edits.tokens import MIXER, Indices, Keys, Texts, Tokens, code_points
 
 ERROR = 1 << 40
 UNREACHABLE = 1 << 62
@@ -159,32 +151,18 @@ def count_character_edits(references: Texts, hypotheses: Texts) -> Indices:
     """Rows of reference characters and edit distances, with a column per utterance."""
     utterances = references.starts.size - 1
     counts = np.empty((2, utterances), np.int64)
-    longest = max(longest_row(references), longest_row(hypotheses))
+    longest = max(tokens.longest_row(references), tokens.longest_row(hypotheses))
     left, right = np.empty(longest, np.int64), np.empty(longest, np.int64)
     steps = np.empty(longest, np.uint64)
     masks, saved = np.zeros(0x110000, np.uint64), np.empty((0, 0, 3), np.uint64)
     for row in range(utterances):
-        n, m = _characters(references, row, left), _characters(hypotheses, row, right)
+        n, m = code_points(references, row, left), code_points(hypotheses, row, right)
         counts[0, row] = n
         rows, columns = _without_common_ends(left[:n], right[:m])
         if rows.size < columns.size:
             rows, columns = columns, rows
         counts[1, row] = edit_distance(rows, columns, masks, steps, saved, rows.size + 1)
     return counts
-
-
-@njit(cache=True, nogil=True)
-def _characters(texts: Texts, row: int, codes: Indices) -> int:
-    """Put a row's characters in `codes`, with single spaces between words. Returns how many."""
-    count, at, after_space = 0, texts.starts[row], True
-    while at < texts.starts[row + 1]:
-        code, size = np.int64(texts.data[np.uint64(at)]), 1
-        if code >= 0x80:
-            code, size = decode(texts.data, at)
-        codes[np.uint64(count)] = code
-        count += 1 - (after_space & (code == SPACE))
-        at, after_space = at + size, code == SPACE
-    return max(count - 1, 0)
 
 
 @njit(cache=True, nogil=True, inline="always")

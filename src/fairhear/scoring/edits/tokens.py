@@ -75,13 +75,13 @@ def _may_lead_space(byte: np.uint8) -> bool:
 @njit(cache=True, nogil=True)
 def _wide_space_size(text: Bytes, at: int) -> int:
     """Bytes in the white space beyond ASCII that starts here, or 0."""
-    code, size = decode(text, at)
+    code, size = _decode(text, at)
     others = (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
     return size if 0x2000 <= code <= 0x200A or code in others else 0
 
 
 @njit(cache=True, nogil=True)
-def decode(text: Bytes, at: int) -> tuple[np.int64, int]:
+def _decode(text: Bytes, at: int) -> tuple[np.int64, int]:
     """The character beyond ASCII that starts here, and its size in bytes."""
     lead = np.int64(text[at])
     size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
@@ -89,6 +89,20 @@ def decode(text: Bytes, at: int) -> tuple[np.int64, int]:
     for later in range(at + 1, at + size):
         code = code << 6 | np.int64(text[later]) & 0x3F
     return code, size
+
+
+@njit(cache=True, nogil=True)
+def code_points(texts: Texts, row: int, codes: Indices) -> int:
+    """Put a row's characters in `codes`, with single spaces between words. Returns how many."""
+    count, at, after_space = 0, texts.starts[row], True
+    while at < texts.starts[row + 1]:
+        code, size = np.int64(texts.data[np.uint64(at)]), 1
+        if code >= 0x80:
+            code, size = _decode(texts.data, at)
+        codes[np.uint64(count)] = code
+        count += 1 - (after_space & (code == SPACE))
+        at, after_space = at + size, code == SPACE
+    return max(count - 1, 0)
 
 
 @njit(cache=True, nogil=True)

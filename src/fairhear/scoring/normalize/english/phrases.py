@@ -6,14 +6,7 @@ import unicodedata
 from fairhear.scoring.choices import either, figure, usual_reading
 from fairhear.scoring.normalize.english import numbers
 from fairhear.scoring.normalize.english.lexicon import SELDOM_SPOKEN
-from fairhear.scoring.normalize.english.numbers import (
-    AND,
-    cardinal,
-    decimal,
-    ordinal,
-    plural,
-    whole_number,
-)
+from fairhear.scoring.normalize.english.numbers import cardinal, ordinal, plural, whole_number
 
 # The unit and its plural, then the same for its hundredth.
 CURRENCIES = {
@@ -78,7 +71,7 @@ def read_money(found: Fields) -> str:
     if not whole.strip("0"):
         return either(f"{change} {small}", in_full)
     return either(
-        f"{_one_or_a(whole)} {unit} {AND} {change} {either(small, '')}",
+        f"{_one_or_a(whole)} {unit} {numbers.AND} {change} {either(small, '')}",
         figure(
             f"{whole_number(whole)} {numbers.two_digits(int(cents))}",
             f"{_value(amount)} {usual_reading(many)}",
@@ -99,7 +92,7 @@ def _value(written: str) -> str:
 
 
 def _number(written: str) -> str:
-    return figure(decimal(written), _value(written))
+    return figure(numbers.decimal(written), _value(written))
 
 
 def _one_or_a(amount: str) -> str:
@@ -120,7 +113,7 @@ def read_height(found: Fields) -> str:
     feet, inches = found["feet"], found["inches"]
     unit = either("", "inches", "inch")
     return either(
-        f"{_number(feet)} {either('foot', 'feet')} {AND} {_number(inches)} {unit}",
+        f"{_number(feet)} {either('foot', 'feet')} {numbers.AND} {_number(inches)} {unit}",
         figure(f"{cardinal(int(feet))} {cardinal(int(inches))}", f"{feet}'{inches}"),
     )
 
@@ -229,7 +222,8 @@ def read_decade(found: Fields) -> str:
 
 def read_quantity(found: Fields) -> str:
     amount = found["amount"]
-    reading = " ".join(_BETWEEN.get(part) or decimal(part) for part in re.split("([:/])", amount))
+    parts = re.split("([:/])", amount)
+    reading = " ".join(_BETWEEN.get(part) or numbers.decimal(part) for part in parts)
     if amount == "1" and "scale" in found:
         reading = either("one", "a")
     bound = found.get("bound", "")
