@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from fairhear.errors import first_few, printable_lines
@@ -39,3 +40,12 @@ def print_lines(lines: Iterable[str]) -> None:
 def ledger_lines(ledger: "Ledger") -> Iterator[str]:
     for (reason,), rows in ledger.rows.group_by("reason", maintain_order=True):
         yield f"Left out {rows.height:,} ({reason}): {first_few(rows['id'], rows.height)}."
+
+
+def figure_table(label: str, *figures: str) -> Table:
+    """A column of names, which may wrap, and then columns of figures."""
+    table = Table(box=None, pad_edge=False)
+    table.add_column(label, overflow="fold")
+    for name in figures:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table

@@ -10,7 +10,13 @@ from fairhear.commands.audit import wording
 from fairhear.commands.audit.result import Audit, Cohort
 from fairhear.errors import first_few
 from fairhear.report.figures import change, span
-from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
+from fairhear.report.terminal import (
+    figure_table,
+    ledger_lines,
+    plain_console,
+    print_lines,
+    printable,
+)
 
 _MOST_ROWS = 20
 
@@ -36,10 +42,7 @@ def summarise(result: Audit) -> None:
 
 
 def _table(cohorts: Sequence[Cohort], measure: str) -> Table:
-    table = Table(box=None, pad_edge=False)
-    table.add_column("cohort", overflow="fold")
-    for name in ("speakers", measure, "gap", "95% interval"):
-        table.add_column(name, justify="right", no_wrap=True)
+    table = figure_table("cohort", "speakers", measure, "gap", "95% interval")
     table.add_column("verdict", no_wrap=True)
     for cohort in cohorts:
         gap = cohort.judged_gap

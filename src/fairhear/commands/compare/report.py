@@ -10,7 +10,13 @@ from fairhear.commands.compare import wording
 from fairhear.commands.compare.result import Comparison
 from fairhear.errors import counted
 from fairhear.report.figures import change, rate
-from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
+from fairhear.report.terminal import (
+    figure_table,
+    ledger_lines,
+    plain_console,
+    print_lines,
+    printable,
+)
 
 _MOST_ROWS = 26
 _MOST_NOTES = 4
@@ -64,7 +70,7 @@ def _rows(result: Comparison) -> list[Sequence[Outcome]]:
 
 
 def _table_of_one(rows: Sequence[Sequence[Outcome]]) -> Table:
-    table = _table("speakers", "before", "after", "errors")
+    table = figure_table("cohort", "speakers", "before", "after", "errors")
     table.add_column("verdict", no_wrap=True)
     for (side,) in rows:
         figures = rate(side.baseline_wer), rate(side.wer), change(wording.error_change(side).value)
@@ -76,17 +82,11 @@ def _table_of_one(rows: Sequence[Sequence[Outcome]]) -> Table:
 
 
 def _table_of_many(rows: Sequence[Sequence[Outcome]]) -> Table:
-    table = _table("before", *(f"{number} " for number in range(1, len(rows[0]) + 1)))
+    table = figure_table(
+        "cohort", "before", *(f"{number} " for number in range(1, len(rows[0]) + 1))
+    )
     table.padding = (0, 1, 0, 0)
     for row in rows:
         after = (f"{100 * side.wer:.1f}{_MARKS.get(side.verdict, ' ')}" for side in row)
         table.add_row(printable(row[0].name), f"{100 * (row[0].baseline_wer or 0):.1f}", *after)
-    return table
-
-
-def _table(*figures: str) -> Table:
-    table = Table(box=None, pad_edge=False)
-    table.add_column("cohort", overflow="fold")
-    for name in figures:
-        table.add_column(name, justify="right", no_wrap=True)
     return table

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from rich.table import Table
-
 from fairhear.commands.study.result import Study
-from fairhear.errors import counted
+from fairhear.errors import counted, printable
 from fairhear.report.figures import change, rate, span
-from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
+from fairhear.report.terminal import figure_table, ledger_lines, plain_console, print_lines
 from fairhear.stats.ratio import Estimate
 
 
@@ -18,8 +16,12 @@ def summarise(result: Study) -> None:
     console.print(printable(result.title), style="bold", soft_wrap=True)
     sizes = f"{counted(first.bottom.speakers, 'speaker')}, against {first.top.speakers:,}"
     print_lines([f"{first.name} ({sizes}), {counted(len(result.speakers), 'seed')}", ""])
-    levels = _table("hours", "cohort's share", "cohort's WER", "everyone else's", "gap")
-    changes = _table("gap\nfell by", "cohort's errors\nfell by", "everyone else's\nfell by")
+    levels = figure_table(
+        "arm", "hours", "cohort's share", "cohort's WER", "everyone else's", "gap"
+    )
+    changes = figure_table(
+        "arm", "gap\nfell by", "cohort's errors\nfell by", "everyone else's\nfell by"
+    )
     for system in comparison.systems:
         name, cohort = system.name, system.cohorts[0]
         amounts = f"{result.mean(name, 'hours'):.2f}", rate(result.mean(name, "share"))
@@ -30,14 +32,6 @@ def summarise(result: Study) -> None:
             changes.add_row(printable(name), *map(_with_interval, estimates))
     console.print(levels, "", changes, "")
     print_lines(_closing(result))
-
-
-def _table(*figures: str) -> Table:
-    table = Table(box=None, pad_edge=False)
-    table.add_column("arm", overflow="fold")
-    for name in figures:
-        table.add_column(name, justify="right", no_wrap=True)
-    return table
 
 
 def _with_interval(estimate: Estimate) -> str:
