@@ -8,15 +8,9 @@ from rich.table import Table
 from fairhear.cohorts.verdicts import WORSE
 from fairhear.commands.audit import wording
 from fairhear.commands.audit.result import Audit, Cohort
-from fairhear.errors import first_few
+from fairhear.errors import first_few, printable
 from fairhear.report.figures import change, span
-from fairhear.report.terminal import (
-    figure_table,
-    ledger_lines,
-    plain_console,
-    print_lines,
-    printable,
-)
+from fairhear.report.terminal import figure_table, ledger_lines, plain_console, print_lines
 
 _MOST_ROWS = 20
 

@@ -8,15 +8,9 @@ from rich.table import Table
 from fairhear.cohorts.gate.outcomes import BLOCKING, INCONCLUSIVE, WORSE, Outcome
 from fairhear.commands.compare import wording
 from fairhear.commands.compare.result import Comparison
-from fairhear.errors import counted
+from fairhear.errors import counted, printable
 from fairhear.report.figures import change, rate
-from fairhear.report.terminal import (
-    figure_table,
-    ledger_lines,
-    plain_console,
-    print_lines,
-    printable,
-)
+from fairhear.report.terminal import figure_table, ledger_lines, plain_console, print_lines
 
 _MOST_ROWS = 26
 _MOST_NOTES = 4
