@@ -11,8 +11,8 @@ from support import ROOT
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
-# Their examples train a model or value a corpus.
-SLOW = ("README.md", "docs/tutorial.md", "docs/guides/choose-data.md", "docs/guides/train.md")
+# Their examples take over 8 s.
+SLOW = ("README.md", "docs/tutorial.md")
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 
 
