@@ -72,8 +72,6 @@ def refuse_costs(confidence: pl.Series, given: pl.Series) -> None:
 
 def check_direction(evidence: Evidence, given: pl.Series) -> None:
     """Refuse a `given` column in which more means less sure. References show it best."""
-    from scipy.stats import spearmanr
-
     sure, errors = evidence.confidence, evidence.errors
     if sure is None or _are_logarithms(given):
         return
@@ -86,7 +84,8 @@ def check_direction(evidence: Evidence, given: pl.Series) -> None:
         return
     # High confidences may just be a poor guide, so it takes more to call them costs.
     allowed = 0.5 if np.median(values) >= 0.5 else 2 / np.sqrt(len(values))
-    if (correlation := spearmanr(values, rates).statistic) > allowed:
+    ranked = pl.corr(pl.Series(values), pl.Series(rates), method="spearman", eager=True)
+    if (correlation := ranked.item()) > allowed:
         raise InputError(
             f"The confidences rise with the errors (rank correlation {correlation:.2f}), as costs "
             f"such as -log p do. {_REMEDY}"

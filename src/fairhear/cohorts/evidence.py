@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,8 +49,9 @@ class Measure:
     def side(self, rows: Mask | None = None) -> Side:
         """Rows without a speaker are in its totals, but add nobody to its speakers."""
         side = self._totals(self.known if rows is None else rows, self.units.speakers)
-        side.present[-1] &= self.units.has_speaker.all()
-        return side
+        if self.units.has_speaker.all():
+            return side
+        return replace(side, present=np.r_[side.present[:-1], False])
 
     def without_copies(self, rows: Mask, unit: Unit) -> Side:
         """Scaled to as many events as there would be with each utterance once."""
@@ -76,9 +77,13 @@ class Measure:
         the place of the test over speakers.
         """
         sides = self._evidence(member)
-        units = self.units.between(*sides, own)[bool(by_speaker) :]
-        ratios = [test(*(self.without_copies(rows, unit) for rows in sides)) for unit in units]
-        return Ratio.widest(point_ratio(*self.sides(member)), filter(None, [by_speaker, *ratios]))
+        ratios = (
+            by_speaker
+            if by_speaker and unit is self.units.speakers
+            else test(*(self.without_copies(rows, unit) for rows in sides))
+            for unit in self.units.between(*sides, own)
+        )
+        return Ratio.widest(point_ratio(*self.sides(member)), ratios)
 
     def counted_in(self, member: pl.Series, own: Collection[str]) -> tuple[str, int, int]:
         """The kind of unit that is scarcest, and how many the cohort and everyone else have."""
@@ -108,8 +113,19 @@ class Measure:
         return inside & usable, outside & usable
 
     def _totals(self, rows: Mask, unit: Unit) -> Side:
-        at = np.flatnonzero(rows & self.known)
-        return Side.of(unit.numbers[at], self.events[at], self.exposure[at], unit.count)
+        return self._sum(np.packbits(rows & self.known).tobytes(), unit)
+
+    @cached_property
+    def _sum(self) -> Callable[[bytes, Unit], Side]:
+        """Remembers the last few, since each figure of a cohort asks for the same two."""
+        events, exposure = self.events, self.exposure
+
+        @lru_cache(maxsize=8)
+        def add_up(packed: bytes, unit: Unit) -> Side:
+            at = np.flatnonzero(np.unpackbits(np.frombuffer(packed, np.uint8)).view(bool))
+            return Side.of(unit.numbers[at], events[at], exposure[at], unit.count)
+
+        return add_up
 
     def sides(self, member: pl.Series) -> tuple[Side, Side]:
         inside, outside = split(member)

@@ -24,6 +24,12 @@ def row_error(old: Floats, new: Floats) -> float:
     return math.sqrt(max(spread, (np.abs(new - old).sum() + 1) / (before * after)))
 
 
+def sign_p_value(old: Floats, new: Floats) -> float:
+    """One-sided, that more rows got worse than better. No row counts for more than another."""
+    better, worse = np.count_nonzero(new < old), np.count_nonzero(new > old)
+    return float(special.bdtr(better, better + worse, 0.5)) if worse else 1.0
+
+
 def rise_p_value(
     baseline: Counts, candidate: Counts, others: tuple[Counts, Counts], least_error: float
 ) -> float:

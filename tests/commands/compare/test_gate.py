@@ -49,6 +49,15 @@ def test_a_group_of_two_that_plainly_got_worse_blocks(factor, options):
     assert judged(system(0.5, Manx=factor), **options)["blocked_by"] == ["accent=Manx"]
 
 
+def test_a_loop_of_the_baselines_does_not_hide_a_small_groups_collapse():
+    is_cornish = pl.col("id").str.starts_with("who0059")
+    loop = pl.when(pl.col("id") == "who0059-2360").then(pl.lit("la " * 150))
+    base = BASE.with_columns(hypothesis=loop.otherwise("hypothesis"))
+    mute = system(0.5).with_columns(hypothesis=pl.when(~is_cornish).then("hypothesis"))
+    result = fairhear.compare(TEST, hyp=[base, mute], by="accent", missing="empty")
+    assert result.to_dict()["candidates"][0]["blocked_by"] == ["accent=Cornish"]
+
+
 def test_a_small_group_must_pass_if_it_is_named_as_a_cohort():
     assert judged(system(), cohort="accent = 'Manx'")["verdict"] == "inconclusive"
 

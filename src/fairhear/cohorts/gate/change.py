@@ -10,7 +10,7 @@ from scipy import special
 from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.units import Mask, Unit
 from fairhear.stats.contrast import System, gap_change, gap_trend, werr
-from fairhear.stats.harm import rise_p_value, row_error
+from fairhear.stats.harm import rise_p_value, row_error, sign_p_value
 from fairhear.stats.paired import Counts, Shift
 from fairhear.stats.ratio import Estimate, Floats, Ratio, point_gap
 
@@ -96,7 +96,8 @@ class Change:
 
     def rows_show_rise(self, beyond: float, level: float) -> bool:
         """For these very speakers. It says nothing of others like them."""
-        return bool(np.log1p(self.rise) + special.ndtri(level) * self._row_error > np.log1p(beyond))
+        least = np.log1p(self.rise) + special.ndtri(level) * row_error(*self._by_row)
+        return bool(least > np.log1p(beyond)) or sign_p_value(*self._by_row) < level
 
     def _is_worse_in(self, unit: Unit, level: float) -> bool:
         shift = Shift.between(*self.pairs[unit])
@@ -106,11 +107,11 @@ class Change:
         if self.runs.rows or not (self.baseline.known & ~self.rows).any():
             return False
         others = self._pair(~self.rows, unit)
-        return rise_p_value(*self.pairs[unit], others, self._row_error) < level
+        return rise_p_value(*self.pairs[unit], others, row_error(*self._by_row)) < level
 
     @cached_property
-    def _row_error(self) -> float:
-        return row_error(*(each.by_original(self.rows) for each in (self.baseline, self.candidate)))
+    def _by_row(self) -> tuple[Floats, Floats]:
+        return self.baseline.by_original(self.rows), self.candidate.by_original(self.rows)
 
     def _pair(self, rows: Mask, unit: Unit) -> tuple[Counts, Counts]:
         return self.runs.pair(self.baseline, self.candidate, rows, unit)

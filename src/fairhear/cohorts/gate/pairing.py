@@ -12,8 +12,10 @@ from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.units import Units
 from fairhear.errors import InputError, counted
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.scoring.options import Normalize
 from fairhear.scoring.score import score_table
+from fairhear.table import SIDES
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Paired:
     table: pl.DataFrame
     unit: str
     ledger: Ledger
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def score_paired(
@@ -56,14 +58,25 @@ def score_paired(
         score.table.select(pl.lit(name).alias("system"), "id", "speaker", "words", "errors")
         for name, score in scores.items()
     )
-    notes = [note for score in scores.values() for note in score.notes]
+    notes = notes_by_system({name: score.notes for name, score in scores.items()})
     varying = table.group_by("id").agg(pl.n_unique("words")).filter(pl.col("words") > 1).height
     if varying:
-        notes.append(
+        text = (
             f"The length of {counted(varying, 'reference')} differs between the systems, which "
             "read a number or a choice of words differently. Each WER is the one that score gives."
         )
+        notes.append(Note("reference-lengths-differ", text))
     return Paired(errors, table, first.unit, first.ledger, tuple(notes))
+
+
+def notes_by_system(notes: Mapping[str, Sequence[Note]]) -> list[Note]:
+    """Those that all systems have once, and the others under their system's name."""
+    found = (
+        note if all(note in others for others in notes.values()) else note.about(name)
+        for name, own in notes.items()
+        for note in own
+    )
+    return list(dict.fromkeys(found))
 
 
 def coverage_of(rule: Rule, member: pl.Series, corpus: pl.DataFrame, ledger: Ledger) -> Coverage:
@@ -75,7 +88,7 @@ def coverage_of(rule: Rule, member: pl.Series, corpus: pl.DataFrame, ledger: Led
 
 
 def side_names(member: pl.Series) -> pl.Series:
-    return member.replace_strict({True: "bottom", False: "top", None: "unknown"})
+    return member.replace_strict({flag: name for name, flag in SIDES.items()})
 
 
 def losses_by_side(rows: pl.DataFrame, ledger: Ledger) -> dict[str, dict[str, int]]:
@@ -86,10 +99,13 @@ def losses_by_side(rows: pl.DataFrame, ledger: Ledger) -> dict[str, dict[str, in
     }
 
 
-def coverage_notes(cohorts: Sequence[Coverage]) -> list[str]:
+def coverage_notes(cohorts: Sequence[Coverage]) -> list[Note]:
     return [
-        f"The cohort {cohort.rule.name} was found on {cohort.seen_before:,} of these speakers. "
-        "That overlap can flatter any new model, by regression to the mean: test on other speakers."
+        Note(
+            "cohort-seen-before",
+            f"The cohort {cohort.rule.name} was found on {cohort.seen_before:,} of these speakers. "
+            "That can flatter any new model, by regression to the mean: test on other speakers.",
+        )
         for cohort in cohorts
         if cohort.seen_before
     ]

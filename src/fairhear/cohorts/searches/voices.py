@@ -74,7 +74,8 @@ class VoiceSearch:
         return VoiceRule(self.name(method), self.embedder, *regions)
 
     def name(self, method: str) -> str:
-        return f"voices=hardest {100 * self.share:g}%{' of clusters' * (method == 'kmeans')}"
+        name = f"voices=hardest {100 * self.share:g}%"
+        return f"{name} of clusters" if method == "kmeans" else name
 
     def test(self, method: str, member: pl.Series, evidence: Evidence, finest_p: float) -> Ratio:
         """Folds learn from each other's outcomes, so each shuffle repeats the whole search."""

@@ -25,6 +25,7 @@ from fairhear.commands.audit.measure import Candidate, measure_cohorts, totals_o
 from fairhear.commands.audit.options import AuditOptions
 from fairhear.commands.audit.result import Audit, Cohort, Method
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.runtime.workers import single_threaded
 from fairhear.scoring.result import COUNTS, Score
 from fairhear.stats.ratio import point_gap
@@ -62,7 +63,7 @@ def run_audit(
     ledger: Ledger,
     blanks: pl.DataFrame,
     skipped_columns: dict[str, str],
-    notes: Sequence[str],
+    notes: Sequence[Note],
     settings: dict[str, Any],
 ) -> Audit:
     conditions = Conditions(evidence, search.acoustics, search.adjust)
@@ -126,12 +127,13 @@ def _new_to(rule: Rule, evidence: Evidence) -> Mask | None:
     return ~evidence.table["speaker"].is_in(seen.implode()).to_numpy() if len(seen) else None
 
 
-def _overlaps(evidence: Evidence, search: Search) -> Iterator[str]:
+def _overlaps(evidence: Evidence, search: Search) -> Iterator[Note]:
     for rule, _ in search.given:
         if seen := len(seen_speakers(rule, evidence.table)):
-            yield (
+            yield Note(
+                "cohort-seen-before",
                 f"The cohort {rule.name} was found on {seen:,} of these speakers. They would "
-                "overstate its gap, so it is measured on the others alone."
+                "overstate its gap, so it is measured on the others alone.",
             )
 
 

@@ -17,7 +17,7 @@ _SKIPPED = "Voices were not searched."
 
 def search_voices(
     evidence: Evidence, options: AuditOptions
-) -> tuple[VoiceSearch | None, Ledger, list[str]]:
+) -> tuple[VoiceSearch | None, Ledger, list[Note]]:
     """The search, the rows without a voice vector, and a note if there can be no search."""
     table = evidence.table
     asked = options.embedder is not None or options.lead is not None

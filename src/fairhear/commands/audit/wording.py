@@ -17,9 +17,10 @@ def shortfall(cohort: Cohort) -> str:
     if not (cohort.speakers or cohort.rest.speakers):
         return "unknown"
     if fewest >= needed:
-        return f"needs {needed} with words in their references, on each side"
+        return f"needs {needed} with words in their references, in it and outside it"
     count = f"{fewest}" if cohort.counted_in == SPEAKER else counted(fewest, cohort.counted_in)
-    return f"{'the rest ' * (fewest < cohort.units)}has {count}, needs {needed}"
+    who = "everyone else has" if fewest < cohort.units else "has"
+    return f"{who} {count}, needs {needed}"
 
 
 def measure(result: Audit) -> str:
@@ -84,7 +85,7 @@ def finding(result: Audit, cohort: Cohort) -> str:
         within = f" Comparing speakers with themselves, it is {change(cohort.within_speaker_gap)}."
     return (
         f"{cohort.name} ({counted(cohort.speakers, 'speaker')}{held_out}) has a {measure(result)} "
-        f"of {level(cohort)} against {level(cohort, of_rest=True)} for the rest{size}.{within}"
+        f"of {level(cohort)} against {level(cohort, of_rest=True)} for everyone else{size}.{within}"
     )
 
 

@@ -41,9 +41,13 @@ def _verdicts(result: Comparison) -> Iterator[str]:
         yield from result.candidates[0].warnings
         return
     for number, system in enumerate(result.candidates, 1):
-        why = "" if system.passed else f" {wording.reasons(result, system)[0]}"
-        unsure = " (this turns on runaway outputs)" * bool(system.verdict_without_runaways)
-        yield f"{number} {system.name}: {system.verdict}{unsure}.{why}"
+        why = (
+            [*wording.gap_findings(system), ""]
+            if system.passed
+            else wording.reasons(result, system)
+        )
+        unsure = " (this turns on runaway outputs)" if system.verdict_without_runaways else ""
+        yield f"{number} {system.name}: {system.verdict}{unsure}. {why[0]}".rstrip()
 
 
 def _rows(result: Comparison) -> list[Sequence[Outcome]]:
@@ -68,10 +72,9 @@ def _table_of_one(rows: Sequence[Sequence[Outcome]]) -> Table:
     table.add_column("verdict", no_wrap=True)
     for (side,) in rows:
         figures = rate(side.baseline_wer), rate(side.wer), change(wording.error_change(side).value)
+        speakers = f"{side.speakers:,}" if side.speakers else "–"
         style = "red" if side.verdict in BLOCKING else None
-        table.add_row(
-            printable(side.name), f"{side.speakers:,}", *figures, side.verdict, style=style
-        )
+        table.add_row(printable(side.name), speakers, *figures, wording.verdict(side), style=style)
     return table
 
 

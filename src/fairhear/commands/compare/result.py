@@ -10,6 +10,7 @@ from fairhear.cohorts.gate.outcomes import Coverage, SystemOutcome
 from fairhear.cohorts.gate.pairing import Paired, coverage_notes, coverage_of
 from fairhear.cohorts.rules import Rule
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.result import Result
 
 
@@ -34,7 +35,7 @@ class Comparison(Result):
         paired: Paired,
         *,
         unpaired: Ledger,
-        notes: Sequence[str] = (),
+        notes: Sequence[Note] = (),
         settings: dict[str, Any],
     ) -> "Comparison":
         """The baseline's outcome is first. `members` has the rows of each cohort named."""

@@ -11,7 +11,7 @@ from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.cohorts.gate.gate import Gate, Group, Limits
 from fairhear.cohorts.gate.outcomes import Role, SystemOutcome
-from fairhear.cohorts.gate.pairing import score_paired
+from fairhear.cohorts.gate.pairing import notes_by_system, score_paired
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.label_columns import label_columns
 from fairhear.cohorts.searches.labels import groups_of
@@ -25,6 +25,7 @@ from fairhear.corpus.options import Hypotheses
 from fairhear.corpus.overlap.copies import with_original_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.options import command, listed
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 from fairhear.scoring.normalize import get_normalizer
@@ -58,16 +59,13 @@ def compare(options: CompareOptions) -> Comparison:
     gate = Gate(old, groups, float(options.margin), options.seed, limits=Limits(*limits))
     blanks = pl.concat(each.blanks for each in loaded.values()).group_by("id").agg(pl.all().any())
     outcomes = [_judged(gate, *system, everyone["id"], blanks) for system in paired.errors.items()]
-    notes = _notes(loaded)
-    if not groups:
-        notes.append("There is no cohort and no label, so only all speakers together were gated.")
     result = Comparison.of(
         outcomes,
         {rule: group.member for rule, group in named},
         everyone,
         paired,
         unpaired=_unpaired(loaded),
-        notes=notes,
+        notes=list(_notes(loaded, bool(groups))),
         settings=options.settings(
             corpus=first.names,
             systems=list(systems),
@@ -188,13 +186,10 @@ def _unpaired(loaded: Mapping[str, Corpus]) -> Ledger:
     )
 
 
-def _notes(loaded: Mapping[str, Corpus]) -> list[str]:
-    """Those about the corpus once, and the others under their system's name."""
-    notes = []
-    for name, each in loaded.items():
-        for note in each.notes:
-            is_common = all(note in other.notes for other in loaded.values())
-            notes.append(note if is_common else f"{name}: {note}")
+def _notes(loaded: Mapping[str, Corpus], has_groups: bool) -> Iterator[Note]:
+    yield from notes_by_system({name: each.notes for name, each in loaded.items()})
     if any(each.left_out.height for each in loaded.values()):
-        notes.append("An utterance that one system lacks was left out for every system.")
-    return notes
+        yield Note("unpaired", "An utterance that one system lacks was left out for every system.")
+    if not has_groups:
+        text = "There is no cohort and no label, so only all speakers together were gated."
+        yield Note("no-cohorts", text)

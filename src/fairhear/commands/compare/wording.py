@@ -6,6 +6,7 @@ from fairhear.cohorts.gate.gate import PLAIN_RISE
 from fairhear.cohorts.gate.outcomes import (
     BLOCKING,
     INCONCLUSIVE,
+    NOT_JUDGED,
     WORSE,
     Breach,
     CohortOutcome,
@@ -43,9 +44,11 @@ def reasons(result: Comparison, system: SystemOutcome) -> list[str]:
     if not system.passed:
         return [*failing[WORSE], *map(_breach, system.over_limit), *failing[INCONCLUSIVE]]
     others = sum(side.role != Role.COHORT for side in system.gated)
-    named = " or for any cohort named" * any(c.bottom.role == Role.COHORT for c in system.cohorts)
-    screened = f", and none of {counted(others, 'group')} is shown worse" * bool(others)
-    return [f"Errors are shown not to rise by {margin} for everyone{named}{screened}."]
+    whom = "everyone"
+    if any(cohort.bottom.role == Role.COHORT for cohort in system.cohorts):
+        whom += " or for any cohort named"
+    screened = f", and no harm is shown in {counted(others, 'other group')}" if others else ""
+    return [f"Errors are shown not to rise by {margin} for {whom}{screened}."]
 
 
 def findings(result: Comparison, system: SystemOutcome) -> Iterator[str]:
@@ -76,6 +79,11 @@ def gravest(sides: Sequence[Outcome]) -> list[Outcome]:
 
 def graveness(side: Outcome) -> int:
     return (*BLOCKING, side.verdict).index(side.verdict)
+
+
+def verdict(side: Outcome) -> str:
+    """A group that nobody named was only to be screened, and it was."""
+    return "screened" if (side.role, side.verdict) == (Role.SCREENED, NOT_JUDGED) else side.verdict
 
 
 def error_change(side: Outcome) -> Estimate:
