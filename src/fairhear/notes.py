@@ -14,7 +14,7 @@ class Note(str):
 
     def __new__(cls, code: str, text: str, shareable: str | None = None) -> Self:
         note = super().__new__(cls, text)
-        note.code, note.shareable = code, shareable or text
+        note.code, note.shareable = code, str(shareable or text)
         return note
 
     def __getnewargs__(self) -> tuple[str, str, str]:  # type: ignore[override]

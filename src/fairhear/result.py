@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, ClassVar
 
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.version import VERSION
 
 
@@ -17,7 +18,7 @@ class Result:
 
     ledger: Ledger = field(default_factory=Ledger, repr=False)
     """Every row that was left out, and why."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     settings: Any = field(default_factory=dict, repr=False)
 
     def figures(self) -> dict[str, Any]:
@@ -29,7 +30,7 @@ class Result:
             "left_out": self.ledger.counts(),
             "ledger": self.ledger.to_list(),
             "notes": [str(note) for note in self.notes],
-            "note_codes": [getattr(note, "code", None) for note in self.notes],
+            "note_codes": [note.code for note in self.notes],
             "settings": plain(self.settings),
             "version": VERSION,
             "format_version": self.format_version,

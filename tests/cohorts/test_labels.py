@@ -166,9 +166,12 @@ def test_columns_computed_from_the_errors_are_no_cohorts(accents):
     assert set(fairhear.audit(table).skipped_columns) == {"passed", "wordErrorRate", "n_sub"}
 
 
-def test_a_stray_value_among_numbers_is_named():
+def test_a_stray_among_numbers_is_unknown():
     table = corpus(speakers(60, age=["90+", *(str(n % 15) for n in range(59))]))
-    assert "'90+'" in fairhear.audit(table).skipped_columns["age"]
+    youngest = named(fairhear.audit(table), "age<=2")
+    assert (youngest.speakers, youngest.unknown_share) == (12, pytest.approx(1 / 60))
+    assert fairhear.read(table, where="age<=2")["speaker"].n_unique() == 12
+    assert fairhear.read(table, where="age = '90+'")["speaker"].n_unique() == 1
 
 
 def test_one_unknown_age_leaves_the_others_numbers():

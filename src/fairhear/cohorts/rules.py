@@ -9,8 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
-from fairhear.corpus.columns.labels import Labels, is_label_list
-from fairhear.corpus.columns.labels import group_keys as group_keys
+from fairhear.corpus.columns.labels import Labels, as_numbers, holds_numbers, is_label_list
 from fairhear.corpus.conditions.comparisons import all_of
 from fairhear.corpus.conditions.where import columns_in, matches
 from fairhear.errors import InputError
@@ -56,12 +55,12 @@ class Condition:
     """It was found on cells that list several labels, which older programs would misread."""
 
     def holds(self, table: pl.DataFrame) -> pl.Series:
-        values = column_of(table, self.column)
+        cells = _cells_of(table, self.column)
         if isinstance(self.equals, str):
-            return Labels(values).has(self.equals)
-        if not values.dtype.is_numeric():
+            return Labels(cells).has(self.equals)
+        values = cells.clear() if cells.dtype.is_nested() else as_numbers(cells)
+        if not cells.dtype.is_numeric() and not values.count():
             raise InputError(f"The cohort needs numbers in the column {self.column}, not text.")
-        values = values.cast(pl.Float64).fill_nan(None)
         if self.equals is not None:
             return values == self.equals
         low = -np.inf if self.above is None else self.above
@@ -92,7 +91,7 @@ class ZipRule(Rule):
 
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
         sides = dict.fromkeys(self.top, False) | dict.fromkeys(self.bottom, True)
-        codes = column_of(table, self.column).cast(pl.String)
+        codes = _cells_of(table, self.column).cast(pl.String)
         return codes.replace_strict(sides, default=None, return_dtype=pl.Boolean)
 
 
@@ -151,6 +150,12 @@ def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series
 
 
 def column_of(table: pl.DataFrame, name: str) -> pl.Series:
+    """Its numbers, or else its labels."""
+    cells = _cells_of(table, name)
+    return as_numbers(cells) if cells.dtype == pl.String and holds_numbers(cells) else cells
+
+
+def _cells_of(table: pl.DataFrame, name: str) -> pl.Series:
     if name not in table.columns:
         raise InputError(f"There is no column {name!r}. There are: {', '.join(table.columns)}.")
     values = table[name]

@@ -26,6 +26,7 @@ from fairhear.corpus.options import Hypotheses, Reading, Source
 from fairhear.corpus.part import Part
 from fairhear.errors import counted
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.table import COMMAND, has_speakers, has_values, in_order
 
 _ONE_SYSTEM = "Files in a list are read as parts of one system's output. For several, use compare."
@@ -37,7 +38,7 @@ class Corpus:
     ledger: Ledger
     left_out: pl.DataFrame
     """The corpus's rows that are in the ledger, with the columns of `table`."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     has_speakers: bool
     files: tuple[Path, ...]
     """The files and folders read, which no output may replace."""
@@ -47,7 +48,7 @@ class Corpus:
     """The `id` of each row whose `text` or `hypothesis` was taken for silence without `--blank`."""
 
     @property
-    def notes_beside_speakers(self) -> list[str]:
+    def notes_beside_speakers(self) -> list[Note]:
         """For work that gives no verdict, and so loses none by lacking speakers."""
         return [note for note in self.notes if note is not NO_SPEAKERS]
 

@@ -22,7 +22,7 @@ class Part:
     """Where a relative audio path may start, before the working directory is tried."""
     files: tuple[Path, ...] = ()
     """Files that were read besides the one named."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     fixed_names: bool = False
     """The format, not the user, named the columns."""
     unclear_blanks: bool = False
@@ -40,7 +40,7 @@ class Part:
     def listed_columns(self) -> str:
         return first_few(map(repr, self.table.columns), self.table.width)
 
-    def with_table(self, table: pl.DataFrame, *notes: str) -> Part:
+    def with_table(self, table: pl.DataFrame, *notes: Note) -> Part:
         return replace(self, table=table, notes=(*self.notes, *notes))
 
     def with_note(self, code: str, text: str) -> Part:

@@ -37,6 +37,12 @@ def test_harm_to_a_group_that_nobody_named_is_found(options):
     assert found["blocked_by"] == ["accent=Welsh"]
 
 
+def test_a_stray_among_numbers_does_not_keep_their_column_from_the_screen():
+    ages = pl.col("speaker").rank("dense", descending=True).cast(pl.String).replace("60", "90+")
+    test = TEST.drop("accent").with_columns(age=ages)
+    assert "age<=12" in judged(system(0.5, Welsh=3, Manx=3, Cornish=3), test)["blocked_by"]
+
+
 def test_groups_too_small_to_judge_are_listed_and_do_not_block():
     found = judged(TEST.select("id", hypothesis="text"), by="accent")
     assert (found["verdict"], found["not_judged"]) == ("passed", ["accent=Cornish", "accent=Manx"])

@@ -10,7 +10,7 @@ import polars as pl
 from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.rules import Condition, LabelRule, Rule, column_of
 from fairhear.cohorts.searches.identifiers import why_ids
-from fairhear.corpus.columns.labels import Labels, is_label_list
+from fairhear.corpus.columns.labels import FEW_NUMBERS, Labels, as_numbers, is_label_list
 from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.conditions.comparisons import label_name
 from fairhear.errors import InputError
@@ -22,7 +22,6 @@ _MOST_GROUPS_UNASKED = 300
 _MOST_CONDITIONS_UNASKED = 20
 _MOST_SPELLINGS = 50_000
 _BINS = 5
-_FEW_NUMBERS = 7
 _SENTENCE_WORDS = 4
 # A cohort chosen by its errors has more errors: that is no finding.
 _OUTCOME = re.compile(
@@ -48,8 +47,9 @@ def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> s
         return "holds neither labels nor numbers"
     if _OUTCOME.search(folded(name)):
         return "looks like a recogniser's output or score"
-    if dtype.is_numeric():
-        pairs = table.select("speaker", value=pl.col(name)).unique().drop_nulls()
+    values = column_of(table, name)
+    if values.dtype.is_numeric():
+        pairs = table.select("speaker", value=values).unique().drop_nulls()
         statements, has_lists = pairs.height, False
     elif table[name].n_unique() > _MOST_SPELLINGS:
         return "has too many different values"
@@ -65,12 +65,9 @@ def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> s
     describes_speakers = statements <= 1.2 * pairs["speaker"].n_unique()
     if errors and not describes_speakers and _marks_right_rows(table[name], errors):
         return "seems to be computed from the errors"
-    if dtype.is_numeric():
-        fits = describes_speakers or sizes.height <= _FEW_NUMBERS
+    if values.dtype.is_numeric():
+        fits = describes_speakers or sizes.height <= FEW_NUMBERS
         return None if fits else "is a number that varies within speakers"
-    stray = sizes["value"].filter(sizes["value"].cast(pl.Float64, strict=False).is_null())
-    if len(stray) and sizes.height - len(stray) > max(_FEW_NUMBERS, 4 * len(stray)):
-        return f"is numbers but for {stray.min()!r}, which should be a number or blank"
     words = sizes["value"].str.count_matches(" ").to_numpy().mean() + 1
     if not describes_speakers and words >= _SENTENCE_WORDS:
         return "looks like sentences"
@@ -140,12 +137,12 @@ def _numeric_groups(table: pl.DataFrame, values: pl.Series) -> list[LabelRule]:
 
 def is_measure(values: pl.Series) -> bool:
     """Numbers with an order to cut along, as opposed to a few numbered groups."""
-    return values.dtype.is_numeric() and values.drop_nulls().n_unique() > _FEW_NUMBERS
+    return values.dtype.is_numeric() and values.drop_nulls().n_unique() > FEW_NUMBERS
 
 
 def cut_points(table: pl.DataFrame, column: str, parts: int) -> list[float]:
     """Values that split the speakers into about equal parts, each with someone above it."""
-    pairs = table.select("speaker", value=pl.col(column).cast(pl.Float64)).unique()
+    pairs = table.select("speaker", value=as_numbers(table[column])).unique()
     values = pairs["value"].filter(pairs["value"].is_finite()).to_numpy()
     if not len(values):
         return []

@@ -92,7 +92,7 @@ def agreement(options: AgreementOptions) -> Agreement:
     return _write(result, Path(options.out).expanduser(), [*loaded.reader.files, *saved])
 
 
-def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
     """Each utterance's agreement, its final `text`, and the `outcome` that gave it."""
     rows = loaded.utterances.table["id", "speaker"]
     known = pl.concat([rows["id"], loaded.excluded])
@@ -105,7 +105,7 @@ def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame,
     for more in (by_utterance(loaded.transcripts), decisions):
         rows = rows.join(more, on="id", how="left", maintain_order="left")
     decided, agreed = pl.col("text").is_not_null(), pl.col("majority").is_not_null()
-    notes: list[str] = []
+    notes: list[Note] = []
     if overruled := rows.filter(decided, agreed, pl.col("text") != pl.col("majority")).height:
         text = f"An adjudication overrules the majority in {counted(overruled, 'utterance')}."
         notes.append(Note("majority-overruled", text))

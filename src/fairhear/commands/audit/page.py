@@ -67,7 +67,6 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         spread=plot(partial(_draw_spread, rates, measure), 5, 3.6) if len(rates) else None,
         voice_map=voice_map,
         examples=examples,
-        notes=[getattr(note, "shareable", note) for note in result.notes],
         settings=list(settings_rows(result.settings, private=examples is None)),
     )
 

@@ -19,6 +19,7 @@ from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.save import Conversion
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
+from fairhear.notes import Note
 from fairhear.table import column_or_null
 
 
@@ -80,7 +81,7 @@ class Mixture:
         self,
         written: Conversion | None,
         check: TeacherCheck | None,
-        notes: tuple[str, ...],
+        notes: tuple[Note, ...],
         settings: dict[str, Any],
     ) -> Rebalancing:
         """The amounts are those of the file, without any row that its writer could not use."""

@@ -79,7 +79,7 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
     return mixture.result(written, verdict, tuple(dict.fromkeys(notes)), settings)
 
 
-def _notes(inputs: Inputs) -> Iterator[str]:
+def _notes(inputs: Inputs) -> Iterator[Note]:
     yield from inputs.corpus.notes_beside_speakers
     if inputs.test is None:
         yield Note("no-test", "Nothing was checked against the test speakers. --test does that.")

@@ -8,6 +8,8 @@ import polars as pl
 
 from fairhear.corpus.columns.roles import folded
 
+# With no more different numbers than this, each is a label.
+FEW_NUMBERS = 7
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 # These say nothing in any column. `none` is not among them, since it can be a label.
 UNKNOWN = ("na", "n/a", "#n/a", "<na>", "nan", "null", "unknown")
@@ -135,3 +137,20 @@ def _unquoted(item: str) -> str:
     with suppress(ValueError):
         return str(json.loads(item))
     return item[1:-1]
+
+
+def as_numbers(values: pl.Series) -> pl.Series:
+    """Null where a cell is no number."""
+    cells = values.str.strip_chars() if values.dtype == pl.String else values
+    return cells.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def holds_numbers(values: pl.Series) -> bool:
+    """A few strays, such as `90+` among ages, do not make a column one of labels."""
+    if values.dtype != pl.String:
+        return values.dtype.is_numeric()
+    if not as_numbers(values.drop_nulls().head(100)).count():
+        return False
+    spellings = group_keys(values.unique()).drop_nulls().unique()
+    strays = as_numbers(spellings).null_count()
+    return strays > 0 and len(spellings) - strays > max(FEW_NUMBERS, 4 * strays)

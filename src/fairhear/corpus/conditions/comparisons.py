@@ -10,7 +10,7 @@ from functools import cache, reduce
 
 import polars as pl
 
-from fairhear.corpus.columns.labels import Labels, is_label_list, tidied
+from fairhear.corpus.columns.labels import Labels, as_numbers, holds_numbers, is_label_list, tidied
 from fairhear.corpus.columns.roles import column_named
 from fairhear.errors import InputError, first_few
 from fairhear.table import RESERVED
@@ -62,10 +62,9 @@ class Comparisons:
         reading = self._range(text) or self._label_first(text)
         columns = list(self._columns(text))
         for column, rest in columns:
-            dtype = self._table.schema[column]
-            if dtype.is_numeric():
+            if holds_numbers(self._table[column]):
                 reading = reading or self._number(column, rest)
-            elif self._holds_labels(column):
+            if self._holds_labels(column):
                 reading = reading or self._bare_label(column, rest) or self._quoted(column, rest)
                 reading = reading or (self._flag(column, rest) if flags else None)
         if not reading:
@@ -99,8 +98,8 @@ class Comparisons:
             return None
         for column, rest in self._columns(text[low.end() :]):
             high = _match(f"{_ORDER}({NUMBER}){_END}", rest)
-            if high and high[1][0] == low[2][0] and self._table.schema[column].is_numeric():
-                values = self._table[column].cast(pl.Float64).fill_nan(None)
+            if high and high[1][0] == low[2][0] and holds_numbers(self._table[column]):
+                values = as_numbers(self._table[column])
                 inside = _SIGNS[low[2]](float(low[1]), values)
                 return inside & _SIGNS[high[1]](values, float(high[2])), rest[high.end() :]
         return None
@@ -112,7 +111,7 @@ class Comparisons:
         values, compare = self._table[column], _SIGNS[found[1]]
         if values.dtype.is_integer() and re.fullmatch(r"[+-]?\d{1,18}", found[2]):
             return compare(values.cast(pl.Int128), int(found[2])), rest[found.end() :]
-        return compare(values.cast(pl.Float64).fill_nan(None), float(found[2])), rest[found.end() :]
+        return compare(as_numbers(values), float(found[2])), rest[found.end() :]
 
     def _bare_label(self, column: str, rest: str) -> Reading | None:
         """`accent=Irish English`: the longest stretch that is one of the column's labels."""
