@@ -84,7 +84,9 @@ def check_direction(evidence: Evidence, given: pl.Series) -> None:
         return
     # High confidences may just be a poor guide, so it takes more to call them costs.
     allowed = 0.5 if np.median(values) >= 0.5 else 2 / np.sqrt(len(values))
-    ranked = pl.corr(pl.Series("sure", values), pl.Series("wer", rates), method="spearman", eager=True)
+    ranked = pl.corr(
+        pl.Series("sure", values), pl.Series("wer", rates), method="spearman", eager=True
+    )
     if (correlation := ranked.item()) > allowed:
         raise InputError(
             f"The confidences rise with the errors (rank correlation {correlation:.2f}), as costs "
