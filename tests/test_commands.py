@@ -88,6 +88,7 @@ print(result.cohorts[0].verdict, result.notes[0])
     assert 'pip install "fairhear[models]"' in done.stdout
 
 
+@pytest.mark.slow
 def test_the_demo_finds_what_was_planted(tmp_path, monkeypatch):
     corpus_file = SYNTHETIC / "synthetic.csv"
     values = fairhear.value(corpus_file, out=tmp_path / "value")

@@ -10,6 +10,7 @@ import polars as pl
 from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.rules import Condition, LabelRule, Rule, column_of
 from fairhear.cohorts.searches.identifiers import why_ids
+from fairhear.cohorts.units import place_columns
 from fairhear.corpus.columns.labels import FEW_NUMBERS, Labels, as_numbers, is_label_list
 from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.conditions.comparisons import label_name
@@ -38,6 +39,14 @@ def suitable_columns(
     reasons = {name: _why_unsuitable(table, name, errors) for name in metadata_columns(table)}
     skipped = {name: reason for name, reason in reasons.items() if reason}
     return [name for name in reasons if name not in skipped], skipped
+
+
+def label_columns(table: pl.DataFrame, errors: Measure | None) -> tuple[list[str], dict[str, str]]:
+    """Those that an audit looks at, and a gate screens: not the names of recordings or areas."""
+    own = metadata_columns(table)
+    places = {name: f"names {kind}s" for name, kind in place_columns(table).items() if name in own}
+    columns, skipped = suitable_columns(table.drop(places), errors)
+    return columns, skipped | places
 
 
 def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> str | None:

@@ -13,11 +13,7 @@ from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.units import Units
 from fairhear.cohorts.verdicts import BETTER, WORSE, unclear_blanks
 from fairhear.commands.agreement.adjudication import list_disputes, read_decisions, write_list
-from fairhear.commands.agreement.cohorts import (
-    CohortAgreement,
-    NamedCohort,
-    compare_cohorts,
-)
+from fairhear.commands.agreement.cohorts import CohortAgreement, NamedCohort, compare_cohorts
 from fairhear.commands.agreement.notes import cautions, overlaps
 from fairhear.commands.agreement.options import AgreementOptions
 from fairhear.commands.agreement.result import ADJUDICATED, MAJORITY, OPEN, Agreement

@@ -1,8 +1,6 @@
 """The HTML report of an audit."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,39 +10,8 @@ from matplotlib.ticker import PercentFormatter
 
 from fairhear.commands.audit import wording
 from fairhear.commands.audit.examples import Example
-from fairhear.commands.audit.result import Audit, Cohort
-from fairhear.report.page import BLUE, PERSONAL, RED, aliases_of, plot, render_page, settings_rows
-
-_TICKS = (-0.9, -0.75, -0.5, -0.25, -0.1, -0.05, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 9)
-
-
-@dataclass(frozen=True)
-class ForestAxis:
-    """Gaps on a scale of log ratios, so that half and double lie equally far from zero."""
-
-    low: float
-    high: float
-
-    @classmethod
-    def around(cls, cohorts: Sequence[Cohort]) -> "ForestAxis":
-        ends = [end for cohort in cohorts for end in cohort.judged_gap.interval or ()]
-        logs = [math.log1p(9 if end is None else min(max(end, -0.9), 9)) for end in ends]
-        low, high = min([-0.02, *logs]), max([0.02, *logs])
-        return cls(low - (high - low) / 20, high + (high - low) / 20)
-
-    def place(self, gap: float | None) -> float:
-        """In percent of the width. An open end runs to the edge."""
-        at = self.high if gap is None else math.log1p(max(gap, -0.999))
-        return round(100 * min(max((at - self.low) / (self.high - self.low), 0), 1), 1)
-
-    @property
-    def ticks(self) -> list[float]:
-        kept = [0.0]
-        for tick in sorted(_TICKS, key=abs):
-            at = self.place(tick)
-            if 6 < at < 94 and all(abs(at - self.place(other)) > 15 for other in kept):
-                kept.append(tick)
-        return kept
+from fairhear.commands.audit.result import Audit
+from fairhear.report.page import BLUE, PERSONAL, RED, ForestAxis, plot, render_page
 
 
 def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> str:
@@ -56,18 +23,18 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         voice_map = plot(partial(_draw_map, result.voice_map, result), 5, 3.6)
     return render_page(
         "audit/audit.html",
-        aliases=aliases_of(c.rule for c in result.cohorts) if examples is None else None,
+        result,
+        [cohort.rule for cohort in result.cohorts],
+        private=examples is None,
         hidden_conditions=PERSONAL if examples is None else (),
-        result=result,
         says=wording,
         measure=measure,
         judged=result.judged,
         unjudged=result.unjudged,
-        axis=ForestAxis.around(result.judged),
+        axis=ForestAxis.around(cohort.judged_gap for cohort in result.judged),
         spread=plot(partial(_draw_spread, rates, measure), 5, 3.6) if len(rates) else None,
         voice_map=voice_map,
         examples=examples,
-        settings=list(settings_rows(result.settings, private=examples is None)),
     )
 
 

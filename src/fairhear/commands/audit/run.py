@@ -12,7 +12,7 @@ from fairhear.cohorts.evidence import Evidence, gather_evidence
 from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.cohorts.rules import column_of
 from fairhear.cohorts.searches.census import zip_column
-from fairhear.cohorts.searches.label_columns import label_columns
+from fairhear.cohorts.searches.labels import label_columns
 from fairhear.commands.audit.files import FIXED_FILES, audit_files
 from fairhear.commands.audit.filters import Filters, apply_filters
 from fairhear.commands.audit.options import AuditOptions
@@ -51,10 +51,10 @@ def audit(options: AuditOptions) -> Audit:
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), options.language)
     columns, adjusting = _named(table, options.by), _named(table, options.adjust)
     rules = [parse_cohort(each) for each in listed(options.cohort)]
-    shares, zips = None, []
+    shares = None
     if options.census is not None:
         shares = read_census(options.census, options.encoding or usual_encodings(options.language))
-        zips = [zip_column(table)]
+        zip_column(table)
     inputs = [*loaded.files, *cohort_files(listed(options.cohort))]
     inputs += [Path(options.census)] if isinstance(options.census, str | Path) else []
     folder = ResultsFolder.claim(options.out, "audit", FIXED_FILES, inputs) if options.out else None
@@ -79,7 +79,7 @@ def audit(options: AuditOptions) -> Audit:
 
     skipped: dict[str, str] = {}
     if not columns:
-        columns, skipped = label_columns(everyone.drop(zips), evidence.errors)
+        columns, skipped = label_columns(everyone, evidence.errors)
     search = Search(options, columns, given, shares, voices, acoustics, adjusting)
     result = run_audit(
         evidence,

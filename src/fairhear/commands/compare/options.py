@@ -6,15 +6,7 @@ from typing import Annotated
 
 from fairhear.cohorts.options import Cohorts
 from fairhear.corpus.options import Hypotheses, OfCorpus
-from fairhear.options import (
-    Columns,
-    FilePath,
-    OnDevice,
-    Seeded,
-    Share,
-    path,
-    share,
-)
+from fairhear.options import Columns, FilePath, OnDevice, Seeded, Share, path, share
 from fairhear.scoring.options import Scoring
 
 LIMITS = "Limits"

@@ -13,8 +13,7 @@ from fairhear.cohorts.gate.gate import Gate, Group, Limits
 from fairhear.cohorts.gate.outcomes import Role, SystemOutcome
 from fairhear.cohorts.gate.pairing import notes_by_system, score_paired
 from fairhear.cohorts.rules import Rule
-from fairhear.cohorts.searches.label_columns import label_columns
-from fairhear.cohorts.searches.labels import groups_of
+from fairhear.cohorts.searches.labels import groups_of, label_columns
 from fairhear.cohorts.verdicts import unclear_blanks
 from fairhear.commands.compare.options import CompareOptions
 from fairhear.commands.compare.result import Comparison

@@ -20,11 +20,7 @@ from fairhear.commands.study.plan import Arm, Plan, read_plan
 from fairhear.commands.study.result import Run, Study
 from fairhear.errors import InputError, counted
 from fairhear.notes import Note
-from fairhear.options import (
-    check_choice,
-    command,
-    listed,
-)
+from fairhear.options import check_choice, command, listed
 from fairhear.report.terminal import printable
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 

@@ -5,7 +5,7 @@ from functools import partial
 from fairhear.commands.value import plots, report
 from fairhear.commands.value.result import Values
 from fairhear.commands.value.review import Example
-from fairhear.report.page import aliases_of, plot, render_page, settings_rows
+from fairhear.report.page import plot, render_page
 
 _MOST_LABELS = 45
 
@@ -30,10 +30,10 @@ def render(result: Values, examples: tuple[Example, ...] | None) -> str:
             pictures[f"{unit}_curves"] = plot(draw, 5, 3.8)
     return render_page(
         "value/value.html",
-        aliases=aliases_of(rules) if examples is None else None,
-        result=result,
+        result,
+        rules,
+        private=examples is None,
         says=report,
         pictures=pictures,
         examples=[(e, plot(partial(plots.draw_example, e), 10, 3.2)) for e in examples or ()],
-        settings=list(settings_rows(result.settings, private=examples is None)),
     )

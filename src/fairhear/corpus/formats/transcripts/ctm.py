@@ -8,11 +8,7 @@ from fairhear.corpus.columns.standardise import time_columns
 from fairhear.corpus.formats.manifests.kaldi import RECORDING as KALDI_RECORDING
 from fairhear.corpus.formats.text_file import TextFile
 from fairhear.corpus.formats.transcripts.resegment import utterance_of_words
-from fairhear.corpus.formats.transcripts.sclite import (
-    every_line_matches,
-    fields,
-    without_tags,
-)
+from fairhear.corpus.formats.transcripts.sclite import every_line_matches, fields, without_tags
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
 from fairhear.notes import Note
