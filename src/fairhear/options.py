@@ -11,7 +11,7 @@ import math
 import sys
 import textwrap
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from functools import cache, wraps
 from itertools import pairwise
 from numbers import Integral, Real
@@ -86,7 +86,8 @@ class Options:
         """What a result records. `resolved` has what the options came to: a model's revision."""
         recorded = (option for option in options_of(type(self)) if option.kind.recorded)
         values = {option.name: getattr(self, option.name) for option in recorded}
-        return resolved | {name: value for name, value in values.items() if name not in resolved}
+        # Twice, so that the resolved come first and also win.
+        return {name: plain(value) for name, value in (resolved | values | resolved).items()}
 
 
 def options_of(declared: Any) -> tuple[Option, ...]:
@@ -168,6 +169,17 @@ def _parameter(option: Option) -> inspect.Parameter:
 def _described(option: Option) -> str:
     text = f"{option.name}: {' '.join(option.help)}"
     return textwrap.fill(text, 92, initial_indent=" " * 4, subsequent_indent=" " * 8)
+
+
+def plain(value: Any) -> Any:
+    """Dataclasses as dictionaries and tuples as lists, as JSON would give them back."""
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def listed(items: object) -> list[Any]:

@@ -1,11 +1,12 @@
 """What every command's result has."""
 
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, ClassVar
 
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
+from fairhear.options import plain
 from fairhear.version import VERSION
 
 
@@ -44,14 +45,3 @@ class Result:
     def _repr_html_(self) -> str:
         html: str = import_module("fairhear.report.notebook").as_html(self.summarise)
         return html
-
-
-def plain(value: Any) -> Any:
-    """Dataclasses as dictionaries and tuples as lists, as JSON would give them back."""
-    if hasattr(value, "to_dict"):
-        return value.to_dict()
-    if is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -67,6 +67,12 @@ def test_by_default_a_report_holds_no_id_sentence_or_voice(table, tmp_path, opti
     assert "not transcribed" in html
 
 
+def test_settings_are_plain_values_in_python_and_on_the_page(tmp_path):
+    result = fairhear.audit(corpus(speakers(6)), wake_word="alexa", out=tmp_path)
+    assert result.settings == result.to_dict()["settings"]
+    assert "wake words: alexa" in (tmp_path / "report.html").read_text()
+
+
 def test_a_report_is_one_file_and_labels_stay_text(table, tmp_path):
     page = Page(report(table, tmp_path, examples=True))
     assert "script" not in page.tags

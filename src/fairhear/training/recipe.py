@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairhear.models.source import ModelSource
-from fairhear.result import plain
+from fairhear.options import plain
 
 
 @dataclass(frozen=True)

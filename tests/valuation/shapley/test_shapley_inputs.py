@@ -1,6 +1,7 @@
 """What the kernel accepts and refuses, and how it behaves while it runs."""
 
 import _thread
+import signal
 import threading
 import tracemalloc
 
@@ -124,7 +125,10 @@ def test_bad_input_is_named(change, message):
         value_rows(**GOOD | change)
 
 
-def test_ctrl_c_stops_the_workers_within_a_block(monkeypatch):
+def test_ctrl_c_stops_the_workers_within_a_block(monkeypatch, request):
+    # A run in the background starts with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     played, pause = [], threading.Event()
 
     def slow_vote(*arguments):

@@ -14,7 +14,7 @@ from fairhear.table import column_or_null, has_values
 
 def with_errors(
     rows: pl.DataFrame, loaded: Transcribed, options: AgreementOptions
-) -> tuple[pl.DataFrame, Ledger, list[str]]:
+) -> tuple[pl.DataFrame, Ledger, list[Note]]:
     """Adds `errors` and `words`, if there are hypotheses.
 
     An utterance that is still open takes the mean over its transcripts. Leaving it out would

@@ -10,7 +10,8 @@ from fairhear.cohorts.searches.census import CensusDetail
 from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.commands.audit.adjustment import Level
 from fairhear.commands.audit.describe import Description
-from fairhear.result import Result, plain
+from fairhear.options import plain
+from fairhear.result import Result
 from fairhear.scoring.result import COUNTS, Score
 from fairhear.stats.ratio import Estimate
 

@@ -73,8 +73,10 @@ def gap_findings(system: SystemOutcome) -> Iterator[str]:
 
 
 def gravest(sides: Sequence[Outcome]) -> list[Outcome]:
-    """What blocks a release comes first, and then the greatest rise in errors."""
-    return sorted(sides, key=lambda side: (graveness(side), side.werr.value or 0))
+    """What blocks a release comes first, then what was named, then the greatest rise."""
+    return sorted(
+        sides, key=lambda side: (graveness(side), side.role == Role.SCREENED, side.werr.value or 0)
+    )
 
 
 def graveness(side: Outcome) -> int:

@@ -8,7 +8,8 @@ import polars as pl
 from fairhear.commands.rebalance.amount import Amount
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
 from fairhear.ledger import Ledger
-from fairhear.result import Result, plain
+from fairhear.options import plain
+from fairhear.result import Result
 
 
 @dataclass(frozen=True)

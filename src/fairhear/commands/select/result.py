@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from fairhear.corpus.save import Conversion
-from fairhear.result import Result, plain
+from fairhear.options import plain
+from fairhear.result import Result
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from fairhear.cohorts.rules import Rule
 from fairhear.commands.value.review import SHORTEST_LIST, CohortListing
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.alignment import SILENCE
-from fairhear.result import Result, plain
+from fairhear.options import plain
+from fairhear.result import Result
 from fairhear.valuation.removal_curves import Curves
 from fairhear.valuation.shapley.problem import Agreement
 from fairhear.valuation.stored import FORMAT_VERSION
