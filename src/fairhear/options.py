@@ -103,7 +103,7 @@ def _options_of(declared: Any) -> tuple[Option, ...]:
             if name in defaults and name not in found:
                 marks = {type(mark): mark for mark in getattr(hint, "__metadata__", ())}
                 annotation = hint.__origin__ if marks else hint
-                kind = marks.get(Kind, Kind())
+                kind = marks.get(Kind, Kind(typed_as=_number_type(annotation)))
                 kind = replace(kind, recorded=False) if object in marks else kind
                 found[name] = Option(
                     name,
@@ -116,6 +116,11 @@ def _options_of(declared: Any) -> tuple[Option, ...]:
                     owner=owner,
                 )
     return tuple(sorted(found.values(), key=lambda option: not option.positional))
+
+
+def _number_type(annotation: Any) -> type:
+    """For an option declared without a kind: `int`, `float | None`, or else text."""
+    return next((each for each in (int, float) if annotation in (each, each | None)), str)
 
 
 @cache

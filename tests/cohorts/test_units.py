@@ -96,13 +96,34 @@ def calls(count, seed=0, **metadata):
     return people.with_columns(pl.col("rate") * luck)
 
 
-@pytest.mark.parametrize("name", ["recording_id", "call_id", "Meeting", "audio"])
+@pytest.mark.parametrize(
+    "name", ["recording_id", "call_id", "Meeting", "audio", "callid", "session"]
+)
 def test_one_call_is_not_eight_speakers(name):
     people = calls(6, sector=["mining"] * 8 + ["retail"] * 40)
     table = corpus(harder(people, pl.col("sector") == "mining", 4)).rename({"recording_id": name})
     result = fairhear.audit(table, voices=False)
     found = named(result, "sector=mining")
     assert (result.judged, found.counted_in, found.units) == ([], "recording", 1)
+
+
+def test_the_column_of_recordings_can_be_named():
+    people = calls(6, sector=["mining"] * 8 + ["retail"] * 40).rename({"recording_id": "firm"})
+    result = fairhear.audit(corpus(people), by="sector", column=["recording=firm"])
+    assert (result.judged, result.cohorts[0].counted_in) == ([], "recording")
+
+
+def test_speakers_numbered_anew_in_each_call_are_other_people():
+    table = corpus(calls(12, age=np.random.default_rng(0).integers(18, 80, 96)))
+    anew = table.with_columns(speaker=pl.format("spk_{}", pl.col("speaker").rank("dense") % 8))
+    result = fairhear.audit(anew)
+    assert (result.totals.speakers, result.notes[0].code) == (96, "speakers-by-recording")
+    assert result.settings["by"] == ["age"]
+
+
+def test_a_speakers_number_is_not_a_speed():
+    table = TABLE.with_columns(speaker=pl.format("us_sp{}", pl.col("speaker").rank("dense")))
+    assert fairhear.audit(table).totals.speakers == 24
 
 
 def test_labels_of_whole_calls_raise_few_false_alarms():

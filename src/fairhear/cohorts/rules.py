@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
+from fairhear.corpus.columns.identifiers import names_people
 from fairhear.corpus.columns.labels import Labels, as_numbers, holds_numbers, is_label_list
 from fairhear.corpus.conditions.comparisons import all_of
 from fairhear.corpus.conditions.where import columns_in, matches
@@ -31,6 +32,11 @@ class Rule:
     def columns(self) -> list[str]:
         """The columns whose values its name may spell out."""
         return []
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether its name may spell out someone's id, address, file or sentence."""
+        return any(map(names_people, self.columns))
 
 
 @dataclass(frozen=True)

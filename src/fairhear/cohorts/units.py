@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,17 +10,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairhear.corpus.columns.labels import FEW_NUMBERS
 from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.columns.zip_codes import holds_areas
 from fairhear.corpus.overlap.copies import originals, with_original_speakers, without_copy_marks
+from fairhear.notes import Note
 from fairhear.table import AUDIO_BYTES, speaker_is_known
 
 Numbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 SPEAKER, RECORDING, AREA = "speaker", "recording", "area"
-_RECORDINGS = ("recording", "call", "conversation", "meeting", "interview", "episode")
-_RECORDING_IDS = {f"{name}_id" for name in (*_RECORDINGS, "session", "video", "file")}
+_RECORDING = re.compile(
+    r"(recording|call|conv|conversation|dialog|dialogue|meeting|interview|episode|session|video)"
+    r"(?P<id>_?(id|no|num|number|key|name))?|(?P<sure>file_?id|in_recording)"
+)
+_LIFELONG = re.compile(r"(^|_)(age|gender|sex|accent|dialect|l1|race|ethnicity)s?($|_)")
 # A label belongs to a place when it fills half of those that it is in, or comes in bunches of
 # this many speakers. Below the least bunch, counting speakers errs too little to matter.
 _LEAST_BUNCH, _PLAIN_BUNCH = 1.25, 2.5
@@ -84,7 +90,7 @@ class Units:
 
     @classmethod
     def of(cls, table: pl.DataFrame) -> Units:
-        table = with_original_speakers(table)
+        table = with_people(table)[0]
         known = speaker_is_known(table)
         speakers = Unit.of(SPEAKER, pl.select(pl.when(known).then(table["speaker"])).to_series())
         columns = place_columns(table).items()
@@ -142,13 +148,55 @@ def place_columns(table: pl.DataFrame) -> dict[str, str]:
             return None
         if holds_areas(name):
             return AREA
-        if folded(name) in _RECORDINGS:
-            # `call` may as well say inbound or outbound.
-            return RECORDING if table[name].cast(pl.String).str.contains(r"\d").all() else None
-        is_file = name == "audio" and AUDIO_BYTES not in table.columns
-        return RECORDING if is_file or folded(name) in _RECORDING_IDS else None
+        if name == "audio":
+            return None if AUDIO_BYTES in table.columns else RECORDING
+        found = _RECORDING.fullmatch(folded(name))
+        return (
+            RECORDING if found and (found["id"] or found["sure"] or _are_ids(table[name])) else None
+        )
 
     return {name: kind for name in table.columns if (kind := kind_of(name))}
+
+
+def with_people(table: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
+    """With one `speaker` for each person: their copies' too, and not their namesakes'."""
+    table = with_original_speakers(table)
+    traits = [name for name in table.columns if _LIFELONG.search(folded(name))]
+    for column, kind in place_columns(table).items() if traits else ():
+        if kind == RECORDING and any(_tells_apart(table, column, trait) for trait in traits):
+            recording = without_copy_marks(table[column].cast(pl.String))
+            person = pl.when(speaker_is_known(table)).then(
+                pl.format("{} in {}", "speaker", recording)
+            )
+            text = (
+                "The speakers' names start again in each recording, as their labels show, so each "
+                "recording's speakers were counted as other people."
+            )
+            renamed = table.with_columns(speaker=pl.coalesce(person, "speaker"))
+            return renamed, [Note("speakers-by-recording", text)]
+    return table, []
+
+
+def _tells_apart(table: pl.DataFrame, recording: str, trait: str) -> bool:
+    """Whether most speakers' age, say, differs between the recordings that they share."""
+    rows = table.select("speaker", place=pl.col(recording).hash(), trait=pl.col(trait).hash())
+    rows = rows.filter(table[trait].is_not_null()).unique()
+    visits = rows.n_unique(["speaker", "place"])
+    if rows.height > 1.2 * visits or visits < 1.5 * rows["place"].n_unique():
+        return False
+    changing = rows.group_by("speaker").agg(pl.n_unique("trait") > 1)["trait"]
+    # Diarisers number from 0 each time, so few names fill many recordings.
+    is_numbered = len(changing) <= 2 * rows["place"].unique_counts().to_numpy().max(initial=0)
+    return bool(is_numbered and 2 * changing.sum() > len(changing))
+
+
+def _are_ids(values: pl.Series) -> bool:
+    """`call` may as well say inbound or outbound, and `session` number each speaker's visits."""
+    names = values.unique().drop_nulls().cast(pl.String)
+    if len(names) > FEW_NUMBERS:
+        return True
+    is_counter = folded(values.name) == "session" and names.str.contains(r"^\d$").all()
+    return names.str.contains(r"\d").all() and not is_counter
 
 
 def _place(kind: str, values: pl.Series, speakers: Unit) -> Place | None:

@@ -16,7 +16,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fairhear.report import figures
-from fairhear.table import OTHER_IDS
 from fairhear.version import VERSION
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from fairhear.result import Result
     from fairhear.stats.ratio import Estimate
 
-PERSONAL = frozenset({"id", "speaker", "audio", "text", "hypothesis", *OTHER_IDS})
 RED, BLUE, GREY = "#b3261e", "#1b6394", "#7a828c"
 _TICKS = (-0.9, -0.75, -0.5, -0.25, -0.1, -0.05, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 9)
 _STYLE: dict[Any, Any] = {
@@ -46,7 +44,7 @@ def render_page(
     hidden = {
         rule.name: f"cohort {number} in result.json"
         for number, rule in enumerate(rules, 1)
-        if private and PERSONAL.intersection(map(str.lower, rule.columns))
+        if private and rule.is_personal
     }
     pattern = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))))
 

@@ -43,6 +43,58 @@ def test_a_stray_among_numbers_does_not_keep_their_column_from_the_screen():
     assert "age<=12" in judged(system(0.5, Welsh=3, Manx=3, Cornish=3), test)["blocked_by"]
 
 
+@pytest.mark.parametrize("column", ["sub_dialect", "conf_room", "customer"])
+def test_a_label_is_screened_though_its_name_is_like_a_scores_or_an_ids(column):
+    found = judged(system(Welsh=2), TEST.rename({"accent": column}))
+    assert found["blocked_by"] == [f"{column}=Welsh"]
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "accent"}])
+def test_a_label_that_only_some_have_is_set_against_the_blanks(options):
+    test = TEST.with_columns(accent=pl.when(pl.col("accent") == "Welsh").then("accent"))
+    assert judged(system(Welsh=2), test, **options)["blocked_by"] == ["accent=Welsh"]
+
+
+def test_a_label_that_everyone_has_does_not_stop_the_others():
+    test = TEST.with_columns(accent=pl.concat_list("accent", pl.lit("English")))
+    assert judged(system(Welsh=2), test, by="accent")["blocked_by"] == ["accent=Welsh"]
+
+
+def test_a_column_that_is_not_screened_is_named():
+    result = fairhear.compare(TEST.with_columns(wer=pl.col("id").hash()), hyp=[BASE, system()])
+    assert [note.code for note in result.notes] == ["columns-not-screened"]
+    assert "wer looks like" in result.notes[0]
+
+
+def test_harm_to_an_intersection_is_found():
+    people = speakers(120, gender=["f", "m"] * 60, old=(["yes"] * 2 + ["no"] * 6) * 15)
+    both = (pl.col("gender") == "f") & (pl.col("old") == "yes")
+    new = harder(harder(people, ~both, 0.4), both, 1.7)
+    hyp = [corpus(each, 30, seed)["id", "hypothesis"] for seed, each in enumerate((people, new))]
+    result = fairhear.compare(corpus(people, 30).drop("hypothesis"), hyp=hyp)
+    assert result.to_dict()["candidates"][0]["blocked_by"][-1] == "gender=f & old=yes"
+
+
+def test_a_group_that_a_system_has_nothing_for_cannot_be_skipped():
+    lacking = system().join(TEST.filter(accent="Welsh"), on="id", how="anti")
+    with pytest.raises(InputError, match="200 rows of accent=Welsh"):
+        judged(lacking, missing="skip")
+
+
+def test_the_unlabelled_are_held_to_the_limit_on_wer():
+    test = TEST.with_columns(accent=pl.when(pl.col("accent") != "Irish").then("accent"))
+    found = judged(system(), test, by="accent", max_wer="15%")
+    assert [each["name"] for each in found["over_limit"]] == ["unlabelled for accent"]
+    with pytest.raises(InputError, match="--max-gap-rise 10"):
+        judged(system(), max_gap_rise=10)
+
+
+def test_people_in_a_column_that_was_named_stay_out_of_the_report(tmp_path):
+    test = TEST.with_columns(email=pl.format("{}@example.org", "speaker"))
+    fairhear.compare(test, hyp=[BASE, system()], by="email", out=tmp_path)
+    assert "example.org" not in (tmp_path / "report.html").read_text()
+
+
 def test_groups_too_small_to_judge_are_listed_and_do_not_block():
     found = judged(TEST.select("id", hypothesis="text"), by="accent")
     assert (found["verdict"], found["not_judged"]) == ("passed", ["accent=Cornish", "accent=Manx"])

@@ -80,7 +80,9 @@ class Gate:
             tuple(cohort for cohort in cohorts if cohort.bottom.role != Role.SCREENED),
             tuple(cohort for cohort in cohorts if cohort.bottom.role == Role.SCREENED),
             tuple(unlabelled),
-            () if errors is self.baseline else tuple(self._breaches(everyone, cohorts)),
+            ()
+            if errors is self.baseline
+            else tuple(self._breaches([everyone, *unlabelled], cohorts)),
         )
 
     def verdict_with(self, baseline: Measure, candidate: Measure) -> str:
@@ -166,13 +168,13 @@ class Gate:
 
     @cached_property
     def _measurable(self) -> list[Group]:
-        """A column's group without a scored word has nothing to judge."""
+        """A column's group with no scored word in it, or none outside it, has nothing to add."""
         groups = []
         for group in self.groups:
             inside, outside = map(self._has_words, split(group.member))
             if inside and outside:
                 groups.append(group)
-            elif group.role == Role.COHORT or (group.role == Role.BY and inside):
+            elif group.role == Role.COHORT:
                 raise InputError(
                     f"No scored words are {'outside' if inside else 'in'} the cohort {group.name}, "
                     "so there is nothing to compare. Check the cohort against the corpus's values."
@@ -197,7 +199,9 @@ class Gate:
     def _has_words(self, rows: Mask) -> bool:
         return bool(self.baseline.exposure[rows & self.baseline.known].any())
 
-    def _breaches(self, everyone: Outcome, cohorts: Sequence[CohortOutcome]) -> Iterator[Breach]:
+    def _breaches(
+        self, others: Sequence[Outcome], cohorts: Sequence[CohortOutcome]
+    ) -> Iterator[Breach]:
         judged = [cohort for cohort in cohorts if cohort.bottom.units >= FEWEST_SPEAKERS]
         named = [cohort for cohort in cohorts if cohort.bottom.role == Role.COHORT]
         for cohort in dict.fromkeys([*named, *judged]):
@@ -205,7 +209,8 @@ class Gate:
                 yield Breach(cohort.name, "gap_rise", rise, limit)
         if (limit := self.limits.wer) is not None:
             sides = [side for cohort in dict.fromkeys([*named, *judged]) for side in cohort.gated]
-            for side in sorted([everyone, *sides], key=lambda side: -side.wer):
+            sides += [s for s in others if s.name == EVERYONE or s.units >= FEWEST_SPEAKERS]
+            for side in sorted(sides, key=lambda side: -side.wer):
                 if side.wer > limit:
                     yield Breach(side.name, "wer", side.wer, limit)
 

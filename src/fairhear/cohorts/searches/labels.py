@@ -9,8 +9,8 @@ import polars as pl
 
 from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.rules import Condition, LabelRule, Rule, column_of
-from fairhear.cohorts.searches.identifiers import why_ids
 from fairhear.cohorts.units import place_columns
+from fairhear.corpus.columns.identifiers import why_ids
 from fairhear.corpus.columns.labels import FEW_NUMBERS, Labels, as_numbers, is_label_list
 from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.conditions.comparisons import label_name
@@ -26,9 +26,12 @@ _BINS = 5
 _SENTENCE_WORDS = 4
 # A cohort chosen by its errors has more errors: that is no finding.
 _OUTCOME = re.compile(
-    r"(^|_)(wer|cer|mer|err|errors?|subs?|substitutions|dels?|deletions|ins|insertions|hits"
-    r"|correct|accuracy|hyp|hypothesis|pred|prediction|conf|confidence|logprob)($|[_\d])"
+    r"(^|_)(wer|cer|errors?|substitutions|deletions|insertions|correct|accuracy|hyp|hypothesis"
+    r"|pred|prediction|confidence|logprob)($|[_\d])"
 )
+# These also start such labels as `sub_dialect` and `conf_room`.
+_SHORT_OUTCOME = re.compile(r"(^|_)(mer|err|subs?|dels?|ins|hits|conf)($|[_\d])")
+ONE_VALUE = "has fewer than two values"
 _UNLIKELY = 1e-6
 
 
@@ -54,7 +57,9 @@ def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> s
     is_other = dtype.is_nested() or dtype.is_temporal() or dtype in (pl.Binary, pl.Object)
     if is_other and not is_label_list(dtype):
         return "holds neither labels nor numbers"
-    if _OUTCOME.search(folded(name)):
+    if _OUTCOME.search(folded(name)) or (
+        dtype.is_numeric() and _SHORT_OUTCOME.search(folded(name))
+    ):
         return "looks like a recogniser's output or score"
     values = column_of(table, name)
     if values.dtype.is_numeric():
@@ -68,7 +73,7 @@ def _why_unsuitable(table: pl.DataFrame, name: str, errors: Measure | None) -> s
         has_lists = labels.has_lists
     sizes = pairs["value"].value_counts()
     if sizes.height < 2:
-        return "has fewer than two values"
+        return ONE_VALUE
     if reason := why_ids(table, name, pairs):
         return reason
     describes_speakers = statements <= 1.2 * pairs["speaker"].n_unique()

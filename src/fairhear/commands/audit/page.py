@@ -11,7 +11,8 @@ from matplotlib.ticker import PercentFormatter
 from fairhear.commands.audit import wording
 from fairhear.commands.audit.examples import Example
 from fairhear.commands.audit.result import Audit
-from fairhear.report.page import BLUE, PERSONAL, RED, ForestAxis, plot, render_page
+from fairhear.corpus.columns.identifiers import names_people
+from fairhear.report.page import BLUE, RED, ForestAxis, plot, render_page
 
 
 def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> str:
@@ -26,7 +27,9 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         result,
         [cohort.rule for cohort in result.cohorts],
         private=examples is None,
-        hidden_conditions=PERSONAL if examples is None else (),
+        hidden_conditions=list(filter(names_people, result.adjusted_for))
+        if examples is None
+        else (),
         says=wording,
         measure=measure,
         judged=result.judged,

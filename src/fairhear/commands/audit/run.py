@@ -13,6 +13,7 @@ from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.cohorts.rules import column_of
 from fairhear.cohorts.searches.census import zip_column
 from fairhear.cohorts.searches.labels import label_columns
+from fairhear.cohorts.units import with_people
 from fairhear.commands.audit.files import FIXED_FILES, audit_files
 from fairhear.commands.audit.filters import Filters, apply_filters
 from fairhear.commands.audit.options import AuditOptions
@@ -23,7 +24,6 @@ from fairhear.corpus.census import read_census
 from fairhear.corpus.columns.roles import column_named
 from fairhear.corpus.formats.code_pages import usual_encodings
 from fairhear.corpus.load import load_corpus
-from fairhear.corpus.overlap.copies import with_original_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.inference import transcribe_rows
@@ -44,8 +44,8 @@ def audit(options: AuditOptions) -> Audit:
     normalizer = get_normalizer(options.normalize, options.language)
     missing = None if model else options.missing
     loaded = load_corpus(options.corpus, options, hyp=options.hyp, missing=missing)
-    ledger, notes = loaded.ledger, list(loaded.notes)
-    everyone = with_original_speakers(pl.concat([loaded.table, loaded.left_out]))
+    everyone, notes = with_people(pl.concat([loaded.table, loaded.left_out]))
+    ledger, notes = loaded.ledger, [*loaded.notes, *notes]
     table = everyone.head(loaded.table.height)
     filters = Filters.of(options, table)
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), options.language)

@@ -37,6 +37,8 @@ def level(cohort: Cohort, of_rest: bool = False) -> str:
 
 def headline(result: Audit) -> str:
     judged, worse = result.judged, result.worse
+    if not result.cohorts and result.skipped_columns:
+        return "No cohorts were compared: no column suits. Name one with --by."
     if not result.cohorts:
         return "No cohorts were compared: there is no metadata or voice to split the speakers by."
     if not result.totals.speakers:

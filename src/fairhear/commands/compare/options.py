@@ -31,7 +31,7 @@ class CompareOptions(OfCorpus, Scoring, Seeded, OnDevice):
     """Write the results and a report here."""
     margin: Annotated[Share, share(zero=True), LIMITS] = 0.05
     """The relative rise in errors that must be ruled out."""
-    max_gap_rise: Annotated[Share | None, share(10, zero=True), LIMITS] = None
+    max_gap_rise: Annotated[Share | None, share(zero=True), LIMITS] = None
     """Fail if a cohort's gap grows by more: 10% is from +30% to +40%."""
     max_wer: Annotated[Share | None, share(), LIMITS] = None
     """Fail if a cohort's WER is above this."""

@@ -10,18 +10,17 @@ import polars as pl
 from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.cohorts.gate.gate import Gate, Group, Limits
-from fairhear.cohorts.gate.outcomes import Role, SystemOutcome
+from fairhear.cohorts.gate.outcomes import SystemOutcome
 from fairhear.cohorts.gate.pairing import notes_by_system, score_paired
-from fairhear.cohorts.rules import Rule
-from fairhear.cohorts.searches.labels import groups_of, label_columns
+from fairhear.cohorts.units import with_people
 from fairhear.cohorts.verdicts import unclear_blanks
+from fairhear.commands.compare.groups import named_groups, screened_groups, unmeasured
 from fairhear.commands.compare.options import CompareOptions
 from fairhear.commands.compare.result import Comparison
 from fairhear.corpus.columns.roles import column_named
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.load_several import options_for_each
 from fairhear.corpus.options import Hypotheses
-from fairhear.corpus.overlap.copies import with_original_speakers
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
@@ -43,28 +42,33 @@ def compare(options: CompareOptions) -> Comparison:
     inputs = [*(file for each in loaded.values() for file in each.files), *cohort_files(cohorts)]
     folder = ResultsFolder.claim(options.out, "compare", _FILES, inputs) if options.out else None
 
-    everyone = with_original_speakers(pl.concat([first.table, first.left_out]))
+    everyone, notes = with_people(pl.concat([first.table, first.left_out]))
     # A cohort chosen by one system's output would flatter every other.
     everyone = everyone.drop("hypothesis", "confidence", strict=False)
     columns = [column_named(everyone, name) or name for name in listed(options.by)]
-    named = _named_groups(everyone, rules, columns, options.device)
+    named = named_groups(everyone, rules, columns, options.device)
     tables = {name: each.table for name, each in loaded.items()}
     paired = score_paired(everyone, tables, options.normalize, options.language)
-    old = next(iter(paired.errors.values()))
-    groups = [*(group for _, group in named), *_screened_groups(everyone, old, named)]
+    errors, unpaired = list(paired.errors.values()), _unpaired(loaded)
+    screened, skipped = screened_groups(everyone, errors, list(named.values()), options.seed)
+    groups = [*named.values(), *screened]
+    notes += [
+        *_notes(loaded, groups, skipped),
+        *unmeasured(groups, errors[0], everyone["id"], unpaired),
+    ]
     limits = (
         None if each is None else float(each) for each in (options.max_gap_rise, options.max_wer)
     )
-    gate = Gate(old, groups, float(options.margin), options.seed, limits=Limits(*limits))
+    gate = Gate(errors[0], groups, float(options.margin), options.seed, limits=Limits(*limits))
     blanks = pl.concat(each.blanks for each in loaded.values()).group_by("id").agg(pl.all().any())
     outcomes = [_judged(gate, *system, everyone["id"], blanks) for system in paired.errors.items()]
     result = Comparison.of(
         outcomes,
-        {rule: group.member for rule, group in named},
+        {rule: group.member for rule, group in named.items()},
         everyone,
         paired,
-        unpaired=_unpaired(loaded),
-        notes=list(_notes(loaded, bool(groups))),
+        unpaired=unpaired,
+        notes=notes,
         settings=options.settings(
             corpus=first.names,
             systems=list(systems),
@@ -129,35 +133,6 @@ def _load(systems: Mapping[str, Hypotheses], options: CompareOptions) -> dict[st
     return loaded
 
 
-def _named_groups(
-    table: pl.DataFrame, rules: Sequence[Rule], columns: Sequence[str], device: str
-) -> list[tuple[Rule, Group]]:
-    labelled = [(rule, rule.label(table, device), Role.COHORT) for rule in rules]
-    for column in columns:
-        if not (groups := groups_of(table, column)):
-            raise InputError(f"--by {column}: every value is unknown, so there is no cohort.")
-        labelled += [(rule, member, Role.BY) for rule, member in groups.items()]
-    named: dict[str, tuple[Rule, Group]] = {}
-    for number, (rule, member, role) in enumerate(labelled, 1):
-        # Two audits give their voice cohorts the same name.
-        if rule.name in named and not member.equals(named[rule.name][1].member):
-            rule = replace(rule, name=f"{rule.name} (cohort {number})")
-        named.setdefault(rule.name, (rule, Group(rule.name, member, role, rule.columns)))
-    return list(named.values())
-
-
-def _screened_groups(
-    table: pl.DataFrame, baseline: Measure, named: Sequence[tuple[Rule, Group]]
-) -> Iterator[Group]:
-    """Those that an audit would form, and that nobody named."""
-    gated = [group.member for _, group in named]
-    gated += [~group.member for _, group in named if group.role == Role.COHORT]
-    for column in label_columns(table, baseline)[0]:
-        for rule, member in groups_of(table, column).items():
-            if not any(map(member.equals, gated)):
-                yield Group(rule.name, member, Role.SCREENED, rule.columns)
-
-
 def _judged(
     gate: Gate, name: str, errors: Measure, ids: pl.Series, blanks: pl.DataFrame
 ) -> SystemOutcome:
@@ -185,10 +160,15 @@ def _unpaired(loaded: Mapping[str, Corpus]) -> Ledger:
     )
 
 
-def _notes(loaded: Mapping[str, Corpus], has_groups: bool) -> Iterator[Note]:
+def _notes(
+    loaded: Mapping[str, Corpus], groups: Sequence[Group], skipped: Mapping[str, str]
+) -> Iterator[Note]:
     yield from notes_by_system({name: each.notes for name, each in loaded.items()})
     if any(each.left_out.height for each in loaded.values()):
         yield Note("unpaired", "An utterance that one system lacks was left out for every system.")
-    if not has_groups:
+    if skipped:
+        reasons = "; ".join(f"{column} {why}" for column, why in skipped.items())
+        yield Note("columns-not-screened", f"Not screened, unless named with --by: {reasons}.")
+    elif not groups:
         text = "There is no cohort and no label, so only all speakers together were gated."
         yield Note("no-cohorts", text)

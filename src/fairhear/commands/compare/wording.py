@@ -105,7 +105,7 @@ def losses(result: Comparison) -> Iterator[str]:
 
 
 def _failure(side: Outcome, margin: str) -> str:
-    who = f"{side.name} ({counted(side.speakers, 'speaker')})"
+    who = f"{side.name} ({counted(side.speakers, 'speaker')})" if side.speakers else side.name
     rates = f"WER goes from {rate(side.baseline_wer)} to {rate(side.wer)}"
     if side.verdict == WORSE:
         return f"It is worse for {who}: {rates}."
@@ -123,8 +123,8 @@ def _failure(side: Outcome, margin: str) -> str:
 def _breach(breach: Breach) -> str:
     if breach.figure == "wer":
         return f"The WER of {breach.name} is {rate(breach.value)}, over {rate(breach.limit)}."
-    rise, limit = (f"{100 * share:.3g}" for share in (breach.value, breach.limit))
-    return f"The gap for {breach.name} grows by {rise} points, over the limit of {limit}."
+    rise = f"{100 * breach.value:,.1f} points" if breach.value < 100 else "over 10,000 points"
+    return f"The gap for {breach.name} grows by {rise}, and the limit is {100 * breach.limit:g}."
 
 
 def _gap_finding(cohort: CohortOutcome) -> str:

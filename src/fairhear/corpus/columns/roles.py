@@ -81,7 +81,7 @@ class ColumnChoices:
         """`also` names roles that only this command has."""
         if isinstance(column, Mapping):
             column = [f"{role}={name or ''}" for role, name in column.items()]
-        pairs, roles = [], [*ROLES, "zip", *also]
+        pairs, roles = [], [*ROLES, "zip", "recording", *also]
         for choice in [column] if isinstance(column, str) else column or ():
             role, equals, name = choice.partition("=")
             if not equals or folded(role) not in roles:

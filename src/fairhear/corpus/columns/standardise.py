@@ -30,6 +30,9 @@ def as_corpus(part: Part, choices: ColumnChoices) -> Part:
     columns = (values.alias(plain_name(values.name)) for values in part.table)
     part = with_embedded_audio(part.with_table(pl.DataFrame(columns)))
     sources = {role: choices.find(role, part) for role in ROLES}
+    if recording := choices.chosen("recording", part.table.columns):
+        # Beside the column itself, whose name joins and conditions may use.
+        part = part.with_table(part.table.with_columns(in_recording=pl.col(recording)))
     sources["zip"] = choices.chosen("zip", part.table.columns) or None
     for role in ("channel", "confidence", "alternatives", "duration"):
         name = sources[role]

@@ -4,9 +4,9 @@ import polars as pl
 
 from fairhear.table import column_or_null, has_values, speaker_is_known
 
-_FACTOR = r"(?:sp|tp|vp)\d+(?:\.\d+)?"
+_FACTOR = r"(?:sp|tp|vp)\d+\.\d+"
 # Kaldi's, ESPnet's and Lhotse's marks, and those of `rebalance`.
-_PREFIXES = r"^(?:(?:(?:sp|tp|vp)\d+\.\d+|rev\d+|rvb\d+)[-_])+"
+_PREFIXES = rf"^(?:(?:{_FACTOR}|rev\d+|rvb\d+)[-_])+"
 _SUFFIXES = (
     rf"(?:_{_FACTOR}|_rvb|_nb_(?:mulaw|lpc10)|_repeat\d+"
     r"|-(?:reverb|noise|music|babble)|-\d*copy\d+)+$"

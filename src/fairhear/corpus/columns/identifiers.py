@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from fairhear.corpus.columns.roles import folded
-from fairhear.table import column_or_null, has_speakers
+from fairhear.table import OTHER_IDS, column_or_null, has_speakers
 
 _PERSON = (
     "speaker|spk|spkr|talker|participant|subject|subj|user|caller|client|customer|patient|agent"
@@ -24,9 +24,11 @@ _TRAIT = re.compile(
     r"|sample_rate|sampling_rate)s?($|_)"
 )
 _GROUPING = re.compile(r"(^|_)(group|cohort|class|category|type|condition|split|level)$")
+_PERSONAL = {"id", "audio", "text", "hypothesis", *OTHER_IDS}
 _FLAGS = ("true", "false", "yes", "no", "y", "n", "0", "1")
 _ADDRESS_OR_HASH = r"^\S+@\S+\.\w+$|^[0-9a-f-]{7,}[a-f][0-9a-f-]*\d[0-9a-f-]*$"
-_FEW = 7
+_FEW, _SHARED = 7, 3
+_ORGANISATIONS = re.compile(r"(^|_)(client|customer|subject)$")
 
 
 def why_ids(table: pl.DataFrame, column: str, pairs: pl.DataFrame) -> str | None:
@@ -39,7 +41,9 @@ def why_ids(table: pl.DataFrame, column: str, pairs: pl.DataFrame) -> str | None
         return "looks like ids"
     if _TRAIT.search(name) or (_GROUPING.search(name) and len(values) <= _FEW):
         return None
-    if _OTHER_ID.search(name):
+    # A customer that many speakers share is a group of them.
+    is_shared = has_speakers(table) and len(pairs) >= _SHARED * len(values)
+    if _OTHER_ID.search(name) and not (is_shared and _ORGANISATIONS.search(name)):
         return "looks like ids"
     if has_speakers(table):
         return "looks like ids" if values.dtype.is_integer() and len(values) == len(pairs) else None
@@ -47,6 +51,13 @@ def why_ids(table: pl.DataFrame, column: str, pairs: pl.DataFrame) -> str | None
     if len(values) > _FEW or _mostly(text.str.contains(r"\D\d|\d\d")) or _names_rows(table, column):
         return "may be ids of speakers, as none are given"
     return None
+
+
+def names_people(column: str) -> bool:
+    """Whether a column's name says that its values are people, or their sentences or files."""
+    name = folded(column)
+    is_person = re.search(rf"(^|_)({_PERSON})$", name) and not _ORGANISATIONS.search(name)
+    return bool(name in _PERSONAL or is_person or _PERSON_ID.search(name))
 
 
 def _names_rows(table: pl.DataFrame, column: str) -> bool:
