@@ -1,7 +1,7 @@
 """The errors that users can fix, and the wording that their messages share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from itertools import islice
 
 # With the two marks that make a terminal show text backwards.
@@ -32,13 +32,18 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.expandtabs().split("\n")))
 
 
-def first_few(items: Iterable[object], total: int) -> str:
-    """Up to five of `total` items, for a message: `a, b, c, d, e and 7 more`."""
-    shown = [printable(str(item)) for item in islice(items, 5)]
-    more = f" and {total - len(shown):,} more" if total > len(shown) else ""
+def first_few(items: Collection[object], show: Callable[[object], str] = str) -> str:
+    """Up to five, for a message: `a, b, c, d, e and 7 more`."""
+    shown = [printable(show(item)) for item in islice(items, 5)]
+    more = f" and {len(items) - len(shown):,} more" if len(items) > len(shown) else ""
     return ", ".join(shown) + more
 
 
 def counted(number: int, noun: str) -> str:
     """`1 speaker`, `1,200 speakers`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def itemised(items: Collection[object], noun: str) -> str:
+    """`2 ids: a, b`."""
+    return f"{counted(len(items), noun)}: {first_few(items)}"

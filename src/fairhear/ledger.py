@@ -1,7 +1,5 @@
 """The record of every row that a step left out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -20,7 +18,7 @@ class Ledger:
     rows: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_SCHEMA))
 
     @classmethod
-    def of(cls, ids: pl.Series, reason: str) -> Ledger:
+    def of(cls, ids: pl.Series, reason: str) -> "Ledger":
         return cls(
             ids.to_frame("id").with_columns(
                 reason=pl.lit(reason), detail=pl.lit(None, dtype=pl.String)
@@ -28,14 +26,18 @@ class Ledger:
         )
 
     @classmethod
-    def from_entries(cls, entries: Iterable[tuple[str, str, str | None]]) -> Ledger:
+    def from_entries(cls, entries: Iterable[tuple[str, str, str | None]]) -> "Ledger":
         return cls(pl.DataFrame(list(entries), schema=_SCHEMA, orient="row"))
 
-    def __add__(self, other: Ledger) -> Ledger:
+    def __add__(self, other: "Ledger") -> "Ledger":
         return Ledger(pl.concat([self.rows, other.rows]))
 
     def __len__(self) -> int:
         return self.rows.height
+
+    def drop_from(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The table's other rows, in their order."""
+        return table.join(self.rows, on="id", how="anti", maintain_order="left")
 
     def counts(self) -> dict[str, int]:
         return dict(self.rows.group_by("reason", maintain_order=True).len().iter_rows())

@@ -45,3 +45,8 @@ class Result:
     def _repr_html_(self) -> str:
         html: str = import_module("fairhear.report.notebook").as_html(self.summarise)
         return html
+
+
+def attributes(record: object, *names: str) -> dict[str, Any]:
+    """For the figures that have an attribute's name and value."""
+    return {name: plain(getattr(record, name)) for name in names}

@@ -28,6 +28,9 @@ NEEDS_LHOTSE = "needs_lhotse"
 # Other names of a row or its recording, by which hypotheses can be joined.
 OTHER_IDS = ("recording_id", "recording_side", "cut_id", "original_id")
 
+# Where a row's sound is.
+CLIP_COLUMNS = ("audio", "offset", "duration", "channel")
+
 RESERVED = (*ROLES, *OTHER_IDS, AUDIO_BYTES, COMMAND, NEEDS_LHOTSE)
 
 # The keys of results for a cohort, everyone else and the unlabelled, with a row's flag for each.
@@ -69,6 +72,15 @@ def column_or_null(table: pl.DataFrame, name: str, dtype: type[pl.DataType]) -> 
     return pl.col(name) if name in table.columns else pl.lit(None, dtype).alias(name)
 
 
+def columns_among(table: pl.DataFrame, *names: str) -> list[str]:
+    """Those of the names that the table has, in this order."""
+    return [name for name in names if name in table.columns]
+
+
+def null_unless(wanted: pl.Series, values: pl.Series) -> pl.Series:
+    return pl.select(pl.when(wanted).then(values)).to_series()
+
+
 def cohort_numbers(in_cohort: pl.Series) -> NDArray[np.int64]:
     return np.array(in_cohort.cast(pl.Int64).fill_null(UNKNOWN))
 
@@ -82,7 +94,7 @@ def marked_to_ignore(texts: pl.Series) -> pl.Series:
 
 def in_order(table: pl.DataFrame) -> pl.DataFrame:
     """Roles first, then the rest as they came."""
-    roles = [name for name in ROLES if name in table.columns]
+    roles = columns_among(table, *ROLES)
     return table[[*roles, *(name for name in table.columns if name not in roles)]]
 
 

@@ -101,10 +101,9 @@ def map_clips(
 def stream_clips(task: ClipTask, table: pl.DataFrame) -> tuple[Iterator[Outputs], Ledger]:
     """For outputs too large to hold at once: those of the rows not in the ledger, in order."""
     _, ledger = map_clips(task, table, keep=())
-    readable = table.filter(~pl.col("id").is_in(ledger.rows["id"].implode()))
 
     def read_back() -> Iterator[Outputs]:
-        for rows in readable.iter_slices(_ROWS_READ_AT_ONCE):
+        for rows in ledger.drop_from(table).iter_slices(_ROWS_READ_AT_ONCE):
             results, lost = map_clips(task, rows)
             if len(lost):
                 raise InputError(f"The audio of {lost.rows['id'][0]} changed during the run.")

@@ -245,7 +245,7 @@ def clips(table: pl.DataFrame) -> list[Clip]:
     if len(refused):
         raise InputError(
             f"The audio of {counted(len(refused), 'utterance')} comes from shell commands "
-            f"({first_few(refused, len(refused))}). If you trust them, add --allow-commands."
+            f"({first_few(refused)}). If you trust them, add --allow-commands."
         )
     return [
         Clip(audio, offset, duration, channel, id_, bool(allowed), _cell(table, row, embedded))
@@ -269,7 +269,7 @@ def for_each_clip(
                 failures.add(row, clip.id, error)
             advance(1)
     ledger = failures.ledger()
-    return table.join(ledger.rows, on="id", how="anti", maintain_order="left"), results, ledger
+    return ledger.drop_from(table), results, ledger
 
 
 def require_audio(table: pl.DataFrame) -> None:
@@ -277,7 +277,7 @@ def require_audio(table: pl.DataFrame) -> None:
     if has_values(table, NEEDS_LHOTSE):
         rows = table.drop_nulls(NEEDS_LHOTSE)
         raise InputError(
-            f"Only Lhotse can render the audio of {first_few(rows['id'], rows.height)}: "
+            f"Only Lhotse can render the audio of {first_few(rows['id'])}: "
             f"{rows[NEEDS_LHOTSE][0]}. Save the audio with CutSet.save_audios, and use the cuts "
             "that it returns."
         )
@@ -290,7 +290,7 @@ def require_audio(table: pl.DataFrame) -> None:
     in_cells = table.filter(is_command & column_or_null(table, COMMAND, pl.Boolean).is_null())["id"]
     if len(in_cells):
         raise InputError(
-            f"The audio of {first_few(in_cells, len(in_cells))} is a command in a table, and those "
+            f"The audio of {first_few(in_cells)} is a command in a table, and those "
             "are never run. Use the Kaldi directory itself, with --allow-commands."
         )
 

@@ -25,6 +25,7 @@ from fairhear.cohorts.rules import (
     ZipRule,
 )
 from fairhear.errors import InputError
+from fairhear.options import listed
 from fairhear.table import column_or_null
 
 FORMAT, FORMAT_VERSION = "fairhear cohort", 3
@@ -144,15 +145,20 @@ def parse_cohort(cohort: str | PathLike[str] | Rule) -> Rule:
     """A rule from a condition, or from a file that `audit` or `classify` saved."""
     if isinstance(cohort, Rule):
         return cohort
-    files = cohort_files([cohort])
+    files = cohort_files(cohort)
     return load_rule(files[0]) if files else SqlRule(str(cohort))
 
 
-def cohort_files(cohorts: Iterable[object]) -> list[Path]:
-    """Those of the cohorts that are given as files."""
+def parse_cohorts(option: object) -> list[Rule]:
+    """From an option that may hold none, one or several."""
+    return [parse_cohort(cohort) for cohort in listed(option)]
+
+
+def cohort_files(option: object) -> list[Path]:
+    """Those of an option's cohorts that are given as files."""
     return [
         Path(cohort).expanduser()
-        for cohort in cohorts
+        for cohort in listed(option)
         if isinstance(cohort, PathLike) or (isinstance(cohort, str) and _is_file_name(cohort))
     ]
 

@@ -1,7 +1,5 @@
 """A cohort is a rule that can label speakers it has never seen. These are the kinds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +12,7 @@ from fairhear.corpus.columns.labels import Labels, as_numbers, holds_numbers, is
 from fairhear.corpus.conditions.comparisons import all_of
 from fairhear.corpus.conditions.where import columns_in, matches
 from fairhear.errors import InputError
-from fairhear.table import speaker_numbers
+from fairhear.table import null_unless, speaker_numbers
 
 
 @dataclass(frozen=True)
@@ -152,7 +150,7 @@ def _check_width(name: str, weights: NDArray[np.float64], vectors: NDArray[np.fl
 
 
 def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series:
-    return pl.select(pl.when(pl.Series(known)).then(pl.Series(inside))).to_series()
+    return null_unless(pl.Series(known), pl.Series(inside))
 
 
 def column_of(table: pl.DataFrame, name: str) -> pl.Series:

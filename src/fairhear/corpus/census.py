@@ -11,9 +11,9 @@ from fairhear.corpus.columns.zip_codes import AREA_NAMES
 from fairhear.corpus.formats.reader import Reader
 from fairhear.corpus.options import Table
 from fairhear.corpus.part import Part
-from fairhear.errors import InputError, counted, first_few
+from fairhear.errors import InputError, counted, first_few, itemised
 from fairhear.options import FilePath
-from fairhear.table import repeated
+from fairhear.table import null_unless, repeated
 
 # These make the reader take the Bureau's row of codes as the header: its labels can repeat.
 _HEADER = (("id", "geo_id"), ("zip", "geo_id2"), *(("zip", name) for name in AREA_NAMES))
@@ -55,8 +55,8 @@ def read_census(source: FilePath | Table, encoding: str | None = None) -> pl.Dat
     table = pl.DataFrame([part.table["zip"], *shares]).unique(maintain_order=True)
     if len(twice := repeated(table["zip"])):
         raise InputError(
-            f"{part.name} has differing rows for {counted(len(twice), 'ZIP code')}: "
-            f"{first_few(twice, len(twice))}. Keep one row for each, from one year."
+            f"{part.name} has differing rows for {itemised(twice, 'ZIP code')}. "
+            "Keep one row for each, from one year."
         )
     return table
 
@@ -98,7 +98,7 @@ def _zip_areas(part: Part) -> tuple[Part, str]:
     if len(odd := codes.filter(~codes.str.contains(r"^\d{5}$").fill_null(False))):
         raise InputError(
             f"{part.name} has {counted(len(odd), 'row')} without a ZIP code: "
-            f"{first_few(map(repr, odd.fill_null('')), len(odd))}. Correct or delete them."
+            f"{first_few(odd.fill_null(''), repr)}. Correct or delete them."
         )
     return part.with_table(table.with_columns(codes)), keys[0]
 
@@ -214,7 +214,7 @@ def _unmarked_shares(part: Part, table: pl.DataFrame, total: pl.Series | None) -
         unclear = table.width == 1 or hidden_total or not whole or _at_most(table, 100)
     if unclear:
         raise InputError(
-            f"{part.name}: it is not clear what {first_few(table.columns, table.width)} are "
+            f"{part.name}: it is not clear what {first_few(table.columns)} are "
             "parts of. Beside counts, name the whole population total; put % in the name of "
             "a column of percents; delete columns that are neither."
         )
@@ -231,7 +231,7 @@ def _rows_add_to(table: pl.DataFrame, whole: float) -> bool:
 
 
 def _share_of(counts: pl.Series, total: pl.Series) -> pl.Series:
-    return pl.select(pl.when(total > 0).then(counts / total)).to_series().alias(counts.name)
+    return null_unless(total > 0, counts / total).alias(counts.name)
 
 
 def _cells(part: Part, name: str) -> pl.Series:

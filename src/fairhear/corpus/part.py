@@ -1,13 +1,12 @@
-"""What a format's reader hands over."""
+"""What a format's reader or writer hands back."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
 from fairhear.errors import first_few
+from fairhear.ledger import Ledger
 from fairhear.notes import Note
 
 
@@ -38,10 +37,18 @@ class Part:
 
     @property
     def listed_columns(self) -> str:
-        return first_few(map(repr, self.table.columns), self.table.width)
+        return first_few(self.table.columns, repr)
 
-    def with_table(self, table: pl.DataFrame, *notes: Note) -> Part:
+    def with_table(self, table: pl.DataFrame, *notes: Note) -> "Part":
         return replace(self, table=table, notes=(*self.notes, *notes))
 
-    def with_note(self, code: str, text: str) -> Part:
+    def with_note(self, code: str, text: str) -> "Part":
         return self.with_table(self.table, Note(code, text))
+
+
+@dataclass(frozen=True)
+class Written:
+    """What a writer had to change, and the rows that it could not write."""
+
+    notes: tuple[Note, ...] = ()
+    ledger: Ledger = field(default_factory=Ledger)

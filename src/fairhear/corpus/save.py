@@ -10,7 +10,7 @@ import polars as pl
 from fairhear.corpus.formats.writer import RECEIPT, files_in, format_for, write_corpus
 from fairhear.errors import InputError
 from fairhear.options import FilePath
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 from fairhear.runtime.files import atomic_path
 from fairhear.runtime.receipts import Receipt
 from fairhear.table import has_speakers, has_values
@@ -27,12 +27,7 @@ class Conversion(Result):
     """None where the corpus does not say who speaks."""
 
     def figures(self) -> dict[str, Any]:
-        return {
-            "out": str(self.out),
-            "format": self.format,
-            "utterances": self.utterances,
-            "speakers": self.speakers,
-        }
+        return {"out": str(self.out), **attributes(self, "format", "utterances", "speakers")}
 
 
 def save_corpus(
@@ -44,7 +39,7 @@ def save_corpus(
     check_replaceable(path, inputs, table)
     with atomic_path(path) as fresh:
         written = write_corpus(table, fresh, to)
-    kept = table.join(written.ledger.rows, on="id", how="anti")
+    kept = written.ledger.drop_from(table)
     speakers = kept["speaker"].n_unique() if has_speakers(kept) else None
     return Conversion(path, to, kept.height, speakers, ledger=written.ledger, notes=written.notes)
 

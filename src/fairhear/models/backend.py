@@ -101,7 +101,7 @@ def _load_weights(loader: Any, source: ModelSource, options: dict[str, Any]) -> 
     )
     if absent:
         raise InputError(
-            f"{source.name} has no weights for {first_few(absent, len(absent))}, "
+            f"{source.name} has no weights for {first_few(absent)}, "
             "so its output would be random. Give a fully trained model."
         )
     return merge_adapter(network, source) if source.is_adapted else network

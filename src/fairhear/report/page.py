@@ -16,11 +16,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fairhear.report import figures
+from fairhear.result import Result
 from fairhear.version import VERSION
 
 if TYPE_CHECKING:
     from fairhear.cohorts.rules import Rule
-    from fairhear.result import Result
     from fairhear.stats.ratio import Estimate
 
 RED, BLUE, GREY = "#b3261e", "#1b6394", "#7a828c"
@@ -38,7 +38,7 @@ _STYLE: dict[Any, Any] = {
 
 
 def render_page(
-    template: str, result: "Result", rules: Iterable["Rule"], *, private: bool, **values: Any
+    template: str, result: Result, rules: Iterable["Rule"], *, private: bool, **values: Any
 ) -> str:
     """A `private` page shows a cohort that is defined by ids, paths or sentences by its number."""
     hidden = {

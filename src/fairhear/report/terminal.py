@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fairhear.errors import first_few, printable_lines
-from fairhear.errors import printable as printable
-
-if TYPE_CHECKING:
-    from fairhear.ledger import Ledger
+from fairhear.errors import first_few, printable, printable_lines
+from fairhear.ledger import Ledger
+from fairhear.result import Result
 
 # Set while a summary is gathered for a notebook.
 other_console: ContextVar[Console | None] = ContextVar("other_console", default=None)
@@ -37,9 +35,14 @@ def print_lines(lines: Iterable[str]) -> None:
     plain_console().print("\n".join(map(printable, lines)), soft_wrap=True)
 
 
-def ledger_lines(ledger: "Ledger") -> Iterator[str]:
+def ledger_lines(ledger: Ledger) -> Iterator[str]:
     for (reason,), rows in ledger.rows.group_by("reason", maintain_order=True):
-        yield f"Left out {rows.height:,} ({reason}): {first_few(rows['id'], rows.height)}."
+        yield f"Left out {rows.height:,} ({reason}): {first_few(rows['id'])}."
+
+
+def caveats(result: Result) -> list[str]:
+    """What a summary ends with: the rows left out, and then the notes."""
+    return [*ledger_lines(result.ledger), *result.notes]
 
 
 def figure_table(label: str, *figures: str) -> Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE, unmark_omitted
 from fairhear.scoring.edits.distance import count_character_edits
 from fairhear.scoring.edits.tokens import as_bytes
@@ -102,13 +102,9 @@ class Score(Result):
 
     def figures(self) -> dict[str, Any]:
         result = {
-            "wer": self.wer,
-            "cer": self.cer,
-            "unit": self.unit,
-            **{name: self._total(name) for name in COUNTS},
+            **attributes(self, "wer", "cer", "unit", *COUNTS),
             **self.character_counts.sum().row(0, named=True),
-            "utterances": self.utterances,
-            "silent": self.silent,
+            **attributes(self, "utterances", "silent"),
             "signature": self.settings.signature,
         }
         if self.confusions is not None:

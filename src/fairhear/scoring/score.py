@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from fairhear.corpus.columns.roles import unused_name
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
@@ -19,7 +20,7 @@ from fairhear.scoring.notes import describe
 from fairhear.scoring.options import Normalize
 from fairhear.scoring.result import COUNTS, Score, Settings
 from fairhear.scoring.texts import change_where, map_batches
-from fairhear.table import marked_to_ignore
+from fairhear.table import columns_among, marked_to_ignore
 
 # In one row. An hour of speech is about 10,000 words, or 55,000 characters.
 MAX_UNITS = 200_000
@@ -57,7 +58,8 @@ def score_table(
 
     unit, notes = describe(table, scored, settings)
     scored = scored.drop("unspaced")
-    renamed = _free_names(table, [*scored.columns, "characters", "character_errors"])
+    taken = columns_among(table, *scored.columns, "characters", "character_errors")
+    renamed = {name: unused_name(name, table, "input") for name in taken}
     for old, new in renamed.items():
         notes.append(Note("column-renamed", f"The input column {old} is kept as {new}."))
     table = table.rename(renamed).with_columns(scored)
@@ -143,18 +145,6 @@ def _normalize(
     return texts, markup | has_choice(texts) if normalizer.makes_choices else markup
 
 
-def _free_names(table: pl.DataFrame, needed: list[str]) -> dict[str, str]:
-    """New names for the input columns that a score's own columns would overwrite."""
-    renamed = {}
-    for old in needed:
-        if old in table.columns:
-            new = f"input_{old}"
-            while new in table.columns:
-                new = f"input_{new}"
-            renamed[old] = new
-    return renamed
-
-
 def _refuse_long(ids: pl.Series, limit: int, unit: str) -> None:
     _refuse(ids, f"more than {limit:,} {unit}", "Split the recording into shorter utterances.")
 
@@ -162,5 +152,5 @@ def _refuse_long(ids: pl.Series, limit: int, unit: str) -> None:
 def _refuse(ids: pl.Series, fault: str, remedy: str) -> None:
     if len(ids):
         verb = "has" if len(ids) == 1 else "have"
-        which = first_few(ids, len(ids))
+        which = first_few(ids)
         raise InputError(f"{counted(len(ids), 'utterance')} {verb} {fault}: {which}. {remedy}")

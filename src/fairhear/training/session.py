@@ -147,7 +147,7 @@ def _training_set(
     for part, (its_shapes, lost) in enumerate(gather_object([(shapes, unread.rows.rows())])):
         features += open_features(work / f"features-{part}", its_shapes)
         ledger += Ledger.from_entries(lost)
-    rows = rows.join(ledger.rows, on="id", how="anti", maintain_order="left")
+    rows = ledger.drop_from(rows)
 
     fits = pl.Series(list(map(learner.fits, features, rows["target"].to_list())))
     ledger += Ledger.of(rows["id"].filter(~fits), "too short for its transcript")

@@ -48,14 +48,10 @@ class Teacher:
 
     def judge(self, tried: pl.DataFrame) -> Draw:
         ledger = silent_rows(tried) if has_values(tried, "audio") else Ledger()
-        rows = _without(tried, ledger)
+        rows = ledger.drop_from(tried)
         if self.model and rows.height:
             rows, unread = transcribe_rows(rows, self.model)
-            rows, ledger = _without(rows, unread), ledger + unread
+            rows, ledger = unread.drop_from(rows), ledger + unread
         if rows.height:
             ledger += unfit_labels(rows, rows[SECONDS], self.least_confidence, self.language)
-        return Draw(_without(rows, ledger), tried, ledger)
-
-
-def _without(table: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
-    return table.join(ledger.rows, on="id", how="anti", maintain_order="left")
+        return Draw(ledger.drop_from(rows), tried, ledger)

@@ -52,7 +52,7 @@ def census_cohorts(
     if shares.drop("zip").null_count().min_horizontal().item() == shares.height:
         ours = codes["zip"].drop_nulls().unique(maintain_order=True)
         raise InputError(
-            f"No ZIP code of the corpus ({first_few(ours, len(ours))}) is a populated area in "
+            f"No ZIP code of the corpus ({first_few(ours)}) is a populated area in "
             "the census table. Export one that covers them."
         )
     cohorts = []

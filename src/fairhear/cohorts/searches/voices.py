@@ -1,7 +1,5 @@
 """Cohorts found by the sound of the voice, and measured on speakers that had no part in it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,7 +41,7 @@ class VoiceSearch:
     @classmethod
     def prepare(
         cls, evidence: Evidence, embeddings: pl.Series, embedder: Embedder, share: float, seed: int
-    ) -> VoiceSearch:
+    ) -> "VoiceSearch":
         vectors, has_voice = speaker_vectors(embeddings, evidence.outcome.speaker)
         columns = []
         if evidence.confidence and np.nanstd(evidence.confidence.speaker_rates) > 1e-9:

@@ -9,17 +9,16 @@ import polars as pl
 from fairhear.corpus.columns.cells import as_name, typed
 from fairhear.corpus.columns.roles import ColumnChoices, folded
 from fairhear.corpus.formats.reader import Reader
-from fairhear.corpus.formats.tables.excel import new_workbook
+from fairhear.corpus.formats.tables.excel import CELL_CHARACTERS, new_workbook
 from fairhear.corpus.options import Table
 from fairhear.corpus.part import Part
-from fairhear.errors import InputError, counted, first_few
+from fairhear.errors import InputError, first_few, itemised
 from fairhear.options import FilePath
 from fairhear.runtime.files import atomic_path
 from fairhear.table import has_values, repeated
 
 # A blank cell means "not decided yet", so silence needs a spelling.
 SILENCE = "(silence)"
-_CELL_CHARACTERS = 32_767
 _TEXT_FORMAT = 49  # Excel's number for "Text".
 
 
@@ -50,10 +49,10 @@ def list_disputes(transcripts: pl.DataFrame, disputed: pl.DataFrame) -> pl.DataF
 def write_list(disputes: pl.DataFrame, folder: Path) -> Path:
     """Never over an earlier list, which may hold someone's work. An identical one is reused."""
     for cells in disputes.select(pl.col(pl.String)):
-        if len(long := disputes["id"].filter(cells.str.len_chars() > _CELL_CHARACTERS)):
+        if len(long := disputes["id"].filter(cells.str.len_chars() > CELL_CHARACTERS)):
             raise InputError(
-                f"A spreadsheet cell holds {_CELL_CHARACTERS:,} characters, too few for "
-                f"{first_few(long, len(long))}. Split the recording into shorter utterances."
+                f"A spreadsheet cell holds {CELL_CHARACTERS:,} characters, too few for "
+                f"{first_few(long)}. Split the recording into shorter utterances."
             )
     for number in count(1):
         path = folder / ("adjudicate.xlsx" if number == 1 else f"adjudicate-{number}.xlsx")
@@ -103,8 +102,7 @@ def read_decisions(sources: Sequence[FilePath | Table], reader: Reader) -> pl.Da
     decided = rows.drop_nulls("text").unique(maintain_order=True)
     if len(twice := repeated(decided["id"])):
         raise InputError(
-            f"There are differing adjudications for {counted(len(twice), 'id')}: "
-            f"{first_few(twice, len(twice))}. Keep one for each."
+            f"There are differing adjudications for {itemised(twice, 'id')}. Keep one for each."
         )
     return rows[["id"]].unique(maintain_order=True).join(decided, on="id", how="left")
 
@@ -115,8 +113,7 @@ def _decisions(part: Part, choices: ColumnChoices) -> pl.DataFrame:
     key, text = choices.find("id", part), choices.find("text", part)
     if key is None or (text is None and "choice" not in cells):
         raise InputError(
-            f"{part.name} needs the columns id, and choice or text. It has "
-            f"{first_few(map(repr, table.columns), table.width)}."
+            f"{part.name} needs the columns id, and choice or text. It has {part.listed_columns}."
         )
     blank = pl.Series([None] * table.height, dtype=pl.String)
     ids = as_name(table[key], part)
@@ -128,7 +125,7 @@ def _decisions(part: Part, choices: ColumnChoices) -> pl.DataFrame:
 
     def reject(bad: pl.Series, problem: str) -> None:
         if len(which := ids.fill_null("(blank)").filter(bad)):
-            raise InputError(f"{part.name}, id {first_few(which, len(which))}: {problem}.")
+            raise InputError(f"{part.name}, id {first_few(which)}: {problem}.")
 
     typed_in = words(table[text]) if text else blank
     wanted = "option_" + choice.str.replace(r"(?i)^option[ _]?", "")

@@ -13,6 +13,7 @@ from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.units import Mask, Units
 from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
 from fairhear.commands.agreement.versions import Tally
+from fairhear.result import attributes
 from fairhear.stats.ratio import ALPHA, Ratio, Side, as_gap, compare_rates
 
 _FEW_UTTERANCES = 5
@@ -43,8 +44,8 @@ class Figures:
         return cls(Tally.of(rows), speakers, rows.select(pl.mean("length")).item(), wer)
 
     def to_dict(self) -> dict[str, Any]:
-        rest = {"speakers": self.speakers, "mean_length": self.mean_length, "wer": self.wer}
-        return self.tally.to_dict() | rest
+        tally = attributes(self.tally, "utterances", "pdr", "shares", "patterns")
+        return tally | attributes(self, "speakers", "mean_length", "wer")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from fairhear.commands.agreement.cohorts import CohortAgreement, Figures, Increa
 from fairhear.commands.agreement.result import Agreement
 from fairhear.commands.agreement.versions import PATTERNS
 from fairhear.errors import counted
-from fairhear.report.terminal import ledger_lines, percent, print_lines
+from fairhear.report.terminal import caveats, percent, print_lines
 from fairhear.stats.ratio import FEWEST_SPEAKERS
 
 
@@ -32,8 +32,7 @@ def _summary(result: Agreement) -> Iterator[str]:
     yield (
         f"Transcripts: {majority:,} by majority, {adjudicated:,} adjudicated, {still_open:,} open."
     )
-    yield from ledger_lines(result.ledger)
-    yield from result.notes
+    yield from caveats(result)
     if final := result.files.get("transcripts"):
         yield f"Wrote the transcripts to {final}."
     if sheet := result.files.get("adjudication_list"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohorts
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.units import Units
@@ -26,12 +26,12 @@ from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.options import command, listed
-from fairhear.runtime.results_folder import ResultsFolder, as_json
+from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.table import has_values, in_order
 
 _FILES = {
-    "result": "result.json",
+    "result": RESULT,
     "transcripts": "transcripts.parquet",
     "utterances": "utterances.parquet",
 }
@@ -42,7 +42,7 @@ def agreement(options: AgreementOptions) -> Agreement:
     """Nothing is written without `out`."""
     normalize, language = options.normalize, options.language
     normalizer = get_normalizer(normalize, language)
-    rules = [parse_cohort(one) for one in listed(options.cohort)]
+    rules = parse_cohorts(options.cohort)
     loaded = load_transcripts(options)
     decisions = read_decisions(listed(options.adjudicated), loaded.reader)
     loaded = replace(loaded, transcripts=with_versions(loaded.transcripts, normalize, language))
@@ -76,16 +76,13 @@ def agreement(options: AgreementOptions) -> Agreement:
         ledger=loaded.ledger + alone + unscored,
         notes=tuple(dict.fromkeys([*loaded.utterances.notes, *notes])),
         settings=options.settings(
-            normalize=normalizer.name,
-            language=normalizer.language,
-            cohort=[rule.name for rule in rules],
-            by=listed(options.by),
+            **normalizer.settings, cohort=[rule.name for rule in rules], by=listed(options.by)
         ),
     )
     if options.out is None:
         return result
-    saved = cohort_files(listed(options.cohort))
-    return _write(result, Path(options.out).expanduser(), [*loaded.reader.files, *saved])
+    inputs = [*loaded.reader.files, *cohort_files(options.cohort)]
+    return _write(result, Path(options.out).expanduser(), inputs)
 
 
 def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
@@ -95,7 +92,7 @@ def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame,
     if len(strange := decisions["id"].filter(~decisions["id"].is_in(known.implode()))):
         raise InputError(
             f"The adjudications have {counted(len(strange), 'id')} not in "
-            f"{loaded.utterances.name}: {first_few(strange, len(strange))}. Check that the list "
+            f"{loaded.utterances.name}: {first_few(strange)}. Check that the list "
             "is for this table, and that a spreadsheet has not changed the ids."
         )
     for more in (by_utterance(loaded.transcripts), decisions):
@@ -168,19 +165,18 @@ def _final_corpus(about: pl.DataFrame, text: pl.Series) -> pl.DataFrame:
 def _write(result: Agreement, folder: Path, inputs: Sequence[Path]) -> Agreement:
     results = ResultsFolder.claim(folder, "agreement", _FILES.values(), inputs)
     files = {kind: folder / name for kind, name in _FILES.items()}
-    notes = []
     earlier = set(folder.glob("adjudicate*.xlsx"))
     if result.disputes.height:
         files["adjudication_list"] = write_list(result.disputes, folder)
     read = {path.resolve() for path in inputs}
     if unread := sorted(p for p in earlier - set(files.values()) if p.resolve() not in read):
         text = (
-            f"Not read, and left as it is: {first_few(unread, len(unread))}. "
+            f"Not read, and left as it is: {first_few(unread)}. "
             "To use its decisions, name it with --adjudicated."
         )
-        notes.append(Note("list-not-read", text, "An earlier adjudication list was not read."))
-    names = {kind: str(file) for kind, file in files.items()}
-    result = replace(result, files=names, notes=(*result.notes, *notes))
+        note = Note("list-not-read", text, "An earlier adjudication list was not read.")
+        result = replace(result, notes=(*result.notes, note))
+    result = replace(result, files={kind: str(file) for kind, file in files.items()})
     results.write(
         {
             _FILES["result"]: as_json(result.to_dict()),

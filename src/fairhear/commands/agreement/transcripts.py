@@ -14,7 +14,7 @@ from fairhear.corpus.formats.reader import Reader
 from fairhear.corpus.joins.hypotheses import join_hypotheses
 from fairhear.corpus.load import with_joins
 from fairhear.corpus.part import Part
-from fairhear.errors import InputError, counted, first_few
+from fairhear.errors import InputError, counted, itemised
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.table import RESERVED, has_values
@@ -101,8 +101,8 @@ def _split(part: Part, choices: ColumnChoices) -> tuple[pl.DataFrame, Part]:
         if (name := choices.find(role, part) or "") in clashes:
             ids = names[keys[0]].gather(clashes[name]).unique(maintain_order=True)
             raise InputError(
-                f"{part.name}: the {name} differs between the rows of {counted(len(ids), 'id')}: "
-                f"{first_few(ids, len(ids))}. Give each utterance one, or an id of its own."
+                f"{part.name}: the {name} differs between the rows of {itemised(ids, 'id')}. "
+                "Give each utterance one, or an id of its own."
             )
     constant = others.drop(clashes).group_by(number.alias("#"), maintain_order=True)
     firsts = constant.agg(_first_filled(cells) for cells in others.drop(clashes)).drop("#")
@@ -144,8 +144,7 @@ def _transcriber_column(part: Part, choices: ColumnChoices) -> str:
 def _no_column(part: Part, role: str) -> InputError:
     return InputError(
         f"{part.name} needs a row per id, transcriber and text, and has no single {role} column "
-        f"among {first_few(map(repr, part.table.columns), part.table.width)}. "
-        f"Name it with --column {role}=NAME."
+        f"among {part.listed_columns}. Name it with --column {role}=NAME."
     )
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import polars as pl
 
@@ -40,14 +39,6 @@ class Tally:
         """Of the utterances that have three transcripts or more."""
         total = sum(self.patterns.values())
         return {name: count / total if total else None for name, count in self.patterns.items()}
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "utterances": self.utterances,
-            "pdr": self.pdr,
-            "shares": self.shares,
-            "patterns": self.patterns,
-        }
 
 
 def with_versions(transcripts: pl.DataFrame, normalize: Normalize, language: str) -> pl.DataFrame:

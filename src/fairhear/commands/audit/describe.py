@@ -120,9 +120,8 @@ class Describer:
         errors = steps.filter(pl.col("edit") != "correct").group_by(keys)
         counted = errors.agg(speakers=pl.col("speaker").n_unique())
         shared = counted.filter(pl.col("speakers") >= FEWEST_SPEAKERS)
-        return tuple(
-            shared.sort(-pl.col("speakers").cast(int), *keys).head(_MOST_LISTED).to_dicts()
-        )
+        commonest = shared.sort(-pl.col("speakers").cast(int), *keys).head(_MOST_LISTED)
+        return tuple(commonest.to_dicts())
 
 
 def rank_correlation(evidence: Evidence, side: Side) -> float | None:

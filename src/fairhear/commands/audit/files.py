@@ -10,6 +10,7 @@ from fairhear.cohorts.files import dump_rule, hash_speakers
 from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit, Cohort
 from fairhear.corpus.formats.writer import write_corpus
 from fairhear.runtime.results_folder import RESULT, Content, as_json
+from fairhear.table import CLIP_COLUMNS, columns_among
 
 FIXED_FILES = (RESULT, "report.html", "utterances.parquet", "speakers.parquet")
 
@@ -51,8 +52,6 @@ def _to_transcribe(table: pl.DataFrame, cohorts: list[Cohort]) -> pl.DataFrame:
         )
         for cohort in cohorts
     }
-    where = ("id", "speaker", "audio", "offset", "duration", "channel")
-    rows = table.select(
-        *(name for name in where if name in table.columns), text=pl.lit(None, pl.String), **sides
-    )
+    where = columns_among(table, "id", "speaker", *CLIP_COLUMNS)
+    rows = table.select(*where, text=pl.lit(None, pl.String), **sides)
     return rows.filter(pl.any_horizontal(rows[name].is_not_null() for name in sides))

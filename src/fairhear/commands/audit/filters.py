@@ -14,6 +14,7 @@ from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.options import listed
 from fairhear.scoring.normalize import normalize_texts
+from fairhear.table import columns_among
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def apply_filters(
         first, last = _day(filters.since, date.min), _day(filters.until, date.max)
         drop(~_days(table, filters.date_column).is_between(first, last), "outside the dates")
     if filters.wake_words:
-        if not (columns := [name for name in ("text", "hypothesis") if name in table.columns]):
+        if not (columns := columns_among(table, "text", "hypothesis")):
             raise InputError("--wake-word needs references or hypotheses, and there are none.")
         said = table.select(pl.coalesce(columns))
         spoken, wake_words = (

@@ -24,6 +24,7 @@ from fairhear.stats.ratio import (
     point_gap,
     within_speaker_ratio,
 )
+from fairhear.table import null_unless
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Candidate:
     def member(self) -> pl.Series:
         if self.eligible is None:
             return self.labelled
-        return pl.select(pl.when(pl.Series(self.eligible)).then(self.labelled)).to_series()
+        return null_unless(pl.Series(self.eligible), self.labelled)
 
 
 def measure_cohorts(

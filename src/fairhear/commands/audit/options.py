@@ -26,11 +26,7 @@ from fairhear.options import (
 from fairhear.scoring.options import Scoring
 
 COHORTS, FILTERS = "Cohorts", "Filters"
-Day = Annotated[
-    str | date | None,
-    Kind("DATE", recorded=False),
-    FILTERS,
-]
+Day = Annotated[str | date | None, Kind("DATE", recorded=False), FILTERS]
 
 
 @dataclass(frozen=True, kw_only=True)

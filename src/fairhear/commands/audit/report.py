@@ -10,7 +10,7 @@ from fairhear.commands.audit import wording
 from fairhear.commands.audit.result import Audit, Cohort
 from fairhear.errors import first_few, printable
 from fairhear.report.figures import change, span
-from fairhear.report.terminal import figure_table, ledger_lines, plain_console, print_lines
+from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
 
 _MOST_ROWS = 20
 
@@ -26,9 +26,9 @@ def summarise(result: Audit) -> None:
     if len(judged) > _MOST_ROWS:
         lines.append(f"The report has the other {len(judged) - _MOST_ROWS:,}.")
     if result.totals.speakers and (small := result.unjudged):
-        names = (f"{cohort.name} ({wording.shortfall(cohort)})" for cohort in small)
-        lines.append(f"Too few speakers to judge: {first_few(names, len(small))}.")
-    lines += ["", " ".join(wording.overall(result)), *ledger_lines(result.ledger), *result.notes]
+        names = [f"{cohort.name} ({wording.shortfall(cohort)})" for cohort in small]
+        lines.append(f"Too few speakers to judge: {first_few(names)}.")
+    lines += ["", " ".join(wording.overall(result)), *caveats(result)]
     lines += [f"Not audited: {name} {why}." for name, why in result.skipped_columns.items()]
     if result.out:
         lines.append(f"Report: {Path(result.out, 'report.html')}")

@@ -11,7 +11,7 @@ from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.commands.audit.adjustment import Level
 from fairhear.commands.audit.describe import Description
 from fairhear.options import plain
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 from fairhear.scoring.result import COUNTS, Score
 from fairhear.stats.ratio import Estimate
 
@@ -172,13 +172,9 @@ class Audit(Result):
         return {
             "basis": self.basis,
             "overall": {key: score[key] for key in unscored} | self.totals.to_dict(),
-            "cohorts": plain(self.cohorts),
-            "worst_cohort": worst and {"name": worst.name, "wer": worst.wer},
-            "gini": self.gini,
-            "confidence_wer_correlation": self.confidence_wer_correlation,
-            "methods": plain(self.methods),
-            "adjusted_for": list(self.adjusted_for),
-            "skipped_columns": self.skipped_columns,
+            "worst_cohort": worst and attributes(worst, "name", "wer"),
+            **attributes(self, "cohorts", "gini", "confidence_wer_correlation", "methods"),
+            **attributes(self, "adjusted_for", "skipped_columns"),
         }
 
     def __repr__(self) -> str:

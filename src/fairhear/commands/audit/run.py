@@ -9,7 +9,7 @@ from fairhear.audio.acoustics import measure_acoustics
 from fairhear.cohorts.confidence import check_direction, confidences
 from fairhear.cohorts.embeddings import COLUMN
 from fairhear.cohorts.evidence import Evidence, gather_evidence
-from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohorts
 from fairhear.cohorts.rules import column_of
 from fairhear.cohorts.searches.census import zip_column
 from fairhear.cohorts.searches.labels import label_columns
@@ -33,7 +33,7 @@ from fairhear.runtime.results_folder import ResultsFolder
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.scoring.result import Score
 from fairhear.scoring.score import score_table
-from fairhear.table import has_values
+from fairhear.table import columns_among, has_values
 
 
 @command(AuditOptions)
@@ -50,12 +50,12 @@ def audit(options: AuditOptions) -> Audit:
     filters = Filters.of(options, table)
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), options.language)
     columns, adjusting = _named(table, options.by), _named(table, options.adjust)
-    rules = [parse_cohort(each) for each in listed(options.cohort)]
+    rules = parse_cohorts(options.cohort)
     shares = None
     if options.census is not None:
         shares = read_census(options.census, options.encoding or usual_encodings(options.language))
         zip_column(table)
-    inputs = [*loaded.files, *cohort_files(listed(options.cohort))]
+    inputs = [*loaded.files, *cohort_files(options.cohort)]
     inputs += [Path(options.census)] if isinstance(options.census, str | Path) else []
     folder = ResultsFolder.claim(options.out, "audit", FIXED_FILES, inputs) if options.out else None
 
@@ -72,7 +72,7 @@ def audit(options: AuditOptions) -> Audit:
         voices = None
         if options.voices:
             voices, voiceless, more = search_voices(evidence, options)
-            ledger += Ledger(voiceless.rows.join(ledger.rows, on="id", how="anti"))
+            ledger += Ledger(ledger.drop_from(voiceless.rows))
             notes += more
         has_listened = model or (voices and voices.embedder.name != COLUMN)
         acoustics = measure_acoustics(everyone) if has_listened else None
@@ -80,27 +80,20 @@ def audit(options: AuditOptions) -> Audit:
     skipped: dict[str, str] = {}
     if not columns:
         columns, skipped = label_columns(everyone, evidence.errors)
-    search = Search(options, columns, given, shares, voices, acoustics, adjusting)
-    result = run_audit(
-        evidence,
-        search,
-        score=score,
-        ledger=ledger,
-        blanks=loaded.blanks,
-        skipped_columns=skipped,
-        notes=[*notes, *(score.notes if score else ())],
-        settings=options.settings(
-            corpus=loaded.names,
-            model=model and model.source,
-            by=columns,
-            census_threshold=None if shares is None else options.census_threshold,
-            voices=voices
-            and {"method": options.voice_method, "share": voices.share, **asdict(voices.embedder)},
-            filters=filters,
-            normalize=normalizer.name,
-            language=normalizer.language,
-        ),
+    search = Search(options, columns, skipped, given, shares, voices, acoustics, adjusting)
+    result = run_audit(evidence, search, score, loaded.blanks)
+    settings = options.settings(
+        corpus=loaded.names,
+        model=model and model.source,
+        by=columns,
+        census_threshold=None if shares is None else options.census_threshold,
+        voices=voices
+        and {"method": options.voice_method, "share": voices.share, **asdict(voices.embedder)},
+        filters=filters,
+        **normalizer.settings,
     )
+    notes += [*(score.notes if score else ()), *result.notes]
+    result = replace(result, ledger=ledger, notes=tuple(notes), settings=settings)
     if folder:
         result = replace(result, out=str(folder.path))
         folder.write(audit_files(result, evidence, examples=options.examples))
@@ -122,12 +115,8 @@ def _weigh(
         confidence = confidences(everyone.select(pl.when(is_kept).then("confidence")))
     score = None
     if has_values(kept, "text") and (has_values(kept, "hypothesis") or confidence is None):
-        roles = (
-            name for name in ("id", "text", "hypothesis", "alternatives") if name in kept.columns
-        )
-        score = score_table(
-            kept.select(roles), normalize=options.normalize, language=options.language
-        )
+        texts = kept[columns_among(kept, "id", "text", "hypothesis", "alternatives")]
+        score = score_table(texts, normalize=options.normalize, language=options.language)
         ledger += score.ledger
         if not score.words:
             raise InputError(

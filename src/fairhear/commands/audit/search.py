@@ -24,12 +24,12 @@ from fairhear.commands.audit.describe import Describer, rank_correlation
 from fairhear.commands.audit.measure import Candidate, measure_cohorts, totals_of
 from fairhear.commands.audit.options import AuditOptions
 from fairhear.commands.audit.result import Audit, Cohort, Method
-from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.runtime.workers import single_threaded
 from fairhear.scoring.result import COUNTS, Score
 from fairhear.stats.ratio import point_gap
 from fairhear.stats.summary import gini
+from fairhear.table import CLIP_COLUMNS, columns_among
 
 _MOST_DESCRIBED = 6
 _METHOD_NAMES = {
@@ -48,6 +48,7 @@ class Search:
 
     options: AuditOptions
     columns: Sequence[str]
+    skipped_columns: dict[str, str]
     given: Sequence[tuple[Rule, pl.Series]]
     census: pl.DataFrame | None
     voices: VoiceSearch | None
@@ -56,15 +57,7 @@ class Search:
 
 
 def run_audit(
-    evidence: Evidence,
-    search: Search,
-    *,
-    score: Score | None,
-    ledger: Ledger,
-    blanks: pl.DataFrame,
-    skipped_columns: dict[str, str],
-    notes: Sequence[Note],
-    settings: dict[str, Any],
+    evidence: Evidence, search: Search, score: Score | None, blanks: pl.DataFrame
 ) -> Audit:
     conditions = Conditions(evidence, search.acoustics, search.adjust)
     with single_threaded():
@@ -76,8 +69,8 @@ def run_audit(
         voice_map = search.voices.map(voices.member) if search.voices and voices else None
     rates = evidence.errors.speaker_rates if evidence.errors else np.zeros(0)
     table = evidence.table.select("id", "speaker").with_columns(left_out=evidence.reasons)
-    carried = ("audio", "offset", "duration", "channel", "text", "hypothesis", "confidence")
-    table = table.hstack(evidence.table.select(c for c in carried if c in evidence.table.columns))
+    carried = columns_among(evidence.table, *CLIP_COLUMNS, "text", "hypothesis", "confidence")
+    table = table.hstack(evidence.table.select(carried))
     return Audit(
         basis=evidence.basis,
         overall=score,
@@ -87,10 +80,8 @@ def run_audit(
         gini=gini(rates[np.isfinite(rates)]),
         confidence_wer_correlation=rank_correlation(evidence, evidence.outcome.side()),
         adjusted_for=tuple(conditions.names),
-        skipped_columns=skipped_columns,
-        ledger=ledger,
-        notes=(*notes, *_overlaps(evidence, search)),
-        settings=settings,
+        skipped_columns=search.skipped_columns,
+        notes=tuple(_overlaps(evidence, search)),
         table=table if evidence.scored is None else table.hstack(evidence.scored.select(COUNTS)),
         speaker_table=_speaker_table(evidence),
         voice_map=voice_map,
@@ -109,9 +100,8 @@ def _candidates(evidence: Evidence, search: Search) -> list[Candidate]:
     for rule, member in search.given:
         candidates.append(Candidate("given", "given", rule, member, _new_to(rule, evidence)))
     if search.census is not None:
-        for rule, detail in census_cohorts(
-            evidence, search.census, float(search.options.census_threshold)
-        ):
+        threshold = float(search.options.census_threshold)
+        for rule, detail in census_cohorts(evidence, search.census, threshold):
             candidates.append(Candidate("census", "census", rule, rule.label(table), census=detail))
     if voices := search.voices:
         method = search.options.voice_method
@@ -162,9 +152,8 @@ def _explained(
     if evidence.basis == "confidence":
         suspects = [c for c in judged if c.verdict != BETTER and (c.confidence_gap.value or 0) < 0]
         suspects = [c for place, c in enumerate(suspects) if c.verdict == WORSE or place < 3]
-        clips = clips_to_transcribe(
-            evidence, [cohort.member for cohort in suspects], search.options.seed
-        )
+        members = [cohort.member for cohort in suspects]
+        clips = clips_to_transcribe(evidence, members, search.options.seed)
         for cohort, ids in zip(suspects, clips, strict=True):
             additions[cohort]["transcribe_next"] = ids
     files = file_names(cohort.name for cohort in cohorts)
@@ -178,13 +167,10 @@ def _methods(evidence: Evidence, cohorts: list[Cohort], search: Search) -> tuple
     worst: dict[str, Method] = {}
     for cohort in cohorts:
         if cohort.p_value is not None:
-            name = _METHOD_NAMES[
-                search.options.voice_method if cohort.source == "voices" else cohort.source
-            ]
+            way = search.options.voice_method if cohort.source == "voices" else cohort.source
+            name, gap = _METHOD_NAMES[way], cohort.judged_gap.value
             on = "held-out speakers" if cohort.held_out else "all speakers"
-            worst.setdefault(
-                name, Method(name, cohort.name, cohort.judged_gap.value, cohort.share, on)
-            )
+            worst.setdefault(name, Method(name, cohort.name, gap, cohort.share, on))
     methods = list(worst.values())
     if voices := search.voices:
 

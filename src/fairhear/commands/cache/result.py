@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 
 
 @dataclass(frozen=True)
@@ -20,4 +20,4 @@ class CacheState(Result):
     removed_bytes: int | None
 
     def figures(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in CacheState.__annotations__}
+        return attributes(self, *CacheState.__annotations__)

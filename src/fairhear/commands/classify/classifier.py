@@ -4,8 +4,6 @@ Ridge regression finds the direction, and a logistic curve turns it into a proba
 penalty and the curve are chosen on speakers that the regression did not see.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,7 +45,7 @@ class Voices:
     labelled: Mask
     per_speaker: bool
 
-    def rows(self, kept: Mask) -> Voices:
+    def rows(self, kept: Mask) -> "Voices":
         vectors, speaker = self.vectors[kept], self.speaker[kept]
         return Voices(vectors, speaker, self.inside[kept], self.labelled[kept], self.per_speaker)
 

@@ -37,17 +37,13 @@ def unit_for(table: pl.DataFrame, given: pl.Series) -> str:
 
 
 def learn(
-    table: pl.DataFrame,
-    given: pl.Series,
-    name: str,
-    embedder: Embedder,
-    options: ClassifyOptions,
+    table: pl.DataFrame, given: pl.Series, name: str, embedder: Embedder, options: ClassifyOptions
 ) -> tuple[ClassifierRule, pl.Series, Ledger]:
     """The rule, each row's probability without its speaker's label, and the voiceless rows."""
     embeddings, ledger = embedder.embed(table, options.device)
     vectors = embeddings.to_numpy()
     heard = np.isfinite(vectors).all(axis=1) & embeddings.is_not_null().to_numpy()
-    voiceless = table.filter(~heard).join(ledger.rows, on="id", how="anti")
+    voiceless = ledger.drop_from(table.filter(~heard))
     ledger += Ledger.of(voiceless["id"], "no voice vector")
     require_speakers(table.filter(heard), given.filter(heard), name)
 

@@ -3,7 +3,7 @@
 from fairhear.commands.classify.result import Classification
 from fairhear.errors import counted
 from fairhear.report.figures import rate
-from fairhear.report.terminal import ledger_lines, print_lines
+from fairhear.report.terminal import caveats, print_lines
 
 
 def summarise(result: Classification) -> None:
@@ -24,7 +24,7 @@ def summarise(result: Classification) -> None:
         lines.append("Do not rely on these labels. Try more speakers, or another --embedder.")
     elif result.share_found(True) < 0.5 and not result.settings["noisy"]:
         lines.append("If many of the labels are wrong, --noisy recovers more of the cohort.")
-    lines += [*ledger_lines(result.ledger), *result.notes]
+    lines += caveats(result)
     if result.relabelled:
         lines.append(f"Wrote {result.relabelled}, with the column in_cohort.")
     lines.append(f"Wrote {result.out}, for any --cohort." if result.out else "--out saves it.")

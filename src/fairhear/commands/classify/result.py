@@ -8,7 +8,7 @@ import polars as pl
 
 from fairhear.cohorts.labelling import IN_COHORT
 from fairhear.cohorts.rules import ClassifierRule
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 from fairhear.stats.ratio import ALPHA
 from fairhear.table import SIDES
 
@@ -60,8 +60,7 @@ class Classification(Result):
     def figures(self) -> dict[str, Any]:
         return {
             "cohort": self.rule.name,
-            "auroc": self.auroc,
-            "beats_chance": self.beats_chance,
+            **attributes(self, "auroc", "beats_chance", "out", "relabelled"),
             "confirmed": self.share_found(True),
             "recruited": self.share_found(False),
             "speakers": {
@@ -71,6 +70,4 @@ class Classification(Result):
                 }
                 for name, side in SIDES.items()
             },
-            "out": self.out,
-            "relabelled": self.relabelled,
         }

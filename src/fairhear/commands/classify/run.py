@@ -23,7 +23,7 @@ from fairhear.notes import Note
 from fairhear.options import command
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.runtime.files import atomic_path
-from fairhear.table import has_speakers, has_values, speaker_is_known
+from fairhear.table import has_speakers, has_values, null_unless, speaker_is_known
 
 _NO_SPEAKERS = (
     "No speakers are given, so a classifier would be tested on the people that it learnt from. "
@@ -39,7 +39,7 @@ def classify(options: ClassifyOptions) -> Classification:
     if not loaded.has_speakers:
         raise InputError(_NO_SPEAKERS)
     table = with_one_name_each(loaded.table)
-    inputs = [*loaded.files, *cohort_files([options.cohort])]
+    inputs = [*loaded.files, *cohort_files(options.cohort)]
     file = None if options.out is None else Path(options.out).expanduser()
     if file:
         _check_cohort_file(file, inputs, table)
@@ -78,7 +78,7 @@ def _of_known_speakers(labels: pl.Series, table: pl.DataFrame) -> tuple[pl.Serie
     """Rows without a speaker cannot be kept to one side of a fold, so their labels go unused."""
     if not has_speakers(table):
         return labels.alias(GIVEN), []
-    given = pl.select(pl.when(speaker_is_known(table)).then(labels).alias(GIVEN)).to_series()
+    given = null_unless(speaker_is_known(table), labels).alias(GIVEN)
     unused = labels.count() - given.count()
     text = f"The labels of {counted(unused, 'row')} without a speaker were not learnt or tested on."
     return given, [Note("labels-without-speaker", text)] if unused else []

@@ -58,7 +58,7 @@ def findings(result: Comparison, system: SystemOutcome) -> Iterator[str]:
         yield f"It is stopped for {counted(len(found) - _NAMED, 'more reason')}."
     yield from gap_findings(system)
     if small := system.not_judged if system.overall.speakers else []:
-        names = first_few((side.name for side in gravest(small)), len(small))
+        names = first_few([side.name for side in gravest(small)])
         yield f"Not judged, for too few or too unlike speakers: {names}."
 
 

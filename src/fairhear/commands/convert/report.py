@@ -2,7 +2,7 @@
 
 from fairhear.corpus.save import Conversion
 from fairhear.errors import counted
-from fairhear.report.terminal import ledger_lines, print_lines
+from fairhear.report.terminal import caveats, print_lines
 
 
 def summarise(result: Conversion) -> None:
@@ -10,4 +10,4 @@ def summarise(result: Conversion) -> None:
     if result.speakers is not None:
         what += f" of {counted(result.speakers, 'speaker')}"
     wrote = f"Wrote {what} to {result.out} ({result.format})."
-    print_lines([wrote, *ledger_lines(result.ledger), *result.notes])
+    print_lines([wrote, *caveats(result)])

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from fairhear.cohorts.rules import Rule
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +28,8 @@ class Labelling(Result):
     def figures(self) -> dict[str, Any]:
         return {
             "cohort": self.rule.name,
-            "column": self.column,
             "speakers": self.speakers(True),
             "rest_speakers": self.speakers(False),
             "unknown_speakers": self.speakers(None),
-            "seen_before": self.seen_before,
-            "out": self.out,
+            **attributes(self, "column", "seen_before", "out"),
         }

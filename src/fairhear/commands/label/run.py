@@ -21,7 +21,7 @@ def label(options: LabelOptions) -> Labelling:
     result = Labelling(table, IN_COHORT, rule, seen, None, notes=loaded.notes, settings=settings)
     if options.out is None:
         return result
-    inputs = [*loaded.files, *cohort_files([options.cohort])]
+    inputs = [*loaded.files, *cohort_files(options.cohort)]
     written = save_corpus(table, options.out, options.to, inputs=inputs)
     notes = (*loaded.notes, *written.notes)
     return replace(result, out=str(options.out), ledger=written.ledger, notes=notes)

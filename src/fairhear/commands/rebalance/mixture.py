@@ -1,7 +1,5 @@
 """A training corpus as it grows towards its target: first from a pool, then by copies."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -37,7 +35,7 @@ class Mixture:
     pool: PoolUse | None = None
 
     @classmethod
-    def of(cls, table: pl.DataFrame, member: pl.Series, options: RebalanceOptions) -> Mixture:
+    def of(cls, table: pl.DataFrame, member: pl.Series, options: RebalanceOptions) -> "Mixture":
         # A trainer can do nothing with these, so they must not count towards a share.
         ledger = Ledger.of(table["id"].filter(table["text"].is_null()), "not transcribed")
         rows = table.with_columns(member.alias(MEMBER)).drop_nulls("text")
@@ -54,7 +52,7 @@ class Mixture:
 
     def with_pool(
         self, pool: Pool, test: pl.DataFrame | None, values: pl.DataFrame | None
-    ) -> Mixture:
+    ) -> "Mixture":
         rows = self.rows
         drawn, use = pool.draw(rows, self.missing_seconds, test, values)
         if drawn.height:
@@ -63,7 +61,7 @@ class Mixture:
             rows = with_pool_rows(rows.with_columns(source), added)
         return replace(self, rows=rows, pool_rows=drawn.height, pool=use)
 
-    def with_copies(self, most: int, seed: int) -> Mixture:
+    def with_copies(self, most: int, seed: int) -> "Mixture":
         return replace(self, rows=with_copies(self.rows, self.missing_seconds, most, seed))
 
     def require_cohort(self, name: str) -> None:

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from fairhear.commands.rebalance.amount import MEMBER
-from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.durations import SECONDS, first_seconds
-from fairhear.errors import InputError
+from fairhear.corpus.joins.stack import concatenated
 from fairhear.table import column_or_null, in_order
 
 
@@ -41,16 +40,7 @@ def with_pool_rows(table: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         rows = _renamed(rows, table, "pool", pl.lit(""))
     if rows.schema.get("embedding") != table.schema.get("embedding"):
         rows = rows.drop("embedding", strict=False)
-    ours = {folded(name): name for name in table.columns if name not in rows.columns}
-    theirs = {folded(name): name for name in rows.columns if name not in table.columns}
-    rows = rows.rename({theirs[key]: ours[key] for key in ours.keys() & theirs.keys()})
-    try:
-        return in_order(pl.concat([table, rows], how="diagonal_relaxed"))
-    except pl.exceptions.PolarsError as error:
-        raise InputError(
-            "The corpus and the pool hold different kinds of value in one column "
-            f"({str(error).splitlines()[0]}). Rename it in one of them."
-        ) from None
+    return in_order(concatenated([table, rows], "The corpus and the pool"))
 
 
 def _renamed(rows: pl.DataFrame, table: pl.DataFrame, word: str, number: pl.Expr) -> pl.DataFrame:

@@ -74,7 +74,7 @@ class Pool:
         rows = self.table if self.options.anyone else self.table.filter(MEMBER)
         eligible = rows.height
         ledger = Ledger() if test is None else in_test_set(rows, test)
-        rows = rows.join(ledger.rows, on="id", how="anti")
+        rows = ledger.drop_from(rows)
         is_known = shares_clip(rows, corpus)
         ledger += Ledger.of(rows["id"].filter(is_known), "already in the corpus")
         if is_known.all():
@@ -122,7 +122,7 @@ def _members(table: pl.DataFrame, rules: Sequence[Rule], anyone: bool, device: s
         ) from None
     member = pl.DataFrame(labels).select(pl.all_horizontal(pl.all())).to_series()
     if not (anyone or member.any()):
-        names = first_few((rule.name for rule in rules), len(rules))
+        names = first_few([rule.name for rule in rules])
         raise InputError(
             f"None of the pool's {counted(table.height, 'utterance')} is in the cohort {names}. "
             "Check the cohort, or give --pool-cohort a file from `fairhear classify`."
@@ -138,7 +138,7 @@ def in_order_of_use(pool: pl.DataFrame, values: pl.DataFrame | None, seed: int) 
     known = pool[["id"]].join(values["id", "priority"], on="id", how="left", maintain_order="left")
     if not known["priority"].count():
         raise InputError(
-            f"--values has no value for the pool's utterances ({first_few(pool['id'], pool.height)}"
-            "). Give the folder that `fairhear value` wrote for this pool."
+            f"--values has no value for the pool's utterances ({first_few(pool['id'])}). "
+            "Give the folder that `fairhear value` wrote for this pool."
         )
     return pool.sort(known["priority"], descending=True, nulls_last=True, maintain_order=True)

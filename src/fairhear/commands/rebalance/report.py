@@ -74,7 +74,7 @@ def _pool(pool: PoolUse) -> Iterator[str]:
     )
     yield from _losses("pool", pool.left_out)
     if names := pool.test_speakers:
-        yield f"Test speakers kept out of it: {first_few(names, len(names))}."
+        yield f"Test speakers kept out of it: {first_few(names)}."
 
 
 def _losses(source: str, by_side: dict[str, dict[str, int]]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The result of rebalancing."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -8,8 +8,7 @@ import polars as pl
 from fairhear.commands.rebalance.amount import Amount
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
 from fairhear.ledger import Ledger
-from fairhear.options import plain
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 
 
 @dataclass(frozen=True)
@@ -62,21 +61,9 @@ class Rebalancing(Result):
 
     def figures(self) -> dict[str, Any]:
         return {
-            "share": self.share,
+            **attributes(self, "share", "reached", "passed", "added_hours", "most_copies"),
+            **attributes(self, "before", "after", "from_pool", "copies", "pool", "check"),
+            **attributes(self, "out", "format", "left_out_by_side"),
+            **attributes(self.after, "utterances", "hours"),
             "share_before": self.before.share,
-            "reached": self.reached,
-            "utterances": self.after.utterances,
-            "hours": self.after.hours,
-            "added_hours": self.added_hours,
-            "before": asdict(self.before),
-            "after": asdict(self.after),
-            "from_pool": asdict(self.from_pool),
-            "copies": asdict(self.copies),
-            "most_copies": self.most_copies,
-            "pool": plain(self.pool),
-            "check": plain(self.check),
-            "passed": self.passed,
-            "out": self.out,
-            "format": self.format,
-            "left_out_by_side": self.left_out_by_side,
         }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohort, parse_cohorts
 from fairhear.commands.rebalance.inputs import Inputs
 from fairhear.commands.rebalance.mixture import Mixture
 from fairhear.commands.rebalance.options import RebalanceOptions
@@ -13,7 +13,7 @@ from fairhear.corpus.formats.writer import format_for
 from fairhear.corpus.overlap.leakage import refuse_test_speakers
 from fairhear.corpus.save import check_replaceable, save_corpus
 from fairhear.notes import Note
-from fairhear.options import command, listed
+from fairhear.options import command
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.training.teacher import Teacher
@@ -32,10 +32,10 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
     if max_repeats is None:
         max_repeats = _MOST_COPIES if options.pool is None else 0
     normalizer, rule = get_normalizer(options.normalize, language), parse_cohort(options.cohort)
-    pool_rules = [parse_cohort(each) for each in listed(options.pool_cohort)] or [rule]
+    pool_rules = parse_cohorts(options.pool_cohort) or [rule]
     inputs = Inputs.load(options)
     files = [file for each in inputs.all for file in each.files]
-    files += cohort_files([options.cohort, *listed(options.pool_cohort)])
+    files += cohort_files(options.cohort) + cohort_files(options.pool_cohort)
     ranking = None
     if options.values is not None:
         stored = read_values(Path(options.values).expanduser())
@@ -73,8 +73,7 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
         pool_cohort=[each.name for each in pool_rules] if pool else None,
         values=None if options.values is None else str(options.values),
         test=inputs.test.names if inputs.test else None,
-        normalize=normalizer.name,
-        language=normalizer.language,
+        **normalizer.settings,
     )
     return mixture.result(written, verdict, tuple(dict.fromkeys(notes)), settings)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 from rich.cells import cell_len, set_cell_size
 
-from fairhear.errors import counted
-from fairhear.report.terminal import ledger_lines, percent, plain_console, print_lines, printable
+from fairhear.errors import counted, printable
+from fairhear.report.terminal import caveats, percent, plain_console, print_lines
 from fairhear.scoring.result import Score
 
 _UNITS = {"word": "word", "character": "character", "mixed": "mixed unit"}
@@ -37,8 +37,7 @@ def _summary(result: Score) -> Iterator[str]:
     )
     silent = f", {result.silent:,} with no words in the reference" if result.silent else ""
     yield f"Scored {counted(result.utterances, 'utterance')}{silent}."
-    yield from ledger_lines(result.ledger)
-    yield from result.notes
+    yield from caveats(result)
     if result.confusions is not None and result.confusions.height:
         yield from ("", "Commonest errors")
         for edit, reference, hypothesis, count in result.confusions.iter_rows():

@@ -23,7 +23,7 @@ def match_values(
     if len(absent):
         raise InputError(
             f"--values has no row for {len(absent):,} of the utterances: "
-            f"{first_few(absent, len(absent))}. Value this corpus, or give the same --where."
+            f"{first_few(absent)}. Value this corpus, or give the same --where."
         )
     values = table.select("id").join(values, on="id", maintain_order="left")
     # Ids that are row numbers match in any two corpora.
@@ -43,7 +43,7 @@ def match_values(
 def _refuse_others(ids: pl.Series, fact: str) -> None:
     if len(ids):
         raise InputError(
-            f"--values has another {fact} for {first_few(ids, len(ids))}, so it is of another "
+            f"--values has another {fact} for {first_few(ids)}, so it is of another "
             "corpus. Value this one."
         )
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from rich.table import Table
-
 from fairhear.commands.select.result import Selection
-from fairhear.errors import counted
+from fairhear.errors import counted, printable
 from fairhear.report.figures import length, rate
-from fairhear.report.terminal import ledger_lines, plain_console, print_lines, printable
+from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
 
 
 def summarise(result: Selection) -> None:
@@ -16,10 +14,7 @@ def summarise(result: Selection) -> None:
     hours = f"{length(result.hours)}, {rate(result.hours / result.hours_before)} of the hours"
     print_lines([f"Kept {kept}{purpose}: {hours}."])
     if result.shares:
-        table = Table(box=None, pad_edge=False)
-        table.add_column("share of the hours", overflow="fold")
-        for name in ("before", "after"):
-            table.add_column(name, justify="right")
+        table = figure_table("share of the hours", "before", "after")
         table.add_column("")
         for share in result.shares:
             mark = "protected" if share.protected else ""
@@ -34,8 +29,7 @@ def _closing(result: Selection) -> Iterator[str]:
         yield "No column splits the speakers into cohorts, so none was protected. See --cohort."
     for reason, count in result.unvalued.items():
         yield f"{counted(count, 'utterance')} had no value ({reason})."
-    yield from ledger_lines(result.ledger)
-    yield from result.notes
+    yield from caveats(result)
     if written := result.written:
         rows = counted(written.utterances, "utterance")
         yield f"Wrote {rows} to {written.out} ({written.format})."

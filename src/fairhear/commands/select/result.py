@@ -7,7 +7,7 @@ import polars as pl
 
 from fairhear.corpus.save import Conversion
 from fairhear.options import plain
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,9 @@ class Selection(Result):
     def figures(self) -> dict[str, Any]:
         return {
             "utterances": self.table.height,
-            "hours": self.hours,
             "share": self.hours / self.hours_before,
-            "utterances_before": self.utterances_before,
-            "hours_before": self.hours_before,
             "cohorts": plain(self.shares),
-            "unvalued": self.unvalued,
+            **attributes(self, "hours", "utterances_before", "hours_before", "unvalued"),
             "out": str(self.written.out) if self.written else None,
             "format": self.written.format if self.written else None,
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohorts
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.labels import named_cohorts
 from fairhear.commands.select.options import SelectOptions
@@ -25,9 +25,9 @@ from fairhear.valuation.stored import StoredValues, read_values
 @command(SelectOptions)
 def select(options: SelectOptions) -> Selection:
     """Nothing is written without `out`."""
-    rules, values = [parse_cohort(each) for each in listed(options.cohort)], options.values
+    rules, values = parse_cohorts(options.cohort), options.values
     loaded = load_corpus(options.corpus, options)
-    inputs = [*loaded.files, *cohort_files(listed(options.cohort))]
+    inputs = [*loaded.files, *cohort_files(options.cohort)]
     if isinstance(values, str | PathLike):
         stored = read_values(Path(values).expanduser())
     else:

@@ -10,14 +10,13 @@ from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.audit.run import audit
 from fairhear.commands.study.plan import Plan, Source
-from fairhear.commands.study.split import SIDE, Shares, assign_roles, thinned
+from fairhear.commands.study.split import SIDE, assign_roles, thinned
 from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.options import Reading
 from fairhear.corpus.overlap.leakage import refuse_test_speakers, with_one_name_each
 from fairhear.errors import InputError, first_few
 from fairhear.ledger import Ledger
-from fairhear.options import fraction
 from fairhear.table import column_or_null, repeated
 
 ROLES = ("train", "validation", "pool", "test")
@@ -69,9 +68,8 @@ class StudyData:
         tables, ledger = {}, Ledger()
         for role in ROLES:
             if sources := plan.data.sources(role):
-                tables[role], unread = with_seconds(
-                    _read(sources, folder, role, plan.language), f"data.{role}"
-                )
+                rows = _read(sources, folder, role, plan.language)
+                tables[role], unread = with_seconds(rows, f"data.{role}")
                 ledger += unread
         for held_out in {"test", "validation"} & set(tables):
             for role in set(tables) - {held_out}:
@@ -87,13 +85,7 @@ class StudyData:
 
     def fold(self, seed: int) -> Fold:
         split, whole = self.plan.split, self.tables["train"]
-        shares = Shares(
-            fraction("split.validation", split.validation) if split.validation else 0,
-            split.folds,
-            fraction("split.pool", split.pool) if split.pool else 0,
-            fraction("split.cut_to", split.cut_to, 0.99) if split.cut_to else None,
-        )
-        roles = assign_roles(whole, shares, seed)
+        roles = assign_roles(whole, split, seed)
         parts = self.tables | {
             role: whole.filter(roles == role)
             for role in ROLES
@@ -118,9 +110,8 @@ class StudyData:
 def _read(sources: list[Source], folder: Path, role: str, language: str) -> pl.DataFrame:
     tables = []
     for source in sources:
-        loaded = load_corpus(
-            _within(folder, source.path), Reading(where=source.where, language=language)
-        )
+        reading = Reading(where=source.where, language=language)
+        loaded = load_corpus(_within(folder, source.path), reading)
         table = loaded.table
         if source.only:
             others = load_corpus(_within(folder, source.only), Reading(language=language)).table
@@ -134,7 +125,7 @@ def _read(sources: list[Source], folder: Path, role: str, language: str) -> pl.D
         tables.append(table)
     table = pl.concat(tables, how="diagonal_relaxed")
     if len(twice := repeated(table["id"])):
-        raise InputError(f"data.{role} has some ids twice: {first_few(twice, len(twice))}.")
+        raise InputError(f"data.{role} has some ids twice: {first_few(twice)}.")
     return with_one_name_each(table)
 
 
@@ -144,7 +135,7 @@ def _within(folder: Path, path: str) -> Path:
 
 def _rule(cohort: str, folder: Path) -> Rule:
     file = _within(folder, cohort) if cohort.lower().endswith(".json") else None
-    return parse_cohort(file if file and (file.is_file() or cohort_files([cohort])) else cohort)
+    return parse_cohort(file if file and (file.is_file() or cohort_files(cohort)) else cohort)
 
 
 def _discover(plan: Plan, tables: dict[str, pl.DataFrame], device: str) -> Rule:

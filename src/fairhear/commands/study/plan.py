@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from fairhear.errors import InputError
+from fairhear.options import Share
 
 FORMAT_VERSION = 1
 TOLD = ("cohort", "classifier", "unknown")
-Share = str | float
 Keywords = dict[str, Any]
 # msgspec's words, and TOML's.
 _WORDS = {
@@ -51,7 +51,10 @@ class Data(_Table, frozen=True):
 
 
 class Split(_Table, frozen=True):
-    """Speakers to take out of `data.train`, from the cohort `by` and everyone else alike."""
+    """Speakers to take out of `data.train`, from the cohort `by` and everyone else alike.
+
+    Shares are of speakers, except `cut_to`: the cohort's share of the labelled hours.
+    """
 
     by: str | None = None
     validation: Share | None = None

@@ -6,7 +6,7 @@ from pathlib import Path
 from fairhear.commands.study.result import Study
 from fairhear.errors import counted, printable
 from fairhear.report.figures import change, rate, span
-from fairhear.report.terminal import figure_table, ledger_lines, plain_console, print_lines
+from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
 from fairhear.stats.ratio import Estimate
 
 
@@ -48,8 +48,7 @@ def _closing(result: Study) -> Iterator[str]:
             f"and {rate(new.top.wer)} outside it, against the first arm's {rate(old.bottom.wer)} "
             f"and {rate(old.top.wer)}."
         )
-    yield from ledger_lines(result.comparison.ledger)
-    yield from result.notes
+    yield from caveats(result)
     yield "A negative fall is a rise. Intervals are 95%, over speakers and seeds."
     if result.out:
         yield f"Report: {Path(result.out, 'report.html')}"

@@ -18,10 +18,9 @@ from fairhear.commands.study.keywords import check_keywords
 from fairhear.commands.study.options import StudyOptions
 from fairhear.commands.study.plan import Arm, Plan, read_plan
 from fairhear.commands.study.result import Run, Study
-from fairhear.errors import InputError, counted
+from fairhear.errors import InputError, counted, printable
 from fairhear.notes import Note
 from fairhear.options import check_choice, command, listed
-from fairhear.report.terminal import printable
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 
 _FILES = (RESULT, "report.html", "hypotheses.parquet")

@@ -5,7 +5,7 @@ from typing import Any
 
 from fairhear.ledger import Ledger
 from fairhear.models.source import FORMAT_VERSION
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +39,10 @@ class Training(Result):
             "kind": "ctc" if self.settings["model"] else "rnnt",
             "utterances": self.sides["all"]["utterances"],
             "hours": self.sides["all"]["hours"],
-            "sides": self.sides,
-            "updates": self.updates,
-            "parameters": self.parameters,
             "loss": self.losses[-1],
-            "losses": self.losses,
-            "cohort_weight": self.cohort_weight,
             "validation_wer": self.validation,
             "base_validation_wer": self.base_validation,
-            "resumed_at": self.resumed_at,
-            "processes": self.processes,
             "validation_ledger": self.validation_ledger.to_list(),
-            "out": self.out,
+            **attributes(self, "sides", "updates", "parameters", "losses", "cohort_weight"),
+            **attributes(self, "resumed_at", "processes", "out"),
         }

@@ -42,7 +42,7 @@ def train(options: TrainOptions) -> Training:
     corpora = with_validation(options.corpus, options.validation, options)
     if options.validation is not None:
         _check_validation(*corpora)
-    inputs = [*(file for each in corpora for file in each.files), *cohort_files([options.cohort])]
+    inputs = [*(file for each in corpora for file in each.files), *cohort_files(options.cohort)]
     if recipe.base:
         inputs.append(Path(recipe.base.name, "config.json"))
     names = (*_FILES, *_TOKENIZER_FILES) if recipe.base else _FILES

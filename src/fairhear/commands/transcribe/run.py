@@ -25,7 +25,7 @@ def transcribe(options: TranscribeOptions) -> Transcription:
     assert recogniser
     rule = None if options.cohort is None else parse_cohort(options.cohort)
     loaded, out = load_corpus(options.corpus, options), options.out
-    inputs = [*loaded.files, *cohort_files([options.cohort])]
+    inputs = [*loaded.files, *cohort_files(options.cohort)]
     if out is not None:
         path = Path(out).expanduser()
         if format_for(loaded.table, path, None) not in _KEEP_CONFIDENCE:

@@ -19,20 +19,20 @@ def refuse_twins(corpus: Corpus, validation: Corpus, by_id: bool) -> None:
     if by_id and len(twins := others["id"].filter(others["id"].is_in(theirs["id"].implode()))):
         raise InputError(
             f"The corpus and the validation corpus use the same ids for different speakers: "
-            f"{first_few(twins, len(twins))}. Features and alignments go by id, so rename one side."
+            f"{first_few(twins)}. Features and alignments go by id, so rename one side."
         )
     is_spelled_alike = others["speaker"].is_in(theirs["speaker"].implode())
     is_shared = shares_speaker(ours, theirs).filter(ours["id"].is_in(others["id"].implode()))
     if len(renamed := others["speaker"].filter(is_shared & ~is_spelled_alike).unique().sort()):
         raise InputError(
             f"The corpus and the validation corpus share {counted(len(renamed), 'speaker')} under "
-            f"other spellings, or as copies: {first_few(renamed, len(renamed))}. Take them out of "
+            f"other spellings, or as copies: {first_few(renamed)}. Take them out of "
             "one, or spell them alike in both."
         )
     others = others.filter(~is_shared)
     if len(twins := others["id"].filter(shares_clip(others, theirs))):
         raise InputError(
-            f"The validation corpus has the audio of {first_few(twins, len(twins))} under other "
+            f"The validation corpus has the audio of {first_few(twins)} under other "
             "speakers. Take it out of one, or give both the same speakers."
         )
 

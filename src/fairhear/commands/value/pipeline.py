@@ -78,7 +78,7 @@ class Pipeline:
     def ledger(self, earlier: Ledger) -> Ledger:
         """A row that an earlier step left out keeps that step's reason."""
         train = self._train
-        later = train.ledger.rows.join(earlier.rows, on="id", how="anti", maintain_order="left")
+        later = earlier.drop_from(train.ledger.rows)
         is_unvalued = np.isnan(train.sums(self.valuation.values)) & (train.counts > 0)
         reason = "no validation frame is from another speaker"
         return earlier + Ledger(later) + Ledger.of(train.table["id"].filter(is_unvalued), reason)

@@ -23,7 +23,7 @@ def summarise(result: Values) -> None:
 
 def _summary(result: Values) -> Iterator[str]:
     if shared := result.shared_speakers:
-        yield f"In both the corpus and the validation corpus: {first_few(shared, len(shared))}."
+        yield f"In both the corpus and the validation corpus: {first_few(shared)}."
     yield headline(result)
     yield from findings(result)
     yield from ("", "Transcripts to check first (a ranking: the first may well be right):")

@@ -12,7 +12,7 @@ from fairhear.commands.value.review import SHORTEST_LIST, CohortListing
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.alignment import SILENCE
 from fairhear.options import plain
-from fairhear.result import Result
+from fairhear.result import Result, attributes
 from fairhear.valuation.removal_curves import Curves
 from fairhear.valuation.shapley.problem import Agreement
 from fairhear.valuation.stored import FORMAT_VERSION
@@ -95,24 +95,18 @@ class Values(Result):
 
     def figures(self) -> dict[str, Any]:
         return {
-            "proxy_accuracy": self.proxy_accuracy,
-            "speech_accuracy": self.speech_accuracy,
+            **attributes(self, "proxy_accuracy", "speech_accuracy", "hours", "k", "mode"),
+            **attributes(self, "agreement", "curves", "shared_speakers"),
             "utterances": self.valued,
             "harmful": self.harmful(),
-            "hours": self.hours,
             "frames": self.frames.height,
             "validation_frames": self.checks.height,
-            "k": self.k,
             "k_tuning": None if self.tuning is None else self.tuning.to_dicts(),
-            "mode": self.mode,
-            "agreement": plain(self.agreement),
             "cohort": self._for_cohort(self.cohort) if self.cohort else None,
             "listed": self.review.height,
             "suspects": self.suspects.select("id", "suspicion", "start", "end", "word").to_dicts(),
             "listed_by_cohort": plain(self.burdens),
             "labels": self.labels.to_dicts(),
-            "curves": plain(self.curves),
-            "shared_speakers": list(self.shared_speakers),
             "validation_ledger": self.validation_ledger.to_list(),
         }
 

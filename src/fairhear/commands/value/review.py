@@ -9,12 +9,12 @@ from fairhear.audio.excerpts import as_mp3, samples_of
 from fairhear.audio.signal import Samples
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.formats.tables.review_list import COLUMNS
+from fairhear.table import CLIP_COLUMNS, columns_among
 from fairhear.valuation.shapley.arrays import relative_to_mean
 
 SHORTEST_LIST = 10
 
 _EXAMPLES = 3
-_CONTEXT = "text", "audio", "offset", "duration", "channel"
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def review_list(utterances: pl.DataFrame, corpus: pl.DataFrame, share: float) ->
     unaligned = int((ranked["suspicion"] == 1).sum())
     length = unaligned + max(round(share * ranked.height), SHORTEST_LIST)
     listed = ranked.head(length).select(COLUMNS)
-    context = [name for name in _CONTEXT if name in corpus.columns]
+    context = columns_among(corpus, "text", *CLIP_COLUMNS)
     return listed.join(corpus.select("id", *context), on="id", how="left", maintain_order="left")
 
 

@@ -45,7 +45,7 @@ def value(options: ValueOptions) -> Values:
         for each in corpora:
             require_audio(each.table)
     extractor = extractor_for(options)
-    inputs = [file for each in corpora for file in each.files] + cohort_files([options.for_cohort])
+    inputs = [file for each in corpora for file in each.files] + cohort_files(options.for_cohort)
     folder = None
     if options.out is not None:
         folder = ResultsFolder.claim(options.out, "value", _FILES, inputs)

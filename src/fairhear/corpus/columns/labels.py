@@ -7,6 +7,7 @@ from contextlib import suppress
 import polars as pl
 
 from fairhear.corpus.columns.roles import folded
+from fairhear.table import null_unless
 
 # With no more different numbers than this, each is a label.
 FEW_NUMBERS = 7
@@ -43,7 +44,7 @@ def tidied(spellings: pl.Series) -> pl.Series:
 
 def _known(keys: pl.Series) -> pl.Series:
     is_known = ~keys.str.replace_all("[_-]", " ").str.contains(_NO_LABEL)
-    return pl.select(pl.when(is_known).then(keys.replace(RENAMED))).to_series()
+    return null_unless(is_known, keys.replace(RENAMED))
 
 
 def is_label_list(dtype: pl.DataType) -> bool:

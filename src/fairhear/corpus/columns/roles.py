@@ -1,7 +1,5 @@
 """Which of a user's columns plays which role."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -77,7 +75,7 @@ class ColumnChoices:
     @classmethod
     def parse(
         cls, column: Sequence[str] | Mapping[str, str] | None, also: Sequence[str] = ()
-    ) -> ColumnChoices:
+    ) -> "ColumnChoices":
         """`also` names roles that only this command has."""
         if isinstance(column, Mapping):
             column = [f"{role}={name or ''}" for role, name in column.items()]
@@ -160,7 +158,7 @@ def with_roles(table: pl.DataFrame, sources: Mapping[str, str | None]) -> pl.Dat
     return pl.DataFrame(columns)
 
 
-def unused_name(name: str, table: pl.DataFrame) -> str:
+def unused_name(name: str, table: pl.DataFrame, prefix: str = "source") -> str:
     while name in table.columns:
-        name = f"source_{name}"
+        name = f"{prefix}_{name}"
     return name

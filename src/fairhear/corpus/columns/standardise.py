@@ -18,7 +18,7 @@ from fairhear.corpus.columns.roles import (
 )
 from fairhear.corpus.columns.zip_codes import zip_notes
 from fairhear.corpus.part import Part
-from fairhear.errors import InputError, counted, first_few
+from fairhear.errors import InputError, first_few, itemised
 from fairhear.runtime import limits
 from fairhear.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
 
@@ -164,7 +164,7 @@ def _names_of_rows(part: Part) -> pl.Series:
         cells = [str(cell)[:40] for cell in part.table.row(row) if cell not in (None, "")]
         raise InputError(
             f"{part.name}: data row {row + 1} has no {part.key} (it holds "
-            f"{first_few(cells, len(cells))}). Give it one, or delete the row."
+            f"{first_few(cells)}). Give it one, or delete the row."
         )
     return names
 
@@ -173,6 +173,6 @@ def _check_unique(ids: pl.Series, part: Part) -> None:
     if len(twice := repeated(ids)):
         what = "id" if part.key == "id" else "audio path"
         raise InputError(
-            f"{part.name} repeats {counted(len(twice), what)}: {first_few(twice, len(twice))}. "
+            f"{part.name} repeats {itemised(twice, what)}. "
             "Remove the repeats, or name a column of unique ids with --column id=NAME."
         )

@@ -181,7 +181,7 @@ class Comparisons:
         if found and self._is_metadata(column) and not column_named(self._table, found[2]):
             known = self._labels(column).spellings().values()
             raise InputError(
-                f"No row has the {column} {found[2]!r}. There are: {first_few(known, len(known))}. "
+                f"No row has the {column} {found[2]!r}. There are: {first_few(known)}. "
                 "Correct it, or put it in 'single quotes' if it is right."
             )
 

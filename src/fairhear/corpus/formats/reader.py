@@ -161,6 +161,5 @@ class Reader:
 
 def _choose(folder: Path, found: Sequence[Path]) -> InputError:
     return InputError(
-        f"{folder} is not one corpus by itself. Name what to read in it: "
-        f"{first_few(found, len(found))}."
+        f"{folder} is not one corpus by itself. Name what to read in it: {first_few(found)}."
     )

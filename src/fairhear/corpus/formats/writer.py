@@ -11,7 +11,7 @@ from fairhear.corpus.columns.roles import unused_name, usual_role
 from fairhear.corpus.formats.manifests import audio_folder, kaldi_writer, lhotse, nemo
 from fairhear.corpus.formats.tables import delimited, excel, json_records, keyed_text, parquet
 from fairhear.corpus.formats.text_file import is_compressed, suffix_of
-from fairhear.corpus.formats.written import Written
+from fairhear.corpus.part import Written
 from fairhear.errors import InputError
 from fairhear.notes import Note
 from fairhear.runtime.receipts import Receipt

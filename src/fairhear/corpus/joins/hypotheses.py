@@ -15,7 +15,7 @@ from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
-from fairhear.table import column_or_null, has_values, marked_to_ignore
+from fairhear.table import column_or_null, columns_among, has_values, marked_to_ignore, null_unless
 
 NO_HYPOTHESIS = "no hypothesis"
 NOT_IN_CORPUS = "hypothesis for an id that is not in the corpus"
@@ -47,8 +47,7 @@ def as_hypotheses(part: Part, choices: ColumnChoices) -> Part:
         needed = dict.fromkeys(name for name in sources.values() if name)
         part = part.with_table(part.table[list(needed)])
     part = standardise(replace(part, folders=()), {"text": None, **sources})
-    kept = [name for name in ("id", "hypothesis", "confidence") if name in part.table.columns]
-    return part.with_table(part.table[kept])
+    return part.with_table(part.table[columns_among(part.table, "id", "hypothesis", "confidence")])
 
 
 def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
@@ -68,8 +67,8 @@ def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
         rows = _match_loosely(corpus, given["id"], exact)
         if not rows.count():
             raise InputError(
-                f"No id in {hypotheses.name} ({first_few(given['id'], given.height)}) matches one "
-                f"in {corpus.name} ({first_few(table['id'], table.height)}), or none does so "
+                f"No id in {hypotheses.name} ({first_few(given['id'])}) matches one "
+                f"in {corpus.name} ({first_few(table['id'])}), or none does so "
                 "unambiguously. Paths in different folders never match. Check the files, or name "
                 "the id column with --column id=NAME."
             )
@@ -121,7 +120,7 @@ def settle_missing(
         note = Note("missing-skipped", text)
         return part.with_table(table.filter(~lacking), note), table.filter(lacking)
     raise InputError(
-        f"No hypothesis for {how_many}: {first_few(table['id'].filter(lacking), count)}. "
+        f"No hypothesis for {how_many}: {first_few(table['id'].filter(lacking))}. "
         "Use --missing empty to score them as silence, or --missing skip to leave them out.",
         code="no-hypothesis",
     )
@@ -151,13 +150,13 @@ def _match_loosely(corpus: Part, ids: pl.Series, rows: pl.Series) -> pl.Series:
         for folders in (shared, shared + 1, *reversed(range(shared))):
             ours, theirs = _tail(names, folders), _tail(given, folders)
             found = _look_up(
-                _only(ours, ours.is_unique() & rows.is_null()),
-                _only(theirs, theirs.is_unique() & _is_spare(ids, rows)),
+                null_unless(ours.is_unique() & rows.is_null(), ours),
+                null_unless(theirs.is_unique() & _is_spare(ids, rows), theirs),
             )
             if written is not None:
                 # An id without a folder says nothing against one, but the row's audio may.
                 place = names.zip_with(names.str.contains("/", literal=True), written)
-                found = _only(found, ~_folders_disagree(place, given.gather(found)))
+                found = null_unless(~_folders_disagree(place, given.gather(found)), found)
             rows = rows.fill_null(found)
             if rows.count() == min(len(rows), len(ids)):
                 return rows
@@ -180,13 +179,8 @@ def _audio_as_written(corpus: Part) -> pl.Series:
     return paths
 
 
-def _only(values: pl.Series, wanted: pl.Series) -> pl.Series:
-    return pl.select(pl.when(wanted).then(values)).to_series()
-
-
 def _names_of(table: pl.DataFrame) -> Iterator[pl.Series]:
-    yield table["id"]
-    yield from (table[name] for name in ("original_id", "cut_id") if name in table.columns)
+    yield from table[columns_among(table, "id", "original_id", "cut_id")]
     if "audio" in table.columns:
         yield ids_from_audio(table)
 

@@ -8,7 +8,7 @@ from fairhear.corpus.columns.roles import ColumnChoices, folded
 from fairhear.corpus.columns.zip_codes import zip_notes
 from fairhear.corpus.overlap.copies import originals, without_copy_marks
 from fairhear.corpus.part import Part
-from fairhear.errors import InputError, counted, first_few
+from fairhear.errors import InputError, counted, first_few, itemised
 from fairhear.notes import Note
 from fairhear.table import (
     RESERVED,
@@ -69,8 +69,8 @@ def join_speaker_table(corpus: Part, speakers: Part, choices: ColumnChoices) -> 
     absent = int((~ours.is_in(listed)).sum())
     if absent == len(ours):
         raise InputError(
-            f"No speaker in {speakers.name} ({first_few(about['speaker'], about.height)}) matches "
-            f"one in {corpus.name} ({first_few(ours, len(ours))}). Spell them alike in both."
+            f"No speaker in {speakers.name} ({first_few(about['speaker'])}) matches "
+            f"one in {corpus.name} ({first_few(ours)}). Spell them alike in both."
         )
     added = names.to_frame().join(about, on="speaker", how="left", maintain_order="left")
     columns = [_merged(corpus, new, speakers.name) for new in added.drop("speaker")]
@@ -105,8 +105,8 @@ def _by_speaker(part: Part, choices: ColumnChoices) -> Part:
         raise InputError(f"{part.name} has a row with no {key}. Fill it in, or delete the row.")
     if len(twice := repeated(table["speaker"])):
         raise InputError(
-            f"{part.name} has differing rows for {counted(len(twice), 'speaker')}: "
-            f"{first_few(twice, len(twice))}. Keep one row for each."
+            f"{part.name} has differing rows for {itemised(twice, 'speaker')}. "
+            "Keep one row for each."
         )
     return part.with_table(table, *notes)
 

@@ -26,11 +26,12 @@ def stacked(parts: Sequence[Part], advice: str = _OWN_IDS) -> Part:
     limits.check_shape(name, sum(part.table.height for part in parts), 1)
     if len(repeated(pl.concat(part.table["id"] for part in parts))):
         parts = [_with_ids_apart(part, number) for number, part in enumerate(parts, 1)]
-    table = _concatenated([part.table for part in parts], name)
+    table = concatenated([part.table for part in parts], name)
+    if "alternatives" in table.columns:
+        table = table.with_columns(pl.col("alternatives").fill_null(False))
     if len(twice := repeated(table["id"])):
         raise InputError(
-            f"{name} have {counted(len(twice), 'id')} in common: {first_few(twice, len(twice))}. "
-            f"{advice}"
+            f"{name} have {counted(len(twice), 'id')} in common: {first_few(twice)}. {advice}"
         )
     notes = [note for part in parts for note in part.notes]
     named = [part.table for part in parts if has_values(part.table, "speaker")]
@@ -54,24 +55,21 @@ def stacked(parts: Sequence[Part], advice: str = _OWN_IDS) -> Part:
     )
 
 
-def _concatenated(tables: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
-    # `Gender` in one file and `gender` in another are one column.
-    spelling: dict[str, str] = {}
-    alike = []
+def concatenated(tables: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
+    """`Gender` in one table and `gender` in a later one are one column."""
+    alike: list[pl.DataFrame] = []
     for table in tables:
-        known = {column: spelling.get(folded(column), column) for column in table.columns}
-        alike.append(table.rename({old: new for old, new in known.items() if new not in known}))
-        spelling = {folded(column): column for column in table.columns} | spelling
+        earlier = [column for each in alike for column in each.columns]
+        ours = {folded(column): column for column in earlier if column not in table.columns}
+        theirs = {folded(column): column for column in table.columns if column not in earlier}
+        alike.append(table.rename({theirs[key]: ours[key] for key in ours.keys() & theirs.keys()}))
     try:
-        table = pl.concat(alike, how="diagonal_relaxed")
+        return pl.concat(alike, how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"{name} hold different kinds of value in one column "
             f"({str(error).splitlines()[0]}). Rename it in one of them."
         ) from None
-    if "alternatives" in table.columns:
-        return table.with_columns(pl.col("alternatives").fill_null(False))
-    return table
 
 
 def _with_ids_apart(part: Part, number: int) -> Part:

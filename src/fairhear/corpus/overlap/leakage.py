@@ -5,9 +5,9 @@ import polars as pl
 from fairhear.corpus.columns.audio_paths import without_extension
 from fairhear.corpus.overlap.copies import originals, with_original_speakers, without_copy_marks
 from fairhear.corpus.overlap.recordings import is_file_audio, recording_numbers
-from fairhear.errors import InputError, counted, first_few
+from fairhear.errors import InputError, itemised
 from fairhear.ledger import Ledger
-from fairhear.table import column_or_null, speaker_is_known
+from fairhear.table import column_or_null, null_unless, speaker_is_known
 
 TEST_SPEAKER, TEST_CLIP = "a speaker of the test set", "a clip of the test set"
 # Neighbouring segments are often padded into each other by about this many seconds.
@@ -20,7 +20,7 @@ def speaker_keys(table: pl.DataFrame) -> pl.Series:
     keys = names.str.normalize("NFKC").str.to_lowercase().str.replace(r"^0*(\d+)(\.0+)?$", "$1")
     # `--column speaker=id` names people after their rows, and every corpus has a row 1.
     is_row_number = (names == "speaker-" + table["id"]) & table["id"].str.contains(r"^\d+$")
-    return pl.select(pl.when(speaker_is_known(table) & ~is_row_number).then(keys)).to_series()
+    return null_unless(speaker_is_known(table) & ~is_row_number, keys)
 
 
 def with_one_name_each(table: pl.DataFrame) -> pl.DataFrame:
@@ -124,7 +124,6 @@ def refuse_test_speakers(
         shared, noun = corpus["id"].filter(shares_clip(corpus, test)), "clip"
     if len(shared):
         raise InputError(
-            f"The corpus and {name} share {counted(len(shared), noun)}: "
-            f"{first_few(shared, len(shared))}. A model trained on them would be flattered. "
-            "Take them out of one, with --where for the corpus."
+            f"The corpus and {name} share {itemised(shared, noun)}. A model trained on them "
+            "would be flattered. Take them out of one, with --where for the corpus."
         )

@@ -117,7 +117,7 @@ def _closest(paths: list[Path], row: Row, is_shared: bool) -> Path | None:
     near = [path for path in paths if path.parent.name in folders] or ([] if is_shared else paths)
     if len(near) > 1:
         raise InputError(
-            f"Any of {first_few(paths, len(paths))} may be the alignment of {row['id']}. "
+            f"Any of {first_few(paths)} may be the alignment of {row['id']}. "
             "Name the files by utterance id."
         )
     return near[0] if near else None
@@ -134,7 +134,7 @@ def _tier(tiers: dict[str, list[Interval]], kind: str, row: Row, path: Path) -> 
         return []
     raise InputError(
         f"{path} needs one interval tier named phones, or {row['speaker']} - phones. "
-        f"It has: {first_few(tiers, len(tiers))}."
+        f"It has: {first_few(tiers)}."
     )
 
 

@@ -148,7 +148,7 @@ def _choose_adapter(tokenizer: Any, source: ModelSource, language: str) -> str |
         known = sorted(tokenizer.vocab, key=lambda name: (name[0] != code[:1], name))
         raise InputError(
             f"{source.name} has no adapter for {language!r}. "
-            f"Give --language as one of its codes: {first_few(known, len(known))}."
+            f"Give --language as one of its codes: {first_few(known)}."
         )
     tokenizer.set_target_lang(code)
     return code

@@ -27,6 +27,10 @@ class Normalizer:
     parallel: bool = True
     makes_choices: bool = False
 
+    @property
+    def settings(self) -> dict[str, str]:
+        return {"normalize": self.name, "language": self.language}
+
 
 def normalize_texts(
     texts: pl.Series, normalize: Normalize = "default", language: str = "en"

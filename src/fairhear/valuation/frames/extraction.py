@@ -62,7 +62,7 @@ class FrameExtractor:
         table = corpus.with_columns(column_or_null(corpus, "text", pl.String)).sort("id")
         usable, ledger = (table, Ledger()) if self.alignments else _usable_rows(table, name)
         entries, unread = self._entries(usable)
-        usable = usable.join(unread.rows, on="id", how="anti", maintain_order="left")
+        usable = unread.drop_from(usable)
         rows = table["id"].is_in(usable["id"].implode()).arg_true()
         texts = normalize_texts(usable["text"], "default", self.language).to_list()
         given = self._alignments(usable, texts)

@@ -55,8 +55,8 @@ class FeatureFiles:
         if 2 * given.sum() < table.height:
             absent = table["id"].filter(~given)
             raise InputError(
-                f"--features has nothing for {first_few(absent, len(absent))}. Name each array "
-                f"by its utterance's id. It has: {first_few(self._arrays, len(self._arrays))}."
+                f"--features has nothing for {first_few(absent)}. Name each array "
+                f"by its utterance's id. It has: {first_few(self._arrays)}."
             )
         rows = table.filter(given).select("id", column_or_null(table, "duration", pl.Float64))
         entries = (self._entry(*row) for row in rows.iter_rows())

@@ -132,7 +132,7 @@ class ExactGame:
         if len(wrong := np.flatnonzero(times_played != 1)):
             raise InputError(
                 "Tallies must cover each validation row once, and these are missing or repeated: "
-                f"{first_few(wrong, len(wrong))}."
+                f"{first_few(wrong)}."
             )
         return self._problem.valuation(sums, votes)
 

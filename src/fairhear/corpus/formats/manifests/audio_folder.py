@@ -15,8 +15,7 @@ from fairhear.corpus.columns.roles import unused_name
 from fairhear.corpus.formats.tables import json_records
 from fairhear.corpus.formats.tables.keyed_text import read_pairs
 from fairhear.corpus.formats.text_file import read_text
-from fairhear.corpus.formats.written import Written
-from fairhear.corpus.part import Part
+from fairhear.corpus.part import Part, Written
 from fairhear.errors import InputError, first_few
 from fairhear.table import AUDIO_BYTES, COMMAND, has_values, repeated
 
@@ -44,7 +43,7 @@ def checked_inside(part: Part, path: Path) -> Part:
     outside = names.filter(names.str.contains(_OUTSIDE))
     if len(outside):
         raise InputError(
-            f"{path}: file_name must stay inside the folder: {first_few(outside, len(outside))}. "
+            f"{path}: file_name must stay inside the folder: {first_few(outside)}. "
             "Move the audio in, or call the column audio to read the file as a plain table."
         )
     inside = names.str.replace_all(r"\\", "/")

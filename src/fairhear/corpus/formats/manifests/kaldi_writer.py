@@ -18,11 +18,19 @@ from fairhear.corpus.formats.manifests.kaldi import (
 )
 from fairhear.corpus.formats.tables.json_records import as_cells
 from fairhear.corpus.formats.tables.keyed_text import write_pairs
-from fairhear.corpus.formats.written import Written
+from fairhear.corpus.part import Written
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
-from fairhear.table import COMMAND, column_or_null, has_audio, has_values, repeated
+from fairhear.table import (
+    CLIP_COLUMNS,
+    COMMAND,
+    column_or_null,
+    columns_among,
+    has_audio,
+    has_values,
+    repeated,
+)
 
 # Kaldi demands a line for every utterance or speaker in these.
 _CHECKED = ("utt2dur", "utt2lang", "utt2uniq", "utt2num_frames", "utt2warp", "spk2warp")
@@ -173,8 +181,7 @@ def _with_kaldi_ids(table: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
 
 def _with_copies_marked(table: pl.DataFrame) -> pl.DataFrame:
     """`utt2uniq` keeps the copies of an utterance on one side of a validation split."""
-    place = [name for name in ("audio", "offset", "duration", "channel") if name in table.columns]
-    first = pl.col("id").min().over(place)
+    first = pl.col("id").min().over(columns_among(table, *CLIP_COLUMNS))
     marked = table.with_columns(
         column_or_null(table, "uniq", pl.String).fill_null(first).alias("uniq")
     )
@@ -210,7 +217,7 @@ def _write_recordings(table: pl.DataFrame, folder: Path) -> pl.DataFrame:
     broken = places.filter(pl.col("audio").str.contains(r"[\r\n]"))["id"]
     if len(broken):
         raise InputError(
-            f"The audio path of {first_few(broken, len(broken))} holds a line break, which "
+            f"The audio path of {first_few(broken)} holds a line break, which "
             "wav.scp cannot. Rename the file."
         )
     has_sides = not places["file"].has_nulls() and set(places["side"].unique()) <= {"A", "B", "1"}

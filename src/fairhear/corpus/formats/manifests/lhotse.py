@@ -19,8 +19,7 @@ from fairhear.corpus.formats.tables.json_records import (
     write_records,
 )
 from fairhear.corpus.formats.text_file import TextFile, open_output, read_text, suffix_of
-from fairhear.corpus.formats.written import Written
-from fairhear.corpus.part import Part
+from fairhear.corpus.part import Part, Written
 from fairhear.errors import InputError
 from fairhear.table import COMMAND, NEEDS_LHOTSE, RESERVED, has_values, repeated
 

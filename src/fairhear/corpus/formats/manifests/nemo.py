@@ -9,7 +9,7 @@ from fairhear.corpus.columns.roles import unused_name
 from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.corpus.formats.tables.json_records import write_records
 from fairhear.corpus.formats.text_file import is_compressed
-from fairhear.corpus.formats.written import Written
+from fairhear.corpus.part import Written
 from fairhear.errors import InputError
 from fairhear.notes import Note
 from fairhear.table import COMMAND, has_values

@@ -18,7 +18,7 @@ from fairhear.runtime import limits
 from fairhear.table import has_values
 
 _SHEET_ROWS = 1_048_575
-_CELL_CHARACTERS = 32_767
+CELL_CHARACTERS = 32_767
 _ERRORS = {"NA": "#N/A", "Name": "#NAME?", "Div0": "#DIV/0!", "Ref": "#REF!", "Value": "#VALUE!"}
 
 
@@ -42,7 +42,7 @@ def read(path: Path, choices: ColumnChoices) -> Part:
     tables = [name for name in roles if roles[name] >= min(2, max(roles.values()))]
     if len(tables) > 1 and roles[tables[0]]:
         raise InputError(
-            f"{path} has a table on several sheets: {first_few(tables, len(tables))}. "
+            f"{path} has a table on several sheets: {first_few(tables)}. "
             "Save each as a file of its own, and name those that you mean."
         )
     name = tables[0]
@@ -108,16 +108,16 @@ def _check_fits(table: pl.DataFrame) -> None:
     if table.height > _SHEET_ROWS:
         raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows, not {table.height:,}. {remedy}")
     for cells in table.select(pl.col(pl.String)):
-        long = table["id"].filter(cells.str.len_chars() > _CELL_CHARACTERS)
+        long = table["id"].filter(cells.str.len_chars() > CELL_CHARACTERS)
         if len(long):
             raise InputError(
-                f"A cell holds {_CELL_CHARACTERS:,} characters, too few for the {cells.name} of "
-                f"{first_few(long, len(long))}. {remedy}"
+                f"A cell holds {CELL_CHARACTERS:,} characters, too few for the {cells.name} of "
+                f"{first_few(long)}. {remedy}"
             )
     for name in ("text", "hypothesis"):
         if has_values(table, name) and table[name].has_nulls():
             lacking = table["id"].filter(table[name].is_null())
             raise InputError(
-                f"There is no {name} for {first_few(lacking, len(lacking))}, and a blank cell "
+                f"There is no {name} for {first_few(lacking)}, and a blank cell "
                 f"would be read back as silence. {remedy}"
             )

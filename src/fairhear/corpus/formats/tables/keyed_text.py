@@ -11,9 +11,8 @@ from fairhear.corpus.columns.audio_paths import AUDIO_EXTENSION
 from fairhear.corpus.columns.roles import ColumnChoices, usual_role
 from fairhear.corpus.formats.tables.delimited import has_header
 from fairhear.corpus.formats.text_file import TextFile, open_output
-from fairhear.corpus.formats.written import Written
-from fairhear.corpus.part import Part
-from fairhear.errors import InputError, counted, first_few
+from fairhear.corpus.part import Part, Written
+from fairhear.errors import InputError, first_few, itemised
 from fairhear.notes import Note
 from fairhear.table import repeated
 
@@ -56,7 +55,7 @@ def _may_be_words(keys: pl.Series, file: TextFile) -> bool:
 def no_ids(source: str, first_words: pl.Series) -> InputError:
     return InputError(
         f"{source} seems to have no ids: its lines start with the words "
-        f"{first_few(map(repr, first_words), len(first_words))}. Lines are never paired by "
+        f"{first_few(first_words, repr)}. Lines are never paired by "
         "position, since one lost line would shift the rest. Start each line with an id such as "
         "u1. If those words are the ids, add a first line that says: id text"
     )
@@ -103,7 +102,7 @@ def read_pairs(file: TextFile, key: str, value: str) -> pl.DataFrame:
         number = lines.filter(~pl.col("key").is_first_distinct())["number"][0]
         raise InputError(
             f"{file.path}, line {number}: each line must start with an id of its own, but the file "
-            f"repeats {counted(len(twice), 'id')}: {first_few(twice, len(twice))}."
+            f"repeats {itemised(twice, 'id')}."
         )
     rest = pl.col("line").str.strip_prefix(pl.col("key")).str.strip_chars_start()
     return lines.select(pl.col("key").alias(key), rest.alias(value))
@@ -126,7 +125,7 @@ def write(table: pl.DataFrame, path: Path) -> Written:
     spaced = table["id"].filter(table["id"].str.contains(r"\s"))
     if len(spaced):
         raise InputError(
-            f"A Kaldi text file cannot hold ids with spaces: {first_few(spaced, len(spaced))}. "
+            f"A Kaldi text file cannot hold ids with spaces: {first_few(spaced)}. "
             "Write a .csv or .jsonl file instead."
         )
     write_pairs(table["id"], table[words], path)

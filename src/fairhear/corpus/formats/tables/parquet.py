@@ -22,7 +22,7 @@ def shards_in(folder: Path) -> list[Path]:
     splits = sorted({_SHARD_NUMBER.sub("", shard.stem) for shard in shards})
     if len(splits) > 1:
         raise InputError(
-            f"{folder} holds several sets of Parquet files: {first_few(splits, len(splits))}. "
+            f"{folder} holds several sets of Parquet files: {first_few(splits)}. "
             f"Name the files to read, as in {shards[0].parent / splits[0]}*.parquet."
         )
     return shards
