@@ -2,7 +2,8 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+
+from fairhear.arrays import Indices, Ints64
 
 ROLES = (
     "id",
@@ -81,7 +82,7 @@ def null_unless(wanted: pl.Series, values: pl.Series) -> pl.Series:
     return pl.select(pl.when(wanted).then(values)).to_series()
 
 
-def cohort_numbers(in_cohort: pl.Series) -> NDArray[np.int64]:
+def cohort_numbers(in_cohort: pl.Series) -> Ints64:
     return np.array(in_cohort.cast(pl.Int64).fill_null(UNKNOWN))
 
 
@@ -106,6 +107,6 @@ def repeated(values: pl.Series) -> pl.Series:
     return values.filter(values.is_duplicated()).unique(maintain_order=True)
 
 
-def speaker_numbers(table: pl.DataFrame) -> NDArray[np.intp]:
+def speaker_numbers(table: pl.DataFrame) -> Indices:
     """Each row's speaker, numbered in sorted order so that no result depends on the rows' order."""
     return (table["speaker"].rank("dense") - 1).to_numpy().astype(np.intp)

@@ -5,9 +5,9 @@ from contextlib import nullcontext
 import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 from scipy import fft
 
+from fairhear.arrays import Floats, Indices
 from fairhear.audio.clip_map import ClipTask, Outputs, map_clips
 from fairhear.audio.clips import Clip
 from fairhear.audio.signal import LEVEL_STEP, Samples, is_speech, levels
@@ -44,7 +44,7 @@ def _measure(clip: Clip, _: str) -> Outputs:
     return {"acoustics": {"traits": traits_of(clip.load(_RATE))}}
 
 
-def traits_of(samples: Samples) -> NDArray[np.float64]:
+def traits_of(samples: Samples) -> Floats:
     """The values of TRAITS, in order, for samples at 8 kHz."""
     level = levels(samples, _RATE)
     spoken = np.flatnonzero(is_speech(level))
@@ -66,7 +66,7 @@ def traits_of(samples: Samples) -> NDArray[np.float64]:
     )
 
 
-def _syllables(level: NDArray[np.float64], floor: float) -> NDArray[np.float64]:
+def _syllables(level: Floats, floor: float) -> Floats:
     """Peaks of loudness with a dip on both sides: roughly one for each vowel."""
     from scipy.signal import find_peaks, peak_widths
 
@@ -79,7 +79,7 @@ def _syllables(level: NDArray[np.float64], floor: float) -> NDArray[np.float64]:
     return np.unique((left + right) / 2)
 
 
-def _median_pitch(samples: Samples, spoken: NDArray[np.intp]) -> float:
+def _median_pitch(samples: Samples, spoken: Indices) -> float:
     """YIN (de Cheveigné and Kawahara) on the loud frames."""
     length = _PITCH_WINDOW + _LONGEST_LAG
     starts = spoken[:: 2 + len(spoken) // _MOST_PITCH_FRAMES] * round(_RATE * LEVEL_STEP)

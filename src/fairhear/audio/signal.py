@@ -3,9 +3,10 @@
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-Samples = NDArray[np.float32]
+from fairhear.arrays import Floats, Floats32, Mask
+
+Samples = Floats32
 
 LEVEL_STEP = 0.01
 LONGEST_WINDOW = 30.0
@@ -14,7 +15,7 @@ _SHORTEST_TAIL = 2.0
 _PAUSE_STEPS = 20
 
 
-def levels(samples: Samples, rate: int) -> NDArray[np.float64]:
+def levels(samples: Samples, rate: int) -> Floats:
     """The level of each 10 ms, in dB below full scale."""
     step = round(rate * LEVEL_STEP)
     frames = np.resize(samples, (max(1, len(samples) // step), step))
@@ -22,7 +23,7 @@ def levels(samples: Samples, rate: int) -> NDArray[np.float64]:
     return np.asarray(10 * np.log10(power + 1e-10))
 
 
-def is_speech(level: NDArray[np.float64]) -> NDArray[np.bool_]:
+def is_speech(level: Floats) -> Mask:
     """Steps nearer to the clip's loud end than to its quiet end. At least one always is."""
     quiet, loud = np.percentile(level, [10, 95])
     # Digital silence must not drag the threshold under the room's noise.

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from fairhear.cohorts.evidence import Evidence, Floats
+from fairhear.arrays import Floats
+from fairhear.cohorts.evidence import Evidence
 from fairhear.errors import InputError
 from fairhear.table import has_values
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Indices, Mask
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.source import find_model
@@ -49,9 +49,7 @@ class Embedder:
         return embed_rows(table, Model(source, self.language, device), self.lead)
 
 
-def speaker_vectors(
-    embeddings: pl.Series, speaker: NDArray[np.intp]
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+def speaker_vectors(embeddings: pl.Series, speaker: Indices) -> tuple[Floats, Mask]:
     """Each speaker's mean vector, and whether they have one. Null and NaN rows play no part."""
     from scipy.sparse import csr_array
 

@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairhear.cohorts.units import Mask, Unit, Units
+from fairhear.arrays import Floats, Mask
+from fairhear.cohorts.units import Unit, Units
 from fairhear.ledger import Ledger
 from fairhear.stats.ratio import Ratio, Side, point_ratio
 
 if TYPE_CHECKING:
     from fairhear.scoring.result import Score
 
-Floats = NDArray[np.float64]
 Test = Callable[[Side, Side], Ratio]
 
 _RUNAWAY_ERRORS = 20

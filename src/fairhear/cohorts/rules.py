@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Mask
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
 from fairhear.corpus.columns.identifiers import names_people
 from fairhear.corpus.columns.labels import Labels, as_numbers, holds_numbers, is_label_list
@@ -104,9 +104,9 @@ class VoiceRule(Rule):
     """A speaker belongs to the region whose linear score is highest; some regions are `bottom`."""
 
     embedder: Embedder
-    weights: NDArray[np.float64] = field(repr=False)
-    offsets: NDArray[np.float64] = field(repr=False)
-    bottom: NDArray[np.bool_] = field(repr=False)
+    weights: Floats = field(repr=False)
+    offsets: Floats = field(repr=False)
+    bottom: Mask = field(repr=False)
 
     def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
         speakers = speaker_numbers(table)
@@ -121,7 +121,7 @@ class ClassifierRule(Rule):
     """A logistic model of the voice. In the cohort where its probability reaches `threshold`."""
 
     embedder: Embedder
-    weights: NDArray[np.float64] = field(repr=False)
+    weights: Floats = field(repr=False)
     offset: float
     threshold: float
     per: str
@@ -141,7 +141,7 @@ class ClassifierRule(Rule):
         return self.probability(table, device) >= self.threshold
 
 
-def _check_width(name: str, weights: NDArray[np.float64], vectors: NDArray[np.float64]) -> None:
+def _check_width(name: str, weights: Floats, vectors: Floats) -> None:
     if vectors.shape[1] != weights.shape[-1]:
         raise InputError(
             f"The cohort {name} was found with embeddings of {weights.shape[-1]} "
@@ -149,7 +149,7 @@ def _check_width(name: str, weights: NDArray[np.float64], vectors: NDArray[np.fl
         )
 
 
-def membership(inside: NDArray[np.bool_], known: NDArray[np.bool_]) -> pl.Series:
+def membership(inside: Mask, known: Mask) -> pl.Series:
     return null_unless(pl.Series(known), pl.Series(inside))
 
 

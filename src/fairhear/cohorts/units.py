@@ -8,17 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Indices, Mask
 from fairhear.corpus.columns.labels import FEW_NUMBERS
 from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.columns.zip_codes import holds_areas
 from fairhear.corpus.overlap.copies import originals, with_original_speakers, without_copy_marks
 from fairhear.notes import Note
 from fairhear.table import AUDIO_BYTES, speaker_is_known
-
-Numbers = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 SPEAKER, RECORDING, AREA = "speaker", "recording", "area"
 _RECORDING = re.compile(
@@ -36,7 +33,7 @@ class Unit:
     """One way of counting. Each row has a number below `count`."""
 
     kind: str
-    numbers: Numbers
+    numbers: Indices
     count: int
 
     @classmethod
@@ -54,7 +51,7 @@ class Place:
     column: str
     unit: Unit
     visits: Unit
-    place_of_visit: Numbers
+    place_of_visit: Indices
 
     def holds(self, inside: Mask, outside: Mask) -> bool:
         """Whether a cohort comes in whole places, so that its speakers share their luck."""
@@ -74,7 +71,7 @@ class Place:
         """Whether several speakers of these rows are in one place."""
         return bool(np.bincount(self.place_of_visit, self._rows_by_visit(rows) > 0).max() > 1)
 
-    def _rows_by_visit(self, rows: Mask) -> Numbers:
+    def _rows_by_visit(self, rows: Mask) -> Indices:
         return np.bincount(self.visits.numbers[rows], minlength=self.visits.count)
 
 
@@ -124,7 +121,7 @@ class Units:
         several = (place for place in self.places if place.unit.count > 1)
         return [place for place in several if place.unit.kind == RECORDING or has_label(place)]
 
-    def blocks(self, places: Sequence[Place]) -> Numbers:
+    def blocks(self, places: Sequence[Place]) -> Indices:
         """For each speaker, a number shared with those who mostly speak in the same place."""
         if not places:
             return np.arange(self.speakers.count)

@@ -10,18 +10,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 from zipfile import ZipFile
 
 import numpy as np
-from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from fairhear.arrays import AnyArray
 from fairhear.runtime.scratch import STALE_SECONDS, WriteError, require_writable, scratch_folder
 from fairhear.runtime.writable import is_writable, temporary_caches
 
-Entry = dict[str, NDArray[Any]]
+Entry = dict[str, AnyArray]
 
 UNFINISHED = "unfinished"
 _COUNT = "_arrays"

@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
+from fairhear.arrays import Indices
 from fairhear.errors import InputError
 from fairhear.options import check_choice
 from fairhear.scoring.choices import MARKERS
 from fairhear.scoring.edits import lattice
 from fairhear.scoring.edits.distance import ERROR, count_edits
-from fairhear.scoring.edits.tokens import Indices, Tokens, tokenize
+from fairhear.scoring.edits.tokens import Tokens, tokenize
 from fairhear.scoring.figures import SIDES, label_of_words, part_unlike_figures
 from fairhear.scoring.texts import all_words, map_batches
 

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from fairhear.scoring.edits.tokens import Indices, Tokens, tokenize
+from fairhear.arrays import Indices
+from fairhear.scoring.edits.tokens import Tokens, tokenize
 from fairhear.scoring.units import split_unspaced
 
 _LONGEST_PHRASE = 30

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fairhear.arrays import Floats
 
 # Below this, the conditions all but name the cohort, and their effects cannot be told apart.
 _LEAST_OVERLAP = 0.05

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fairhear.arrays import Floats
 from fairhear.stats.paired import Counts, Shift, run_reach
-from fairhear.stats.ratio import ALPHA, Estimate, Floats, Ratio, compare_rates, point_ratio
+from fairhear.stats.ratio import ALPHA, Estimate, Ratio, compare_rates, point_ratio
 
 NARROWED, WIDENED = "narrowed", "widened"
 _ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)

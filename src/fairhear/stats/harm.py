@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
+from fairhear.arrays import Floats
 from fairhear.stats.paired import Counts
-from fairhear.stats.ratio import Floats
 
 # The odd speaker gives the spread heavy tails, which only a group of several averages away.
 _FREEDOM_FOR_EACH, _MOST_FREEDOM = 6, 30

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Floats, Side
+from fairhear.arrays import Floats
+from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Side
 
 # Shared out among the speakers, it keeps the logarithms finite for a flawless system.
 _TRACE_ERRORS = 0.5

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fairhear.arrays import Floats
 
 _DRAWS = 3999
 _MOST_DRAWS = 400_000

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-Floats = NDArray[np.float64]
+from fairhear.arrays import Floats
 
 ALPHA = 0.05
 FEWEST_SPEAKERS = 3

@@ -1,12 +1,9 @@
 """Weights that favour whichever cohort has the higher loss, after CTC-DRO (arXiv 2502.01777)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Ints64
 from fairhear.table import BOTTOM, TOP, UNKNOWN
-
-Numbers = NDArray[np.float64]
-Cohorts = NDArray[np.int64]
 
 _STEP, _SMOOTHING = 0.05, 0.5
 
@@ -19,16 +16,16 @@ class GroupWeights:
     `state` has a column for each cohort, and rows for q and for the loss and seconds not yet used.
     """
 
-    def __init__(self, seconds: Numbers, cohorts: Cohorts) -> None:
+    def __init__(self, seconds: Floats, cohorts: Ints64) -> None:
         totals = _by_cohort(seconds, cohorts)
         self._shares = totals / totals.sum()
         self.state = np.array([[0.5, 0.5], [0, 0], [0, 0]], np.float64)
 
-    def of(self, cohorts: Cohorts) -> Numbers:
+    def of(self, cohorts: Ints64) -> Floats:
         """Row weights that give each cohort the share q of the loss. Unknown rows keep theirs."""
         return np.where(cohorts == UNKNOWN, 1.0, (self.state[0] / self._shares)[cohorts])
 
-    def observe(self, losses: Numbers, seconds: Numbers, cohorts: Cohorts) -> None:
+    def observe(self, losses: Floats, seconds: Floats, cohorts: Ints64) -> None:
         q, loss, duration = self.state
         loss += _by_cohort(losses, cohorts)
         duration += _by_cohort(seconds, cohorts)
@@ -39,5 +36,5 @@ class GroupWeights:
             self.state[1:] = 0
 
 
-def _by_cohort(values: Numbers, cohorts: Cohorts) -> Numbers:
+def _by_cohort(values: Floats, cohorts: Ints64) -> Floats:
     return np.array([values[cohorts == side].sum() for side in (TOP, BOTTOM)])

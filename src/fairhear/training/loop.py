@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate.utils import reduce
-from numpy.typing import NDArray
 from torch.nn.parallel import DistributedDataParallel
 from torch.nn.utils.rnn import pad_sequence
 
+from fairhear.arrays import Floats, Indices
 from fairhear.errors import InputError
 from fairhear.runtime.progress import progress
 from fairhear.training.checkpoint import Checkpoint
@@ -20,7 +20,7 @@ from fairhear.training.group_weights import GroupWeights
 from fairhear.training.learners.base import Batch, Learner
 from fairhear.training.optimiser import Optimiser
 from fairhear.training.recipe import Recipe
-from fairhear.training.training_set import Rows, TrainingSet
+from fairhear.training.training_set import TrainingSet
 
 _LARGEST_GRADIENT = 1.0
 # oneDNN builds a kernel for each shape, so lengths are rounded up to few values.
@@ -89,9 +89,9 @@ class Loop:
         network: torch.nn.Module,
         optimiser: Optimiser,
         update: int,
-        rows: Rows,
-        weights: NDArray[np.float64],
-    ) -> NDArray[np.float64]:
+        rows: Indices,
+        weights: Floats,
+    ) -> Floats:
         """One step. Returns the loss of each of the rows, whichever process took it."""
         rank, count = self.processes.process_index, self.processes.num_processes
         seed = np.random.SeedSequence([self.recipe.seed, update, rank]).generate_state(1)
@@ -117,7 +117,7 @@ class Loop:
         each[own] = losses.detach()
         return np.asarray(reduce(each, "sum").cpu().numpy(), np.float64)
 
-    def _batch(self, rows: Rows, update: int) -> Batch:
+    def _batch(self, rows: Indices, update: int) -> Batch:
         examples = self.examples
         randoms = {row: np.random.default_rng([self.recipe.seed, update, row, 1]) for row in rows}
         frames = [self.learner.augmented(examples.features[row], randoms[row]) for row in rows]

@@ -4,8 +4,8 @@ from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats
 from fairhear.audio.clip_map import ClipTask, Work, map_clips
 from fairhear.audio.signal import Samples, levels
 from fairhear.ledger import Ledger
@@ -35,7 +35,7 @@ def _start() -> nullcontext[Work]:
     return nullcontext(lambda clip, _: {"levels": {"range": _level_range(clip.load(_RATE))}})
 
 
-def _level_range(samples: Samples) -> NDArray[np.float64]:
+def _level_range(samples: Samples) -> Floats:
     level = levels(samples - samples.mean(), _RATE)
     steps = min(_SYLLABLE_STEPS, len(level))
     return np.percentile(np.convolve(level, np.ones(steps) / steps, "valid"), [2, 100])

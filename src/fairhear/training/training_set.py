@@ -6,12 +6,10 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Indices, Ints64
 from fairhear.models.mel import Features
 from fairhear.runtime.scratch import reporting_full_disk
-
-Rows = NDArray[np.intp]
 
 # Lengths are blurred by this share before sorting, so that batches differ between epochs.
 _LENGTH_BLUR = 0.1
@@ -39,11 +37,11 @@ def open_features(path: Path, shapes: list[tuple[int, int]]) -> list[Features]:
 class TrainingSet:
     features: list[Features]
     targets: list[list[int]]
-    seconds: NDArray[np.float64]
-    cohorts: NDArray[np.int64]
+    seconds: Floats
+    cohorts: Ints64
     """BOTTOM, TOP or UNKNOWN."""
 
-    def epoch(self, batch_seconds: float, seed: int, number: int) -> list[Rows]:
+    def epoch(self, batch_seconds: float, seed: int, number: int) -> list[Indices]:
         """Every row once, in batches of similar lengths that hold about `batch_seconds`."""
         random = np.random.default_rng([seed, number])
         blur = random.uniform(1 - _LENGTH_BLUR, 1 + _LENGTH_BLUR, len(self.seconds))
@@ -54,7 +52,7 @@ class TrainingSet:
         batches = np.split(order, np.flatnonzero(np.diff(batch)) + 1)
         return [batches[place] for place in random.permutation(len(batches))]
 
-    def batches(self, batch_seconds: float, seed: int) -> Iterator[Rows]:
+    def batches(self, batch_seconds: float, seed: int) -> Iterator[Indices]:
         """Without end, and the same in every process and after every restart."""
         for number in count():
             yield from self.epoch(batch_seconds, seed, number)

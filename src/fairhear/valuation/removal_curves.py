@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Indices, Mask
 from fairhear.runtime.cache import Entry, cache_key, cached_entry
 from fairhear.valuation.frames.labelled import Frames, Points
 from fairhear.valuation.frames.projection import Projection
@@ -97,11 +97,8 @@ def _measure(
 
 
 def _orders(
-    items: NDArray[np.intp],
-    values: NDArray[np.float64],
-    coverage: Coverage,
-    random: np.random.Generator,
-) -> Iterator[tuple[str, int, NDArray[np.float64]]]:
+    items: Indices, values: Floats, coverage: Coverage, random: np.random.Generator
+) -> Iterator[tuple[str, int, Floats]]:
     """With a number for each item. The lowest are dropped first."""
     sizes, sums = np.bincount(items).astype(float), np.bincount(items, values).astype(float)
     yield WORST_FIRST, 0, sums / sizes
@@ -110,7 +107,7 @@ def _orders(
     yield from ((RANDOM, repeat, random.random(len(sizes))) for repeat in range(_RANDOM_ORDERS))
 
 
-def _subsets(worth: NDArray[np.float64], items: NDArray[np.intp]) -> NDArray[np.bool_]:
+def _subsets(worth: Floats, items: Indices) -> Mask:
     """The frames that are left, in whole items, for each share dropped."""
     order, sizes = np.argsort(-worth, kind="stable"), np.bincount(items)
     before = np.empty(len(sizes))

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from fairhear.arrays import Floats, Mask
 from fairhear.cohorts.evidence import Measure
-from fairhear.cohorts.units import Mask, Unit
+from fairhear.cohorts.units import Unit
 from fairhear.stats.contrast import System, gap_change, gap_trend, werr
 from fairhear.stats.harm import rise_p_value, row_error, sign_p_value
 from fairhear.stats.paired import Counts, Shift
-from fairhear.stats.ratio import Estimate, Floats, Ratio, point_gap
+from fairhear.stats.ratio import Estimate, Ratio, point_gap
 
 
 @dataclass(frozen=True)

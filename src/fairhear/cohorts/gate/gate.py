@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from fairhear.arrays import Mask
 from fairhear.cohorts.evidence import Measure, split
 from fairhear.cohorts.gate.change import Change, GapChange, Runs
 from fairhear.cohorts.gate.outcomes import (
@@ -21,7 +22,6 @@ from fairhear.cohorts.gate.outcomes import (
     Role,
     SystemOutcome,
 )
-from fairhear.cohorts.units import Mask
 from fairhear.errors import InputError
 from fairhear.stats.contrast import NARROWED, levelled_down
 from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Estimate, Ratio

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats32, Mask
 from fairhear.cohorts.evidence import Evidence, split
 from fairhear.cohorts.rules import LabelRule, column_of
 from fairhear.cohorts.searches.labels import cut_points, groups_of, is_measure, range_rule
-from fairhear.cohorts.units import Mask
 
 FEWEST_TO_SEARCH = 30
 _FEWEST_IN_SLICE = 5
@@ -81,7 +80,7 @@ def search_slices(
 
 def _cells(
     evidence: Evidence, columns: Sequence[str], rows: Mask, random: np.random.Generator
-) -> tuple[pl.DataFrame, NDArray[np.float32], NDArray[np.float32]]:
+) -> tuple[pl.DataFrame, Floats32, Floats32]:
     """A row per speaker and combination of values, its weight, and its weighted excess rate."""
     outcome = evidence.outcome
     keys = evidence.table.select("speaker", *(c for c in columns if c != "speaker")).filter(rows)
@@ -108,12 +107,7 @@ def _atoms(cells: pl.DataFrame, column: str, measure: bool) -> list[tuple[LabelR
     ]
 
 
-def _scores(
-    parents: NDArray[np.float32],
-    atoms: NDArray[np.float32],
-    weight: NDArray[np.float32],
-    excess: NDArray[np.float32],
-) -> NDArray[np.float32]:
+def _scores(parents: Floats32, atoms: Floats32, weight: Floats32, excess: Floats32) -> Floats32:
     """How many standard errors each parent and atom together lie above everyone else."""
     size, mass, total = ((parents * values) @ atoms.T for values in (1, weight, excess))
     scores = total / np.sqrt(np.maximum(mass * (1 - mass / weight.sum()), 1e-6))
@@ -122,7 +116,7 @@ def _scores(
     return np.where(fits, scores, -np.inf)
 
 
-def _distinct(candidates: list[_Slice], holds: NDArray[np.float32]) -> list[_Slice]:
+def _distinct(candidates: list[_Slice], holds: Floats32) -> list[_Slice]:
     """The best few that are not mostly the same speakers."""
     chosen: list[tuple[_Slice, Mask]] = []
     for found in sorted(candidates, key=lambda found: _GAIN * len(found.atoms) - found.score):

@@ -7,12 +7,12 @@ whole search repeated for every shuffle, and all that depends on the voices alon
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Floats32, Mask
 from fairhear.runtime.workers import single_threaded
 
-Matrix = NDArray[np.float32]
-Regions = tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]
+Matrix = Floats32
+Regions = tuple[Floats, Floats, Mask]
 
 _PENALTIES = np.logspace(-2, 3, 16, dtype=np.float32)
 _CLUSTERS = 50
@@ -23,7 +23,7 @@ _MOST_SPEAKERS_CLUSTERED = 5000
 class VoiceMethod(Protocol):
     def __init__(self, vectors: Matrix, share: float, seed: int) -> None: ...
 
-    def label(self, vectors: Matrix, difficulty: Matrix) -> NDArray[np.bool_]:
+    def label(self, vectors: Matrix, difficulty: Matrix) -> Mask:
         """Which of these other speakers are in the bottom cohort, for each set of outcomes."""
 
     def regions(self, difficulty: Matrix) -> Regions:
@@ -46,7 +46,7 @@ class Ridge:
         self._shrink = power / (power + _PENALTIES)
         self._leverage = self._left**2 @ self._shrink + np.float32(1 / len(vectors))
 
-    def label(self, vectors: Matrix, difficulty: Matrix) -> NDArray[np.bool_]:
+    def label(self, vectors: Matrix, difficulty: Matrix) -> Mask:
         coefficients, thresholds = self._fit(difficulty)
         return np.asarray((self._standard(vectors) @ self._right) @ coefficients > thresholds)
 
@@ -101,14 +101,14 @@ class PaperKMeans:
         self._means = csr_array((1 / sizes[assigned], (assigned, np.arange(len(vectors)))))
         self._bottom_clusters = max(1, round(share * len(used)))
 
-    def label(self, vectors: Matrix, difficulty: Matrix) -> NDArray[np.bool_]:
+    def label(self, vectors: Matrix, difficulty: Matrix) -> Mask:
         nearest = (vectors @ self._centres.T + self._offsets).argmax(axis=1)
         return np.asarray(self._bottom(difficulty)[nearest])
 
     def regions(self, difficulty: Matrix) -> Regions:
         return self._centres, self._offsets, self._bottom(difficulty)[:, 0]
 
-    def _bottom(self, difficulty: Matrix) -> NDArray[np.bool_]:
+    def _bottom(self, difficulty: Matrix) -> Mask:
         ranks = np.argsort(np.argsort(-(self._means @ difficulty), axis=0, kind="stable"), axis=0)
         return np.asarray(ranks < self._bottom_clusters)
 

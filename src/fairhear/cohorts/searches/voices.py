@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Indices, Mask
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
-from fairhear.cohorts.evidence import Evidence, Floats
+from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.rules import VoiceRule, membership
 from fairhear.cohorts.searches.voice_methods import METHODS, Matrix, principal_plane
-from fairhear.cohorts.units import Mask
 from fairhear.runtime.workers import in_threads
 from fairhear.stats.permutation import moments, studentised
 from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Ratio, Side, point_ratio, speakers_needed
@@ -32,7 +31,7 @@ class VoiceSearch:
 
     evidence: Evidence
     embedder: Embedder
-    included: NDArray[np.intp]
+    included: Indices
     vectors: Matrix
     outcomes: Matrix
     share: float
@@ -110,17 +109,17 @@ class VoiceSearch:
         return pl.DataFrame(points).drop_nans()
 
     @cached_property
-    def blocks(self) -> NDArray[np.intp]:
+    def blocks(self) -> Indices:
         """Speakers of one recording sound alike, so they are held out together."""
         units = self.evidence.outcome.units
         blocks = units.blocks(units.held_out_whole(self.evidence.table, ()))
         return np.unique(blocks[self.included], return_inverse=True)[1]
 
     @property
-    def _unshuffled(self) -> NDArray[np.intp]:
+    def _unshuffled(self) -> Indices:
         return np.arange(len(self.included))[:, None]
 
-    def _cross_label(self, method: str, order: NDArray[np.intp]) -> Mask:
+    def _cross_label(self, method: str, order: Indices) -> Mask:
         """In column b, speaker i is given the outcomes of speaker `order[i, b]`."""
         folds = np.random.default_rng(self.seed).permutation(self.blocks.max() + 1) % _FOLDS
         folds = folds[self.blocks]
@@ -134,7 +133,7 @@ class VoiceSearch:
             inside[held] = labels
         return inside
 
-    def _difficulty(self, method: str, order: NDArray[np.intp]) -> Matrix:
+    def _difficulty(self, method: str, order: Indices) -> Matrix:
         """Low confidence and high WER in equal parts; the paper ranks by confidence alone."""
         difficulty = np.zeros(order.shape, np.float32)
         for outcome in self.outcomes.T[: 1 if method == "kmeans" else None]:
@@ -143,9 +142,7 @@ class VoiceSearch:
             difficulty += values / (values.std(axis=0) + 1e-6)
         return difficulty
 
-    def _contrast(
-        self, everyone: Side, inside: Mask, order: NDArray[np.intp]
-    ) -> tuple[Floats, Floats]:
+    def _contrast(self, everyone: Side, inside: Mask, order: Indices) -> tuple[Floats, Floats]:
         events, exposure = everyone.events[self.included], everyone.exposure[self.included]
         rows = np.vstack(
             [moments(events + 0.01 * exposure / exposure.sum(), exposure), exposure > 0]

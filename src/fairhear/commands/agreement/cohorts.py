@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from fairhear.arrays import Mask
 from fairhear.cohorts.evidence import Measure, split
 from fairhear.cohorts.rules import Rule
-from fairhear.cohorts.units import Mask, Units
+from fairhear.cohorts.units import Units
 from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
 from fairhear.commands.agreement.versions import Tally
 from fairhear.result import attributes

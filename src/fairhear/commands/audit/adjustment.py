@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Indices
 from fairhear.cohorts.evidence import Evidence, split
 from fairhear.cohorts.rules import column_of
 from fairhear.cohorts.searches.labels import groups_of, is_measure
@@ -86,7 +86,7 @@ class Conditions:
             distributions[name] = tuple(each for each in levels if each.cohort or each.rest)
         return distributions
 
-    def _by_cell(self, member: pl.Series, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _by_cell(self, member: pl.Series, values: Floats) -> Floats:
         """The rest's totals, then the cohort's."""
         cells = max(1, len(self._levels))
         return np.array(
@@ -94,7 +94,7 @@ class Conditions:
         )
 
 
-def _levels_of(table: pl.DataFrame, column: str) -> tuple[list[str], NDArray[np.intp]]:
+def _levels_of(table: pl.DataFrame, column: str) -> tuple[list[str], Indices]:
     if is_measure(values := column_of(table, column)):
         return _binned(values, "")
     groups = groups_of(table, column)
@@ -108,9 +108,7 @@ def _levels_of(table: pl.DataFrame, column: str) -> tuple[list[str], NDArray[np.
     return [*(group.name.removeprefix(f"{column}=") for group in groups), "unknown"], codes
 
 
-def _binned(
-    values: pl.Series, unit: str, apart: float | None = None
-) -> tuple[list[str], NDArray[np.intp]]:
+def _binned(values: pl.Series, unit: str, apart: float | None = None) -> tuple[list[str], Indices]:
     numbers = values.cast(pl.Float64).to_numpy()
     known = np.isfinite(numbers)
     sample = numbers[known] if known.any() else np.zeros(1)

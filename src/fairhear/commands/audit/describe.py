@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairhear.arrays import Mask
 from fairhear.audio.acoustics import TRAITS
 from fairhear.cohorts.evidence import Evidence, split
-from fairhear.cohorts.units import Mask
 from fairhear.commands.audit.failures import failures_of
 from fairhear.scoring.alignment import align
 from fairhear.stats.ratio import FEWEST_SPEAKERS, Side

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from fairhear.arrays import Mask
 from fairhear.cohorts.evidence import Evidence
-from fairhear.cohorts.units import Mask
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.loops import mostly_loops
 from fairhear.scoring.score import score_table

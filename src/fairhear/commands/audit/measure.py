@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from fairhear.arrays import Mask
 from fairhear.cohorts.evidence import Evidence, Measure, split
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.census import CensusDetail
-from fairhear.cohorts.units import Mask
 from fairhear.cohorts.verdicts import BETTER, WORSE, Verdict, finest_levels, judge, unclear_blanks
 from fairhear.commands.audit.adjustment import Conditions
 from fairhear.commands.audit.describe import rank_correlation

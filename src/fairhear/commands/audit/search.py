@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairhear.arrays import Mask
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.files import file_names, seen_speakers
 from fairhear.cohorts.rules import Rule
@@ -16,7 +17,6 @@ from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.searches.slices import search_slices
 from fairhear.cohorts.searches.voice_methods import METHODS
 from fairhear.cohorts.searches.voices import VoiceSearch
-from fairhear.cohorts.units import Mask
 from fairhear.cohorts.verdicts import BETTER, WORSE
 from fairhear.commands.audit.adjustment import Conditions
 from fairhear.commands.audit.confirm import clips_to_transcribe

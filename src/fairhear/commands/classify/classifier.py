@@ -7,11 +7,9 @@ penalty and the curve are chosen on speakers that the regression did not see.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
-from fairhear.cohorts.evidence import Floats
-from fairhear.cohorts.units import Mask
+from fairhear.arrays import Floats, Indices, Mask
 from fairhear.stats.ratio import FEWEST_SPEAKERS
 
 _FOLDS = 5
@@ -40,7 +38,7 @@ class Voices:
     """A row for each utterance. `inside` means nothing where `labelled` is false."""
 
     vectors: Floats
-    speaker: NDArray[np.intp]
+    speaker: Indices
     inside: Mask
     labelled: Mask
     per_speaker: bool
@@ -144,7 +142,7 @@ def _platt(scores: Floats, voices: Voices) -> Curve:
     return curve.coef_.item() / spread, curve.intercept_.item()
 
 
-def _mixture(scores: Floats, given: Mask, speaker: NDArray[np.intp]) -> tuple[Curve, Floats]:
+def _mixture(scores: Floats, given: Mask, speaker: Indices) -> tuple[Curve, Floats]:
     """The odds of the true side, and each row's chance of it given its label too.
 
     Scores are taken to come from two normal groups, in each of which some share is labelled.

@@ -2,8 +2,8 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Indices
 from fairhear.corpus.durations import SECONDS, with_seconds
 from fairhear.errors import InputError, first_few
 from fairhear.ledger import Ledger
@@ -48,7 +48,7 @@ def _refuse_others(ids: pl.Series, fact: str) -> None:
         )
 
 
-def best_first(values: pl.DataFrame, seed: int) -> NDArray[np.intp]:
+def best_first(values: pl.DataFrame, seed: int) -> Indices:
     """An utterance that could not be valued gets a random place, or the last if it is at fault."""
     by_id = values["id"].rank("ordinal").to_numpy() - 1
     chance = pl.lit(pl.Series(np.random.default_rng(seed).random(values.height)[by_id]))

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 from numba import njit
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Indices, Mask
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.select.result import Share
 from fairhear.errors import InputError
@@ -15,13 +15,13 @@ _SMALL_SHARE = 0.5
 
 
 def choose(
-    order: NDArray[np.intp],
-    seconds: NDArray[np.float64],
+    order: Indices,
+    seconds: Floats,
     cohorts: dict[Rule, pl.Series],
-    target: NDArray[np.bool_],
+    target: Mask,
     budget: float,
     protect: bool,
-) -> tuple[NDArray[np.bool_], tuple[Share, ...]]:
+) -> tuple[Mask, tuple[Share, ...]]:
     """`target` marks the cohort that the values were for.
 
     It may grow at the cost of all others, so they are protected in it and among everyone else.
@@ -47,9 +47,7 @@ def choose(
     return kept, tuple(Share(rule.name, *figures) for rule, *figures in rows)
 
 
-def within_quotas(
-    seconds: NDArray[np.float64], members: NDArray[np.bool_], budget: float
-) -> NDArray[np.bool_]:
+def within_quotas(seconds: Floats, members: Mask, budget: float) -> Mask:
     """Which rows to keep. They come best first, and `members` is cohorts by rows.
 
     One cohort's share never falls. Cohorts that compete each come within a few rows of theirs.
@@ -57,18 +55,12 @@ def within_quotas(
     shares = members @ seconds / (seconds.sum() or 1)
     queues = np.ascontiguousarray(np.vstack([members, np.ones(len(seconds), bool)]))
     slack = float(np.median(seconds)) if len(seconds) else 0.0
-    kept: NDArray[np.bool_] = _take(seconds, queues, np.r_[shares, 0], budget * (1 + 1e-9), slack)
+    kept: Mask = _take(seconds, queues, np.r_[shares, 0], budget * (1 + 1e-9), slack)
     return kept
 
 
 @njit(cache=True, nogil=True)
-def _take(
-    seconds: NDArray[np.float64],
-    queues: NDArray[np.bool_],
-    shares: NDArray[np.float64],
-    budget: float,
-    slack: float,
-) -> NDArray[np.bool_]:
+def _take(seconds: Floats, queues: Mask, shares: Floats, budget: float, slack: float) -> Mask:
     """The last queue is everyone. A row that does not fit is passed over, until `slack` is left."""
     size, everyone = len(seconds), len(queues) - 1
     kept, heads = np.zeros(size, np.bool_), np.zeros(len(queues), np.int64)
@@ -94,13 +86,7 @@ def _take(
 
 
 @njit(cache=True, nogil=True)
-def _most_useful(
-    queues: NDArray[np.bool_],
-    queue: int,
-    head: int,
-    done: NDArray[np.bool_],
-    owed: NDArray[np.float64],
-) -> int:
+def _most_useful(queues: Mask, queue: int, head: int, done: Mask, owed: Floats) -> int:
     """The queue's first row among those that serve the most of what is owed."""
     best, most, seen = head, -1.0, 0
     for row in range(head, len(done)):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Ints32
 from fairhear.commands.value.options import ValueOptions
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
@@ -108,7 +108,7 @@ class Pipeline:
         known = self._project(points.sample(_TUNING_FRAMES, random))
         return tune_k(known, self._project(asked.sample(_TUNING_QUERIES, random)))
 
-    def _value(self, players: NDArray[np.int32] | None) -> Valuation:
+    def _value(self, players: Ints32 | None) -> Valuation:
         return value_points(
             self._train.points,
             self._queries.points,
@@ -123,7 +123,7 @@ class Pipeline:
             device=self._options.device,
         )
 
-    def _columns(self, valuation: Valuation) -> dict[str, NDArray[np.float64]]:
+    def _columns(self, valuation: Valuation) -> dict[str, Floats]:
         if self._options.for_cohort is None:
             return {"value": valuation.values}
         cohort, others = valuation.part_values[BOTTOM], valuation.part_values[TOP]

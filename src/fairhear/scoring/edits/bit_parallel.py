@@ -6,7 +6,8 @@ Symbols are small integers. `masks` has an entry for each, and is all zero betwe
 import numpy as np
 from numba import njit
 
-from fairhear.scoring.edits.tokens import Indices, Keys
+from fairhear.arrays import Indices
+from fairhear.scoring.edits.tokens import Keys
 
 _ZERO, _ONE, _ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 

@@ -3,15 +3,13 @@
 One integer holds both, as `errors * ERROR + substitutions`, so no path is stored.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray, Indices
 from fairhear.scoring.edits import tokens
 from fairhear.scoring.edits.bit_parallel import edit_distance, saved_distance
-from fairhear.scoring.edits.tokens import MIXER, Indices, Keys, Texts, Tokens, code_points
+from fairhear.scoring.edits.tokens import MIXER, Keys, Texts, Tokens, code_points
 
 ERROR = 1 << 40
 UNREACHABLE = 1 << 62
@@ -166,9 +164,7 @@ def count_character_edits(references: Texts, hypotheses: Texts) -> Indices:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _without_common_ends(
-    left: NDArray[Any], right: NDArray[Any]
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def _without_common_ends(left: AnyArray, right: AnyArray) -> tuple[AnyArray, AnyArray]:
     start, n, m = 0, left.size, right.size
     while start < min(n, m) and left[start] == right[start]:
         start += 1

@@ -10,8 +10,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from fairhear.arrays import Indices
 from fairhear.scoring.edits.distance import UNREACHABLE, follow_corridor
-from fairhear.scoring.edits.tokens import Indices, Keys, Tokens
+from fairhear.scoring.edits.tokens import Keys, Tokens
 
 CORRECT, SUBSTITUTION, DELETION, INSERTION = range(4)
 _REFERENCE_JOIN, _HYPOTHESIS_JOIN = 4, 6  # plus one for the later reading

@@ -7,9 +7,10 @@ import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
+from fairhear.arrays import Indices
+
 Bytes = NDArray[np.uint8]
 Keys = NDArray[np.uint64]
-Indices = NDArray[np.int64]
 
 SPACE = 0x20
 MIXER = np.uint64(0x9E3779B97F4A7C15)

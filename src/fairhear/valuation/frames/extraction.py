@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray, Floats32, Ints32
 from fairhear.corpus.durations import seconds_of_rows, transcribed_rows
 from fairhear.corpus.overlap.copies import originals
 from fairhear.corpus.overlap.leakage import speaker_keys
@@ -138,7 +137,7 @@ class _Builder:
     def __init__(self, table: pl.DataFrame, extractor: FrameExtractor, file: Path) -> None:
         self._table, self._extractor, self._file = table, extractor, file
         self._figures = np.full((3, table.height), np.nan)
-        self._frames: list[tuple[NDArray[Any], ...]] = []
+        self._frames: list[tuple[AnyArray, ...]] = []
         self._regrets = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
         self._words: list[tuple[int, str, float, float]] = []
         self._width, self._step = 0, 0.0
@@ -193,7 +192,7 @@ class _Builder:
         )
 
 
-def _number_people(table: pl.DataFrame, numbering: Numbering) -> NDArray[np.int32]:
+def _number_people(table: pl.DataFrame, numbering: Numbering) -> Ints32:
     """A copy counts as its original's speaker, or it would be its original's nearest neighbour."""
     people = speaker_keys(table).fill_null(originals(table))
     # In the order of the names as written, on which seeded draws of speakers depend.
@@ -202,7 +201,7 @@ def _number_people(table: pl.DataFrame, numbering: Numbering) -> NDArray[np.int3
     return numbering(people.to_numpy())
 
 
-def _placed(row: int, times: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+def _placed(row: int, times: AnyArray) -> tuple[Ints32, Floats32]:
     return np.full(len(times), row, np.int32), times.astype(np.float32)
 
 

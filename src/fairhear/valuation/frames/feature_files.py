@@ -8,8 +8,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fairhear.arrays import Floats32
 from fairhear.errors import InputError, first_few
 from fairhear.ledger import Ledger
 from fairhear.runtime.cache import Entry
@@ -73,7 +74,7 @@ class FeatureFiles:
         times, step = self._step * np.arange(len(states)), np.array(self._step)
         return {"states": states, "times": times, "step": step, "seconds": np.array(seconds)}
 
-    def _states(self, id_: str) -> NDArray[np.float32]:
+    def _states(self, id_: str) -> Floats32:
         try:
             found = self._arrays[id_]
             given = np.load(found, allow_pickle=False) if isinstance(found, Path) else found

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray, Floats, Floats32, Indices, Ints32
 from fairhear.ledger import Ledger
 from fairhear.table import TOP, cohort_numbers
 from fairhear.valuation.shapley.memory_maps import digest, gather
@@ -20,15 +20,15 @@ IN_COHORT = "#in_cohort"
 class Points:
     """Frames as a nearest-neighbour model sees them. `row` is each one's utterance."""
 
-    states: NDArray[Any]
-    labels: NDArray[np.int32]
-    speakers: NDArray[np.int32]
-    row: NDArray[np.int32]
+    states: AnyArray
+    labels: Ints32
+    speakers: Ints32
+    row: Ints32
 
     def __len__(self) -> int:
         return len(self.row)
 
-    def __getitem__(self, chosen: NDArray[Any]) -> "Points":
+    def __getitem__(self, chosen: AnyArray) -> "Points":
         places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         states = gather(self.states, places)
         return Points(states, self.labels[places], self.speakers[places], self.row[places])
@@ -47,12 +47,12 @@ class Points:
 class Numbering(dict[str, int]):
     """Numbers names as they come, so that two corpora share their labels and their speakers."""
 
-    def __call__(self, names: NDArray[Any]) -> NDArray[np.int32]:
+    def __call__(self, names: AnyArray) -> Ints32:
         distinct, places = np.unique(names, return_inverse=True)
         numbers = [self.setdefault(name, len(self)) for name in distinct.tolist()]
         return np.array(numbers, np.int32)[places]
 
-    def names(self, numbers: NDArray[Any]) -> pl.Series:
+    def names(self, numbers: AnyArray) -> pl.Series:
         return pl.Series(list(self), dtype=pl.String).gather(numbers)
 
 
@@ -60,9 +60,9 @@ class Numbering(dict[str, int]):
 class Regrets:
     """How much a CTC model prefers its own path to the transcript's, for rows it can spell."""
 
-    nats: NDArray[np.float32]
-    row: NDArray[np.int32]
-    times: NDArray[np.float32]
+    nats: Floats32
+    row: Ints32
+    times: Floats32
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +74,17 @@ class Frames:
 
     table: pl.DataFrame
     points: Points
-    times: NDArray[np.float32]
+    times: Floats32
     step: float
-    seconds: NDArray[np.float64]
-    ctc_loss: NDArray[np.float64]
-    ctc_unsure: NDArray[np.float64]
+    seconds: Floats
+    ctc_loss: Floats
+    ctc_unsure: Floats
     regrets: Regrets
     words: pl.DataFrame
     ledger: Ledger
 
     @cached_property
-    def counts(self) -> NDArray[np.intp]:
+    def counts(self) -> Indices:
         """Of each row's frames."""
         return np.bincount(self.points.row, minlength=self.table.height)
 
@@ -95,11 +95,11 @@ class Frames:
             return np.full(self.table.height, TOP, np.int8)
         return cohort_numbers(self.table[IN_COHORT]).astype(np.int8)
 
-    def sums(self, values: NDArray[Any]) -> NDArray[np.float64]:
+    def sums(self, values: AnyArray) -> Floats:
         """Over each row's frames. NaN for a row that has none."""
         return np.where(self.counts, np.bincount(self.points.row, values, len(self.counts)), np.nan)
 
 
-def drawn(size: int, most: int, random: np.random.Generator) -> NDArray[np.intp]:
+def drawn(size: int, most: int, random: np.random.Generator) -> Indices:
     """Up to `most` of the numbers below `size`, ascending."""
     return np.sort(random.choice(size, min(size, most), replace=False))

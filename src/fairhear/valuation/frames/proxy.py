@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numba import njit
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats, Indices, Ints32, Mask
 from fairhear.valuation.frames.labelled import Points
 from fairhear.valuation.shapley.cached import shapley_values
 from fairhear.valuation.shapley.neighbours import nearest
@@ -24,15 +24,13 @@ def value_points(train: Points, queries: Points, k: int, **keywords: Any) -> Val
     return shapley_values(train.states, train.labels, queries.states, queries.labels, k, **keywords)
 
 
-def neighbour_labels(train: Points, queries: Points, count: int) -> NDArray[np.int32]:
+def neighbour_labels(train: Points, queries: Points, count: int) -> Ints32:
     """Those of the nearest frames from other speakers, or -1 where there are too few."""
     rows = nearest_of_others(train, queries, count)
     return np.where(rows < 0, -1, train.labels[rows])
 
 
-def nearest_of_others(
-    train: Points, queries: Points, count: int, device: str = "cpu"
-) -> NDArray[np.intp]:
+def nearest_of_others(train: Points, queries: Points, count: int, device: str = "cpu") -> Indices:
     return nearest(
         train.states,
         queries.states,
@@ -43,9 +41,7 @@ def nearest_of_others(
     )[0]
 
 
-def subset_accuracies(
-    train: Points, subsets: NDArray[np.bool_], queries: Points, k: int
-) -> NDArray[np.float64]:
+def subset_accuracies(train: Points, subsets: Mask, queries: Points, k: int) -> Floats:
     """For many subsets of a small set, by sorting all of it once for each query."""
     norms, right = np.einsum("ij,ij->i", train.states, train.states), np.zeros(len(subsets))
     for start in range(0, len(queries), _QUERIES_AT_ONCE):
@@ -58,7 +54,7 @@ def subset_accuracies(
 
 
 @njit(cache=True, nogil=True)
-def first_kept(ranked: NDArray[np.intp], labels: NDArray[np.int32], k: int) -> NDArray[np.int32]:
+def first_kept(ranked: Indices, labels: Ints32, k: int) -> Ints32:
     """The first `k` labels along each row of `ranked` that are not -1, or as many as there are."""
     found = np.full((len(ranked), k), -1, np.int32)
     for place in range(len(ranked)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fairhear.arrays import Floats
 from fairhear.table import BOTTOM
 from fairhear.valuation.frames.labelled import Frames, Points, drawn
 
@@ -15,7 +16,7 @@ class QuerySample:
 
     points: Points
     parts: NDArray[np.int8]
-    weights: NDArray[np.float64]
+    weights: Floats
 
     @classmethod
     def draw(cls, frames: Frames, most: int | None, random: np.random.Generator) -> "QuerySample":

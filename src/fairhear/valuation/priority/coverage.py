@@ -5,13 +5,13 @@ share its label, with diminishing returns, so an item gains little where others 
 """
 
 import heapq
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from fairhear.arrays import AnyArray, Floats, Floats32, Ints64
 from fairhear.runtime.cache import Entry, cache_key, cached_entry
 from fairhear.valuation.frames.labelled import Points
 from fairhear.valuation.frames.proxy import nearest_of_others
@@ -32,10 +32,10 @@ _REFRESHES = 50
 class Votes(NamedTuple):
     """For each item, from `starts`: the queries it is near, and its right and its total weight."""
 
-    starts: NDArray[np.int64]
-    queries: NDArray[np.int64]
-    right: NDArray[np.float32]
-    cast: NDArray[np.float32]
+    starts: Ints64
+    queries: Ints64
+    right: Floats32
+    cast: Floats32
 
 
 class Coverage:
@@ -53,13 +53,7 @@ class Coverage:
         self._cast = (rows >= 0) / (1 + ranks / _HALFWAY_RANK) ** 2
         self._right = self._cast * (frames.labels[rows] == queries.labels[:, None])
 
-    def priorities(
-        self,
-        items: NDArray[Any],
-        costs: NDArray[np.float64],
-        values: NDArray[np.float64],
-        weights: NDArray[np.float64],
-    ) -> NDArray[np.float64]:
+    def priorities(self, items: AnyArray, costs: Floats, values: Floats, weights: Floats) -> Floats:
         """For each item, the share of the costs that is not yet spent halfway through taking it.
 
         `items` numbers each frame's item, `values` are the items', and `weights` the queries'.
@@ -79,12 +73,7 @@ class Coverage:
 
 
 @njit(cache=True, nogil=True)
-def _greedy(
-    votes: Votes,
-    weights: NDArray[np.float64],
-    bonus: NDArray[np.float64],
-    costs: NDArray[np.float64],
-) -> NDArray[np.int64]:
+def _greedy(votes: Votes, weights: Floats, bonus: Floats, costs: Floats) -> Ints64:
     right, cast = np.zeros(len(weights)), np.full(len(weights), _DOUBT)
     order, taken = np.empty(len(costs), np.int64), np.zeros(len(costs), np.bool_)
 

@@ -1,8 +1,8 @@
 """Each utterance's priority: its place in the order of coverage, for everyone or for a cohort."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats
 from fairhear.runtime.progress import progress
 from fairhear.table import BOTTOM
 from fairhear.valuation.frames.labelled import Frames, Points
@@ -21,12 +21,12 @@ _COHORT_SAY = 0.75
 
 def priorities(
     frames: Frames,
-    values: NDArray[np.float64],
+    values: Floats,
     validation: QuerySample | None,
     project: Projection,
     seed: int,
     device: str,
-) -> NDArray[np.float64]:
+) -> Floats:
     """From 0 to 1 for each row that has frames. `values` are the rows', and add up to about 1."""
     points, random = frames.points, np.random.default_rng([seed, 2])
     count = -(-len(points) // _BATCH_FRAMES)
@@ -52,7 +52,7 @@ def _pooled(
     most: int,
     project: Projection,
     random: np.random.Generator,
-) -> tuple[Points, NDArray[np.float64]]:
+) -> tuple[Points, Floats]:
     """Half of the weight is the validation corpus's. Alone, its few voices would be overfitted."""
     points, parts, weights = project(own.points), own.parts, own.weights / len(own.weights)
     if validation:

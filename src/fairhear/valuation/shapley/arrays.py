@@ -7,8 +7,9 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fairhear.arrays import AnyArray, Floats, Indices, Ints32, UInts32
 from fairhear.errors import InputError, counted
 from fairhear.valuation.shapley.memory_maps import stretches
 
@@ -16,7 +17,7 @@ _CHECKED_AT_ONCE = 2**17
 _LARGEST_EXACT_INTEGER = 2**53
 
 
-def as_vectors(values: ArrayLike, name: str) -> NDArray[Any]:
+def as_vectors(values: ArrayLike, name: str) -> AnyArray:
     """A matrix of real numbers. An array is not copied."""
     _refuse_masked(values, name)
     try:
@@ -36,12 +37,12 @@ def as_vectors(values: ArrayLike, name: str) -> NDArray[Any]:
     return vectors
 
 
-def largest_magnitude(vectors: NDArray[Any], name: str) -> float:
+def largest_magnitude(vectors: AnyArray, name: str) -> float:
     """Also refuses numbers that float64 cannot hold, in the same pass."""
     return max(_largest(stretch, first, name) for first, stretch in stretches(vectors))
 
 
-def _largest(vectors: NDArray[Any], first: int, name: str) -> float:
+def _largest(vectors: AnyArray, first: int, name: str) -> float:
     largest = 0.0
     step = max(1, _CHECKED_AT_ONCE // vectors.shape[1])
     for start in range(0, len(vectors), step):
@@ -61,12 +62,12 @@ def _largest(vectors: NDArray[Any], first: int, name: str) -> float:
     return largest
 
 
-def relative_to_mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def relative_to_mean(values: Floats) -> Floats:
     """Values shrink as a corpus grows. These multiples of their mean do not."""
     return values / (abs(float(np.nanmean(values))) or 1)
 
 
-def find_duplicates(vectors: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def find_duplicates(vectors: AnyArray) -> tuple[Indices, Indices]:
     """The rows that repeat an earlier one, and the first row that each repeats."""
     # A few columns rule out nearly every row, and only the rest are hashed.
     columns = np.linspace(0, vectors.shape[1] - 1, 4).astype(int)
@@ -85,14 +86,14 @@ def find_duplicates(vectors: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np
 class Coded:
     """Labels or groups as indexes into `names`. One that no training row has is `len(names)`."""
 
-    names: NDArray[Any]
-    train: NDArray[np.intp]
-    valid: NDArray[np.intp]
+    names: AnyArray
+    train: Indices
+    valid: Indices
     distinct: int  # On either side.
-    _by_code: NDArray[np.uint32]
-    _starts: NDArray[np.intp]
+    _by_code: UInts32
+    _starts: Indices
 
-    def rows_like(self, valid_row: int) -> NDArray[np.uint32]:
+    def rows_like(self, valid_row: int) -> UInts32:
         """The training rows, ascending, with the code of this validation row."""
         code = self.valid[valid_row]
         return self._by_code[self._starts[code] : self._starts[code + 1]]
@@ -116,7 +117,7 @@ def encode(train: ArrayLike, valid: ArrayLike, suffix: str, sizes: tuple[int, in
     return Coded(names, train_codes, recoded[valid_codes], distinct, by_code, starts)
 
 
-def small_integers(values: ArrayLike, name: str, size: int) -> NDArray[np.int32]:
+def small_integers(values: ArrayLike, name: str, size: int) -> Ints32:
     """One whole number for each of `size` rows, from 0 up."""
     _refuse_masked(values, name)
     numbers = np.asarray(values)
@@ -135,7 +136,7 @@ def small_integers(values: ArrayLike, name: str, size: int) -> NDArray[np.int32]
 
 def group_numbers(
     train: ArrayLike | None, other: ArrayLike | None, sizes: tuple[int, int], name: str
-) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+) -> tuple[Ints32, Ints32]:
     """`train_groups` and the groups called `name`. Without any, each side is one group."""
     if train is None and other is None:
         return np.zeros(sizes[0], np.int32), np.ones(sizes[1], np.int32)
@@ -144,9 +145,7 @@ def group_numbers(
     return small_integers(train, "train_groups", sizes[0]), small_integers(other, name, sizes[1])
 
 
-def _distinct(
-    values: Any, side: str, suffix: str, size: int
-) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def _distinct(values: Any, side: str, suffix: str, size: int) -> tuple[AnyArray, Indices]:
     name = f"{side}_{suffix}"
     _refuse_masked(values, name)
     # Left to itself, NumPy would turn the list [1, "1"] into two equal strings.
@@ -174,7 +173,7 @@ def _distinct(
     return names, codes
 
 
-def _keys(names: NDArray[Any]) -> list[Any]:
+def _keys(names: AnyArray) -> list[Any]:
     # Python compares an integer with a float exactly, but `tolist` turns some dates into integers.
     return list(names if names.dtype.kind in "mM" else names.tolist())
 

@@ -2,10 +2,8 @@
 
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import Any
 
-from numpy.typing import NDArray
-
+from fairhear.arrays import AnyArray
 from fairhear.runtime.extras import require_extra
 
 # Pairs times dimensions: about ten seconds on two cores, which would not repay starting a GPU.
@@ -13,7 +11,7 @@ _SMALL_WORK = 10**12
 _MOST_BYTES = 8 * 10**9
 
 
-def torch_device(name: str, train: NDArray[Any], queries: int) -> str | None:
+def torch_device(name: str, train: AnyArray, queries: int) -> str | None:
     """None for NumPy. "cpu:0" is the CPU through torch."""
     # Apple's GPUs have no float64.
     if name == "cpu" or name.startswith("mps"):

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fairhear.arrays import AnyArray, Floats, Floats32, UInts32
 from fairhear.errors import InputError
 from fairhear.runtime.workers import share, single_threaded
 from fairhear.valuation.shapley.arrays import as_vectors, find_duplicates, largest_magnitude
@@ -34,15 +35,15 @@ class Block:
     """Inner products and squared norms of centred vectors, from validation row `first` on."""
 
     first: int
-    products: NDArray[np.float32]
-    norms: NDArray[np.float64]
-    query_norms: NDArray[np.float64]
+    products: Floats32
+    norms: Floats
+    query_norms: Floats
 
 
 class Scaling:
     """Checks two sets of vectors, and finds the centre and scales that keep the most precision."""
 
-    def __init__(self, train: NDArray[Any], valid: NDArray[Any], name: str = "valid_x") -> None:
+    def __init__(self, train: AnyArray, valid: AnyArray, name: str = "valid_x") -> None:
         self.dimensions = int(train.shape[1])
         if valid.shape[1] != self.dimensions:
             raise InputError(
@@ -65,9 +66,7 @@ class Scaling:
         self.origin = self.median * self.rough
         self._typical_norm = float(np.median(self.centred(sample)[1]))
 
-    def centred(
-        self, vectors: NDArray[Any], rows: int = 0
-    ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    def centred(self, vectors: AnyArray, rows: int = 0) -> tuple[Floats32, Floats]:
         """The vectors in rough units, with zeros after them up to `rows`, and their norms."""
         centred = np.zeros((max(rows, len(vectors)), self.dimensions), np.float32)
         norms = np.zeros(len(centred))
@@ -96,7 +95,7 @@ class Space:
         self._tile = padded(math.ceil(self.size / (2 * tile_pairs)))
         self.width = 2 * tile_pairs * self._tile
 
-    def multiply(self, first: int, stop: int, buffer: NDArray[np.float32], threads: int) -> Block:
+    def multiply(self, first: int, stop: int, buffer: Floats32, threads: int) -> Block:
         """Validation rows `first` to `stop` against every training row, written into `buffer`."""
         queries, query_norms = self.scaling.centred(self.valid[first:stop], padded(stop - first))
         products, norms = buffer[: len(queries)], np.empty(self.size)
@@ -115,7 +114,7 @@ class Space:
             share(multiply_tiles, range(0, self.size, self._tile), threads)
         return Block(first, products, norms, query_norms)
 
-    def estimate(self, block: Block, valid_row: int, out: NDArray[np.float64]) -> float:
+    def estimate(self, block: Block, valid_row: int, out: Floats) -> float:
         """Fill `out` with rough squared distances. Returns their slack: see `Scaling`."""
         index, units = valid_row - block.first, self.scaling.to_exact_units
         query_norm = float(block.query_norms[index])
@@ -124,7 +123,7 @@ class Space:
         out[self.copies] = out[self.originals]
         return float(self.scaling.slack(query_norm) * units)
 
-    def measure(self, valid_row: int, rows: NDArray[np.uint32], out: NDArray[np.float64]) -> None:
+    def measure(self, valid_row: int, rows: UInts32, out: Floats) -> None:
         """Set `out[rows]` to exact squared distances: differences, squared and added in float64."""
         scale = self.scaling.exact
         query = self.valid[valid_row].astype(np.float64) * scale
@@ -145,18 +144,18 @@ def _power_of_two_scale(largest: float, exponent: int) -> float:
     return math.ldexp(1.0, min(exponent - math.frexp(largest)[1], 1000))
 
 
-def float_type(vectors: NDArray[Any]) -> np.dtype[Any]:
+def float_type(vectors: AnyArray) -> np.dtype[Any]:
     return np.dtype(np.float32 if np.can_cast(vectors.dtype, np.float32) else np.float64)
 
 
-def _is_readable(vectors: NDArray[Any]) -> bool:
+def _is_readable(vectors: AnyArray) -> bool:
     flags = vectors.flags
     return bool(vectors.dtype == float_type(vectors) and flags.c_contiguous and flags.aligned)
 
 
-def readable(vectors: NDArray[Any]) -> NDArray[Any]:
+def readable(vectors: AnyArray) -> AnyArray:
     """One of the two array types that Numba compiles for: read-only C-ordered float32 or 64."""
-    view: NDArray[Any] = np.require(vectors, float_type(vectors), ["C", "A"]).view()
+    view: AnyArray = np.require(vectors, float_type(vectors), ["C", "A"]).view()
     view.flags.writeable = False
     return view
 
@@ -175,13 +174,7 @@ def _split(value: float, pivot: float) -> tuple[float, float]:
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
-def _centre(
-    vectors: NDArray[Any],
-    scale: float,
-    centre: NDArray[np.float64],
-    out: NDArray[np.float32],
-    norms: NDArray[np.float64],
-) -> None:
+def _centre(vectors: AnyArray, scale: float, centre: Floats, out: Floats32, norms: Floats) -> None:
     for row in range(len(vectors)):
         norm = 0.0
         for column in range(len(centre)):
@@ -192,9 +185,7 @@ def _centre(
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
-def squared_distance(
-    vector: NDArray[Any], scale: float, query: NDArray[np.float64], squares: NDArray[np.float64]
-) -> float:
+def squared_distance(vector: AnyArray, scale: float, query: Floats, squares: Floats) -> float:
     """From `vector * scale` to `query`. `squares` is scratch."""
     estimate = 0.0
     for column in range(len(query)):
@@ -212,12 +203,7 @@ def squared_distance(
 
 @njit(cache=True, nogil=True)
 def _measure(
-    vectors: NDArray[Any],
-    positions: NDArray[np.uint32],
-    scale: float,
-    query: NDArray[np.float64],
-    rows: NDArray[np.uint32],
-    out: NDArray[np.float64],
+    vectors: AnyArray, positions: UInts32, scale: float, query: Floats, rows: UInts32, out: Floats
 ) -> None:
     squares = np.empty(len(query))
     for index in range(len(rows)):
@@ -226,11 +212,7 @@ def _measure(
 
 @njit(cache=True, nogil=True)
 def _expand(
-    products: NDArray[np.float32],
-    norms: NDArray[np.float64],
-    query_norm: float,
-    units: float,
-    out: NDArray[np.float64],
+    products: Floats32, norms: Floats, query_norm: float, units: float, out: Floats
 ) -> None:
     for row in range(len(out)):
         out[row] = max(norms[row] + query_norm - 2.0 * products[row], 0.0) * units

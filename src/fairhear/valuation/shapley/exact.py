@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fairhear.arrays import Floats, Indices, Ints64
 from fairhear.errors import InputError, first_few
 from fairhear.options import whole_number
 from fairhear.runtime.workers import available_cores, share
@@ -33,8 +34,8 @@ class Tally:
     start: int
     stop: int
     total: int
-    sums: NDArray[np.int64]
-    votes: NDArray[np.intp]
+    sums: Ints64
+    votes: Indices
 
 
 def knn_shapley(
@@ -51,7 +52,7 @@ def knn_shapley(
     players: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     device: str = "cpu",
-) -> NDArray[np.float64]:
+) -> Floats:
     """The Shapley value of each training row to a K-nearest-neighbour classifier.
 
     A subset's utility is the number of label matches among its nearest min(k, size) rows, over k,
@@ -136,9 +137,7 @@ class ExactGame:
             )
         return self._problem.valuation(sums, votes)
 
-    def _play(
-        self, block: Block, votes: NDArray[np.intp], valid_rows: Iterator[int]
-    ) -> NDArray[np.int64]:
+    def _play(self, block: Block, votes: Indices, valid_rows: Iterator[int]) -> Ints64:
         space, problem = self._space, self._problem
         labels, groups = problem.labels, problem.groups
         all_sums, distances = np.zeros(problem.shape, np.int64), np.empty(space.size)

@@ -1,18 +1,17 @@
 """The nearest-neighbour and Shapley kernels in torch: a float64 product, a sort and a scan."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray
 from fairhear.errors import InputError
 from fairhear.valuation.shapley.distances import Space, float_type
 from fairhear.valuation.shapley.problem import Problem
 from fairhear.valuation.shapley.recursion import majority
 
-Pair = tuple[NDArray[Any], NDArray[Any]]
+Pair = tuple[AnyArray, AnyArray]
 
 # A block holds about eight arrays of this many 8-byte numbers.
 _PAIRS_AT_ONCE = 2**25
@@ -126,7 +125,7 @@ class DeviceKernel:
         gaps = (self._train[part].double() * self._scale - queries[:, None] for part in parts)
         return torch.cat([gap.square().sum(2) for gap in gaps], dim=1)
 
-    def _put(self, array: NDArray[Any]) -> torch.Tensor:
+    def _put(self, array: AnyArray) -> torch.Tensor:
         return torch.from_numpy(np.array(array, order="C")).to(self._device)
 
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
-from numpy.typing import NDArray
+
+from fairhear.arrays import AnyArray
 
 _STRETCH_BYTES = 2**25
 
 
-def release(view: NDArray[Any]) -> None:
+def release(view: AnyArray) -> None:
     """Let go of the pages behind part of a memory map, which count as the process's memory."""
     owner: Any = view
     while isinstance(owner, np.ndarray) and not isinstance(owner.base, mmap.mmap):
@@ -25,7 +26,7 @@ def release(view: NDArray[Any]) -> None:
         owner.base.madvise(mmap.MADV_DONTNEED, low, high - low)
 
 
-def stretches(array: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
+def stretches(array: AnyArray) -> Iterator[tuple[int, AnyArray]]:
     """Consecutive views of some megabytes, each with its first row, and released after use."""
     step = max(1, _STRETCH_BYTES // max(1, array[:1].nbytes))
     for start in range(0, len(array), step):
@@ -33,7 +34,7 @@ def stretches(array: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
         release(array[start : start + step])
 
 
-def gather(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+def gather(array: AnyArray, rows: AnyArray) -> AnyArray:
     """`array[rows]`, a stretch at a time."""
     out, order = np.empty((len(rows), *array.shape[1:]), array.dtype), np.argsort(rows)
     ascending = rows[order]
@@ -43,7 +44,7 @@ def gather(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     return out
 
 
-def digest(*arrays: NDArray[Any]) -> str:
+def digest(*arrays: AnyArray) -> str:
     hashed = hashlib.sha256()
     for array in arrays:
         hashed.update(f"{array.dtype}{array.shape}".encode())

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
+
+from fairhear.arrays import Floats, Indices, Mask, UInts32
 
 _MOST_BIN_BITS = 13
 _OCTAVES = 12
@@ -36,13 +37,13 @@ def binning_for(k: int, exact_ranks: int, size: int, relative_error: float) -> B
 
 @njit(cache=True, nogil=True)
 def near_ties(
-    distances: NDArray[np.float64],
+    distances: Floats,
     slack: float,
-    matching: NDArray[np.uint32],
-    absent: NDArray[np.uint32],
+    matching: UInts32,
+    absent: UInts32,
     binning: Binning,
-    scratch: NDArray[np.uint32],
-) -> NDArray[np.uint32]:
+    scratch: UInts32,
+) -> UInts32:
     """The rows to measure, ascending and none `absent`: a view of `scratch`.
 
     They are the k nearest and, among the nearest `exact_ranks` and in crowds, every match and
@@ -64,14 +65,14 @@ def near_ties(
         if chosen[bins[position]]:
             listed[size] = position
             size += 1
-    result: NDArray[np.uint32] = listed[:size]
+    result: UInts32 = listed[:size]
     return result
 
 
 @njit(cache=True, nogil=True)
 def contenders(
-    distances: NDArray[np.float64], slack: float, error: float, players: NDArray[np.intp], size: int
-) -> NDArray[np.uint32]:
+    distances: Floats, slack: float, error: float, players: Indices, size: int
+) -> UInts32:
     """The finite rows that may be their player's nearest, given the error of rough distances."""
     bounds = np.full(size, np.inf)
     for row in range(len(players)):
@@ -89,20 +90,18 @@ def contenders(
 
 
 @njit(cache=True, nogil=True)
-def representatives(
-    rows: NDArray[np.uint32], distances: NDArray[np.float64], players: NDArray[np.intp], size: int
-) -> NDArray[np.uint32]:
+def representatives(rows: UInts32, distances: Floats, players: Indices, size: int) -> UInts32:
     """Of ascending `rows`, each player's nearest; in a tie, the lower."""
     best = np.full(size, -1)
     for row in rows:
         if best[players[row]] < 0 or distances[row] < distances[best[players[row]]]:
             best[players[row]] = row
-    chosen: NDArray[np.uint32] = rows[best[players[rows]] == rows]
+    chosen: UInts32 = rows[best[players[rows]] == rows]
     return chosen
 
 
 @njit(cache=True, nogil=True)
-def flagged(flags: NDArray[np.bool_], out: NDArray[np.uint32]) -> int:
+def flagged(flags: Mask, out: UInts32) -> int:
     """List the few flags that are set, and count them. Both lengths are one multiple of 8."""
     count, words = 0, flags.view(np.uint64)
     for word in range(len(words)):
@@ -114,9 +113,7 @@ def flagged(flags: NDArray[np.bool_], out: NDArray[np.uint32]) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _choose_bins(
-    counts: NDArray[np.uint32], matches: NDArray[np.uint32], first: int, binning: Binning
-) -> NDArray[np.bool_]:
+def _choose_bins(counts: UInts32, matches: UInts32, first: int, binning: Binning) -> Mask:
     chosen = np.zeros(len(counts) + 1, np.bool_)
     reach, nearer, examined = binning.reach, 0, first
     for index in range(first, len(counts)):
@@ -138,9 +135,7 @@ def _choose_bins(
 
 
 @njit(cache=True, nogil=True)
-def _fill_bins(
-    distances: NDArray[np.float64], slack: float, bits: int, bins: NDArray[np.uint32]
-) -> tuple[int, int]:
+def _fill_bins(distances: Floats, slack: float, bits: int, bins: UInts32) -> tuple[int, int]:
     origin, highest = _logarithm(slack, bits), _OCTAVES << bits
     first, last = highest, 0
     for row in range(len(bins)):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fairhear.arrays import AnyArray, Floats, Floats32, Indices, Ints32
 from fairhear.options import whole_number
 from fairhear.runtime.workers import available_cores, share, single_threaded
 from fairhear.valuation.shapley.arrays import as_vectors, group_numbers
@@ -21,9 +22,9 @@ _TILE_ROWS = 2048
 
 
 class _Rows(NamedTuple):
-    vectors: NDArray[Any]
-    norms: NDArray[Any]
-    groups: NDArray[np.int32]
+    vectors: AnyArray
+    norms: AnyArray
+    groups: Ints32
 
 
 def nearest(
@@ -34,7 +35,7 @@ def nearest(
     train_groups: ArrayLike | None = None,
     query_groups: ArrayLike | None = None,
     device: str = "cpu",
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+) -> tuple[Indices, Floats]:
     """Each query's `count` nearest training rows, nearest first, and their squared distances.
 
     Distances are float64, and ties go to the lower row. Groups are whole numbers, and no neighbour
@@ -59,12 +60,8 @@ def nearest(
 
 
 def _search(
-    train: NDArray[Any],
-    queries: NDArray[Any],
-    count: int,
-    groups: tuple[NDArray[np.int32], NDArray[np.int32]],
-    scaling: Scaling,
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    train: AnyArray, queries: AnyArray, count: int, groups: tuple[Ints32, Ints32], scaling: Scaling
+) -> tuple[Indices, Floats]:
     """Each query's row of the result is a heap, with the farthest on top, until it is sorted."""
     rows = np.full((len(queries), count), -1, np.intp)
     distances = np.full(rows.shape, np.inf)
@@ -74,7 +71,7 @@ def _search(
     # Norms and scores are rounded to float32 too, which at most doubles the error.
     scales = scaling.exact, scaling.to_exact_units, 2 * scaling.relative_error
 
-    def scan(first: int, centred: NDArray[np.float32], known: _Rows, starts: Iterator[int]) -> None:
+    def scan(first: int, centred: Floats32, known: _Rows, starts: Iterator[int]) -> None:
         buffer = np.empty(step * _TILE_ROWS, np.float32)
         for start in starts:
             block = slice(start, start + step)
@@ -105,14 +102,14 @@ def _search(
 
 @njit(cache=True, nogil=True)
 def _offer(
-    products: NDArray[np.float32],
+    products: Floats32,
     first: int,
     train: _Rows,
     queries: _Rows,
-    slack: NDArray[np.float64],
+    slack: Floats,
     scales: tuple[float, float, float],
-    rows: NDArray[np.intp],
-    distances: NDArray[np.float64],
+    rows: Indices,
+    distances: Floats,
 ) -> None:
     """Measure the rows that, for all the product can tell, may beat a query's farthest."""
     scale, units, error = scales
@@ -136,7 +133,7 @@ def _offer(
 
 
 @njit(cache=True, nogil=True)
-def _sink(rows: NDArray[np.intp], keys: NDArray[np.float64], row: int, key: float) -> None:
+def _sink(rows: Indices, keys: Floats, row: int, key: float) -> None:
     """Replace the top of a heap."""
     place, child, size = 0, 1, len(rows)
     while child < size:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fairhear.arrays import AnyArray, Floats, Indices, Ints64, Mask
 from fairhear.errors import InputError, counted
 from fairhear.options import check_choice, whole_number
 from fairhear.valuation.shapley.arrays import Coded, encode, small_integers
@@ -37,10 +37,10 @@ class Valuation:
     `part_values[p]` is the same mean over the validation rows of part p.
     """
 
-    values: NDArray[np.float64]
-    part_values: NDArray[np.float64]
-    counts: NDArray[np.intp]
-    predictions: NDArray[Any]
+    values: Floats
+    part_values: Floats
+    counts: Indices
+    predictions: AnyArray
     mode: str = "exact"
     agreement: Agreement | None = None
 
@@ -73,7 +73,7 @@ class Problem:
         self.weights = _relative_weights(weights, self.total)
         self.parts = small_integers([0] * self.total if parts is None else parts, "parts", sizes[1])
 
-        self.players: NDArray[np.intp] | None = None
+        self.players: Indices | None = None
         self._player_groups = None if self.groups is None else self.groups.train
         if players is not None:
             numbers = small_integers(players, "players", size)
@@ -95,13 +95,13 @@ class Problem:
         headroom = self.k.bit_length() if utility == "votes" else 1
         self.units = 2.0 ** (61 + headroom - self.total.bit_length())
 
-    def group_codes(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def group_codes(self) -> tuple[Indices, Indices]:
         """Of the training rows and the validation rows. Without groups, each side is one."""
         if self.groups is None:
             return np.zeros(len(self.labels.train), np.intp), np.ones(self.total, np.intp)
         return self.groups.train, self.groups.valid
 
-    def opponents(self) -> NDArray[np.intp]:
+    def opponents(self) -> Indices:
         """How many players each validation row has."""
         if self.groups is None or self._player_groups is None:
             return np.full(self.total, self.shape[1])
@@ -122,9 +122,9 @@ class Problem:
     def play(
         self,
         valid_row: int,
-        rows: NDArray[Any],
-        distances: NDArray[np.float64],
-        sums: NDArray[np.int64],
+        rows: AnyArray,
+        distances: Floats,
+        sums: Ints64,
         terms: tuple[int, float, float] | None = None,
     ) -> int:
         """Add the values of ascending `rows`, one for each player, and return their vote."""
@@ -139,7 +139,7 @@ class Problem:
         sums[self.parts[valid_row], rows if self.players is None else self.players[rows]] += values
         return winner
 
-    def valuation(self, sums: NDArray[np.int64], votes: NDArray[np.intp]) -> Valuation:
+    def valuation(self, sums: Ints64, votes: Indices) -> Valuation:
         everyone = np.ones(self.total, bool)
         values = self._mean(sums.sum(axis=0), everyone)
         part_values = np.empty((len(sums), len(values)))
@@ -148,30 +148,30 @@ class Problem:
         counts = self._numbered(self._played(everyone.astype(np.intp)), 0)
         return Valuation(values, part_values, counts, self.labels.names[votes])
 
-    def contents(self) -> Iterator[NDArray[Any]]:
+    def contents(self) -> Iterator[AnyArray]:
         """All that the sums and votes depend on."""
         yield np.array([self.k, _UTILITIES.index(self.utility), self.labels.distinct])
         yield from (self.labels.train, self.labels.valid, self.parts, self.weights)
         yield from self.group_codes()
         yield np.empty(0) if self.players is None else self.players
 
-    def _mean(self, sums: NDArray[np.int64], chosen: NDArray[np.bool_]) -> NDArray[np.float64]:
+    def _mean(self, sums: Ints64, chosen: Mask) -> Floats:
         # Whole numbers again, so that taking away a group's own weight leaves no remainder.
         units = 2.0 ** (62 - self.total.bit_length())
         weight = self._played(np.rint(self.weights * chosen * units).astype(np.int64)) / units
         mean = np.divide(sums / self.units, weight, np.full(len(sums), np.nan), where=weight > 0)
         return self._numbered(mean, np.nan)
 
-    def _played(self, amounts: NDArray[Any]) -> NDArray[Any]:
+    def _played(self, amounts: AnyArray) -> AnyArray:
         """For each player, the sum of `amounts` over the validation rows that it played for."""
         if self.groups is None:
             return np.full(self.shape[1], amounts.sum())
         own = np.zeros(len(self.groups.names) + 1, amounts.dtype)
         np.add.at(own, self.groups.valid, amounts)
-        played: NDArray[Any] = (amounts.sum() - own)[self._player_groups]
+        played: AnyArray = (amounts.sum() - own)[self._player_groups]
         return played
 
-    def _numbered(self, entries: NDArray[Any], missing: float) -> NDArray[Any]:
+    def _numbered(self, entries: AnyArray, missing: float) -> AnyArray:
         """Each player's entry at the caller's number for it."""
         if self.players is None:
             return entries
@@ -196,7 +196,7 @@ def _encode_groups(
     return groups
 
 
-def _relative_weights(values: ArrayLike | None, total: int) -> NDArray[np.float64]:
+def _relative_weights(values: ArrayLike | None, total: int) -> Floats:
     weights = np.ones(total) if values is None else np.ma.filled(np.ma.asarray(values), -1)
     if weights.shape != (total,):
         raise InputError(

@@ -8,11 +8,12 @@ so rows between two consecutive matches share a value. Only the matches are sort
 drops every other row into its gap between them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
+
+from fairhear.arrays import AnyArray, Floats, Indices, Ints64, UInts32
 
 _BUCKETS_PER_ROW = 8
 _MOST_BUCKETS = 2**18
@@ -22,21 +23,16 @@ _LONGEST_INSERTION = 32
 class _Sorted(NamedTuple):
     """Rows by distance, then by number. Bucket b holds those from starts[b] to starts[b + 1]."""
 
-    rows: NDArray[np.uint32]
-    distances: NDArray[np.float64]  # Ends with an infinity, to stop a search.
-    starts: NDArray[np.uint32]
+    rows: UInts32
+    distances: Floats  # Ends with an infinity, to stop a search.
+    starts: UInts32
     low: float
     density: float
 
 
 @njit(cache=True, nogil=True)
 def add_values(
-    distances: NDArray[np.float64],
-    matching: NDArray[np.uint32],
-    k: int,
-    units: float,
-    scratch: NDArray[np.uint32],
-    sums: NDArray[np.int64],
+    distances: Floats, matching: UInts32, k: int, units: float, scratch: UInts32, sums: Ints64
 ) -> None:
     """Add each row's value, times `units`, to `sums`. A non-match at infinity gets nothing.
 
@@ -70,15 +66,13 @@ def add_values(
 
 
 @njit(cache=True, nogil=True)
-def vote(
-    distances: NDArray[np.float64], candidates: NDArray[np.uint32], labels: NDArray[np.intp], k: int
-) -> int:
+def vote(distances: Floats, candidates: UInts32, labels: Indices, k: int) -> int:
     """The majority label of the nearest k candidates."""
     return int(majority(labels[_sort(candidates, distances).rows[:k]].reshape(1, -1))[0])
 
 
 @njit(cache=True, nogil=True)
-def majority(labels: NDArray[Any]) -> NDArray[np.intp]:
+def majority(labels: AnyArray) -> Indices:
     """Of each row, nearest first. -1 is no label. A tie goes to the one with the nearest member."""
     winners, votes = np.full(len(labels), -1, np.intp), np.zeros(labels.max() + 2, np.int32)
     for place, row in enumerate(labels):
@@ -93,12 +87,7 @@ def majority(labels: NDArray[Any]) -> NDArray[np.intp]:
 
 
 @njit(cache=True, nogil=True)
-def _fill_gaps(
-    distances: NDArray[np.float64],
-    matches: _Sorted,
-    gaps: NDArray[np.uint32],
-    unsettled: NDArray[np.uint32],
-) -> None:
+def _fill_gaps(distances: Floats, matches: _Sorted, gaps: UInts32, unsettled: UInts32) -> None:
     """Set each row's gap: the number of matches before it."""
     rows, bounds, starts, low, density = matches
     _fill_buckets(distances, low, density, len(starts) - 1, gaps)
@@ -127,7 +116,7 @@ def _fill_gaps(
 
 
 @njit(cache=True, nogil=True)
-def _sort(rows: NDArray[np.uint32], distances: NDArray[np.float64]) -> _Sorted:
+def _sort(rows: UInts32, distances: Floats) -> _Sorted:
     """A stable bucket sort of ascending `rows`."""
     keys = distances[rows]
     count = min(_BUCKETS_PER_ROW * len(rows), _MOST_BUCKETS)
@@ -174,7 +163,7 @@ def _sort_within_buckets(nearly: _Sorted) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _span(keys: NDArray[np.float64]) -> tuple[float, float]:
+def _span(keys: Floats) -> tuple[float, float]:
     """The range to cut into buckets. An outlier must not stretch it."""
     low = high = keys[0]
     for key in keys:
@@ -185,9 +174,7 @@ def _span(keys: NDArray[np.float64]) -> tuple[float, float]:
 
 
 @njit(cache=True, nogil=True)
-def _fill_buckets(
-    keys: NDArray[np.float64], low: float, density: float, count: int, out: NDArray[np.uint32]
-) -> None:
+def _fill_buckets(keys: Floats, low: float, density: float, count: int, out: UInts32) -> None:
     for index in range(len(keys)):
         out[index] = _bucket(keys[index], low, density, count)
 

@@ -6,8 +6,8 @@ It has seen the corpus's accents, and is too simple to have learnt any single wr
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import Floats32, Ints32
 from fairhear.valuation.frames.labelled import Points
 from fairhear.valuation.frames.projection import Projection
 
@@ -24,9 +24,9 @@ class Predictions:
     a first choice over a second. `uncertainty` is of the choice, and needs no label.
     """
 
-    margin: NDArray[np.float32]
-    uncertainty: NDArray[np.float32]
-    choice: NDArray[np.int32]
+    margin: Floats32
+    uncertainty: Floats32
+    choice: Ints32
 
 
 def classify_frames(points: Points, step: float, seed: int) -> Predictions:
@@ -49,7 +49,7 @@ def classify_frames(points: Points, step: float, seed: int) -> Predictions:
     return Predictions(margin / (np.median(lead) or 1), uncertainty, choice)
 
 
-def _discriminant(sample: Points, classes: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _discriminant(sample: Points, classes: int) -> tuple[Floats32, Floats32]:
     """Gaussians with one covariance. A label that the sample lacks keeps a faint prior."""
     from scipy.sparse import csr_array
 

@@ -1,12 +1,12 @@
 """How likely each transcript is to be wrong, and where: the worst span by three signals."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numba import njit
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray, Floats, Floats32, Ints32, Ints64
 from fairhear.models.aligners.alignment import NO_ALIGNMENT, NOT_ALIGNED, OVERRUNS
 from fairhear.table import speaker_numbers
 from fairhear.valuation.frames.labelled import Frames
@@ -25,15 +25,15 @@ class _Signal(NamedTuple):
     A span's sum counts by its logarithm after `floor` is added, so that a small one means little.
     """
 
-    evidence: NDArray[Any]
-    row: NDArray[np.int32]
-    times: NDArray[np.float32]
+    evidence: AnyArray
+    row: Ints32
+    times: Floats32
     floor: float
     weight: float
 
 
 def suspicions(
-    frames: Frames, values: NDArray[np.float64], predicted: Predictions, silence: int | None
+    frames: Frames, values: Floats, predicted: Predictions, silence: int | None
 ) -> pl.DataFrame:
     """For each row: `suspicion`, and the `start`, `end` and `word` of its most doubtful span."""
     size, signals = frames.table.height, _signals(frames, values, predicted)
@@ -61,7 +61,7 @@ def suspicions(
     return rows.select("suspicion", "start", "end", word=_words_at(rows, frames.words))
 
 
-def _signals(frames: Frames, values: NDArray[np.float64], predicted: Predictions) -> list[_Signal]:
+def _signals(frames: Frames, values: Floats, predicted: Predictions) -> list[_Signal]:
     """Their constants were set on planted errors in the training speakers of two corpora."""
     row, times, ctc = frames.points.row, frames.times, frames.regrets
     # Floors are for frames of 20 ms. A finer step adds up more frames for the same word.
@@ -76,9 +76,7 @@ def _signals(frames: Frames, values: NDArray[np.float64], predicted: Predictions
 
 
 @njit(cache=True, nogil=True)
-def _worst_spans(
-    evidence: NDArray[np.float32], row: NDArray[np.int32], size: int
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+def _worst_spans(evidence: Floats32, row: Ints32, size: int) -> tuple[Floats, Ints64]:
     """The largest sum of consecutive frames in each row, with the first and the last of them."""
     sums, bounds = np.full(size, -np.inf), np.zeros((size, 2), np.int64)
     running, first = 0.0, 0
@@ -92,9 +90,7 @@ def _worst_spans(
     return sums, bounds
 
 
-def _difficulties(
-    frames: Frames, predicted: Predictions, silence: int | None
-) -> list[NDArray[np.float64]]:
+def _difficulties(frames: Frames, predicted: Predictions, silence: int | None) -> list[Floats]:
     """How unsure two models are of each row's speaker.
 
     Neither sees a transcript, so a speaker whose transcripts are all wrong is not excused.
@@ -102,7 +98,7 @@ def _difficulties(
     speech = predicted.choice != silence
     speakers = speaker_numbers(frames.table)
 
-    def by_speaker(*ratio: NDArray[Any]) -> NDArray[np.float64]:
+    def by_speaker(*ratio: AnyArray) -> Floats:
         above, below = (np.bincount(speakers, np.nan_to_num(each))[speakers] for each in ratio)
         return np.asarray(above / np.where(below > 0, below, np.nan))
 
@@ -112,9 +108,7 @@ def _difficulties(
     ]
 
 
-def _allowing_for(
-    difficulty: NDArray[np.float64], score: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _allowing_for(difficulty: Floats, score: Floats) -> Floats:
     """Less the part that rises with difficulty, by a slope that wrong transcripts barely move."""
     from scipy.stats import theilslopes
 

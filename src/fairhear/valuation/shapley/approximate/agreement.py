@@ -1,11 +1,10 @@
 """How well the fast mode agrees with the exact kernel, on a scale model of the same game."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray
 from fairhear.valuation.shapley.approximate.game import (
     ApproximateGame,
     one_in,
@@ -24,8 +23,8 @@ _FEWEST_VALID_ROWS = 96
 
 
 def measure_agreement(
-    train: NDArray[Any],
-    valid: NDArray[Any],
+    train: AnyArray,
+    valid: AnyArray,
     problem: Problem,
     seed: int,
     dimensions: int,

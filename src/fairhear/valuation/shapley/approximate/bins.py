@@ -5,12 +5,12 @@ with the last bit set if the labels match. A player's key is the least of its ro
 validation row's `outer` make its head, and the rest fall into bins of equal width.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray, Floats, Floats32, Indices, Ints32, Ints64, UInts32
 from fairhear.valuation.shapley.distances import squared_distance
 from fairhear.valuation.shapley.near_ties import flagged
 
@@ -22,9 +22,9 @@ _OCTAVE = 2**23
 
 
 class Metadata(NamedTuple):
-    norms: NDArray[np.float32]
-    labels: NDArray[np.int32]
-    groups: NDArray[np.int32]
+    norms: Floats32
+    labels: Ints32
+    groups: Ints32
 
 
 class Histograms(NamedTuple):
@@ -34,11 +34,11 @@ class Histograms(NamedTuple):
     so they join it only up to player `last`. `census` counts the sample in each entry.
     """
 
-    inner: NDArray[np.int32]
-    outer: NDArray[np.int32]
-    last: NDArray[np.int64]
-    density: NDArray[np.float32]
-    census: NDArray[np.int32]
+    inner: Ints32
+    outer: Ints32
+    last: Ints64
+    density: Floats32
+    census: Ints32
 
 
 def empty_histograms(size: int) -> Histograms:
@@ -49,12 +49,12 @@ def empty_histograms(size: int) -> Histograms:
 
 @njit(cache=True, nogil=True)
 def fill_histograms(
-    products: NDArray[np.float32],
+    products: Floats32,
     sample: Metadata,
-    starts: NDArray[np.intp],
-    numbers: NDArray[np.intp],
+    starts: Indices,
+    numbers: Indices,
     queries: Metadata,
-    slack: NDArray[np.float64],
+    slack: Floats,
     error: float,
     count: int,
     histograms: Histograms,
@@ -91,7 +91,7 @@ def fill_histograms(
 
 
 @njit(cache=True, nogil=True)
-def tail_values(census: NDArray[np.int32], size: int, out: NDArray[np.float32]) -> float:
+def tail_values(census: Ints32, size: int, out: Floats32) -> float:
     """Fill a table with the recursion's mean over each bin's ranks, among `size` players.
 
     Returns the tail's match rate, weighted as the head feels it: over the head's size, that is
@@ -112,18 +112,18 @@ def tail_values(census: NDArray[np.int32], size: int, out: NDArray[np.float32]) 
 
 @njit(cache=True, nogil=True)
 def value_tile(
-    products: NDArray[np.float32],
+    products: Floats32,
     tile: Metadata,
-    starts: NDArray[np.intp],
+    starts: Indices,
     first_player: int,
     queries: Metadata,
     histograms: Histograms,
-    values: NDArray[np.float32],
-    parts: NDArray[np.int32],
-    sums: NDArray[np.float32],
-    doubt: tuple[float, NDArray[np.float64]],
-    vectors: tuple[NDArray[Any], NDArray[Any], float],
-) -> tuple[NDArray[np.int32], NDArray[np.uint32], NDArray[np.float64]]:
+    values: Floats32,
+    parts: Ints32,
+    sums: Floats32,
+    doubt: tuple[float, Floats],
+    vectors: tuple[AnyArray, AnyArray, float],
+) -> tuple[Ints32, UInts32, Floats]:
     """Add a tile's tail values to `sums`, and list its heads: query, row and exact distance.
 
     A player's rows are measured if within `doubt` of its least: a share, and a margin per query.
@@ -167,14 +167,14 @@ def value_tile(
 
 @njit(cache=True, nogil=True)
 def _keys(
-    products: NDArray[np.float32],
+    products: Floats32,
     train: Metadata,
-    starts: NDArray[np.intp],
+    starts: Indices,
     queries: Metadata,
     query: int,
-    row_keys: NDArray[np.int32],
-    player_keys: NDArray[np.int32],
-) -> NDArray[np.int32]:
+    row_keys: Ints32,
+    player_keys: Ints32,
+) -> Ints32:
     norms, labels, groups = train
     norm, label, group = queries.norms[query], queries.labels[query], queries.groups[query]
     for row in range(len(row_keys)):
@@ -192,9 +192,7 @@ def _keys(
 
 
 @njit(cache=True, nogil=True)
-def _fill_entries(
-    keys: NDArray[np.int32], outer: np.int32, density: np.float32, entries: NDArray[np.uint32]
-) -> np.int32:
+def _fill_entries(keys: Ints32, outer: np.int32, density: np.float32, entries: UInts32) -> np.int32:
     """Entry 0 for the head and the absent. Returns the least key."""
     least = np.int32(_ABSENT)
     for index in range(len(keys)):
@@ -207,7 +205,7 @@ def _fill_entries(
 
 
 @njit(cache=True, nogil=True)
-def _smallest(keys: NDArray[np.int32], count: int) -> np.int32:
+def _smallest(keys: Ints32, count: int) -> np.int32:
     """The key of rank `count`, or that of the absent if there are fewer."""
     if count > len(keys):
         return np.int32(_ABSENT)
@@ -224,7 +222,7 @@ def _smallest(keys: NDArray[np.int32], count: int) -> np.int32:
 
 
 @njit(cache=True, nogil=True)
-def _far(keys: NDArray[np.int32]) -> int:
+def _far(keys: Ints32) -> int:
     """Where the last bin starts. An outlier must not stretch the bins."""
     total = count = highest = 0
     for index in range(0, len(keys), 1 + len(keys) // 4096):

@@ -6,11 +6,10 @@ player takes the mean value of its distance's bin, from a table that a sample fi
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray, Indices
 from fairhear.errors import InputError
 from fairhear.options import whole_number
 from fairhear.runtime.cache import Entry
@@ -48,8 +47,8 @@ class ApproximateGame:
 
     def __init__(
         self,
-        train: NDArray[Any],
-        valid: NDArray[Any],
+        train: AnyArray,
+        valid: AnyArray,
         problem: Problem,
         seed: int,
         dimensions: int = DIMENSIONS,
@@ -151,20 +150,18 @@ def is_sorted_by_player(problem: Problem) -> bool:
     return problem.players is None or bool((np.diff(problem.players) >= 0).all())
 
 
-def player_starts(problem: Problem) -> NDArray[np.intp]:
+def player_starts(problem: Problem) -> Indices:
     numbers = np.arange(problem.shape[1] + 1)
     return numbers if problem.players is None else np.searchsorted(problem.players, numbers)
 
 
-def one_in(stride: int, size: int, random: np.random.Generator) -> NDArray[np.intp]:
+def one_in(stride: int, size: int, random: np.random.Generator) -> Indices:
     """One number from each `stride` consecutive ones."""
     firsts = np.arange(0, size, stride)
     return firsts + random.integers(np.minimum(stride, size - firsts))
 
 
-def rows_of(
-    players: NDArray[np.intp], starts: NDArray[np.intp]
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def rows_of(players: Indices, starts: Indices) -> tuple[Indices, Indices]:
     """The players' rows, and where each player starts among those."""
     sizes = starts[players + 1] - starts[players]
     within = np.append(0, np.cumsum(sizes))

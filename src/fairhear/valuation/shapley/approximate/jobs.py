@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray, Floats, Floats32, Indices, Ints32
 from fairhear.runtime.cache import Entry
 from fairhear.runtime.workers import available_cores, share, single_threaded
 from fairhear.valuation.shapley.approximate import bins
@@ -26,15 +26,15 @@ class Shard(NamedTuple):
     """Consecutive players, from `first_player` on. `starts` are their first rows, and the end."""
 
     first_player: int
-    starts: NDArray[np.intp]
-    vectors: NDArray[Any]
-    labels: NDArray[np.intp]
-    groups: NDArray[np.intp]
+    starts: Indices
+    vectors: AnyArray
+    labels: Indices
+    groups: Indices
 
 
 class Queries(NamedTuple):
-    vectors: NDArray[Any]
-    coordinates: NDArray[np.float32]
+    vectors: AnyArray
+    coordinates: Floats32
     meta: Metadata
     scaling: Scaling
     reduce: PrincipalComponents
@@ -45,11 +45,11 @@ class Queries(NamedTuple):
         return 4 * self.scaling.relative_error
 
     @property
-    def slack(self) -> NDArray[np.float64]:
+    def slack(self) -> Floats:
         return np.asarray(self.scaling.slack(self.meta.norms.astype(np.float64)))
 
 
-def metadata_of(norms: NDArray[np.float32], labels: NDArray[Any], groups: NDArray[Any]) -> Metadata:
+def metadata_of(norms: Floats32, labels: AnyArray, groups: AnyArray) -> Metadata:
     return Metadata(norms, labels.astype(np.int32), groups.astype(np.int32))
 
 
@@ -70,10 +70,10 @@ def _sliced(columns: Any, rows: slice) -> Any:
 
 def sample_distances(
     queries: Queries,
-    coordinates: NDArray[np.float32],
+    coordinates: Floats32,
     sample: Metadata,
-    starts: NDArray[np.intp],
-    players: NDArray[np.intp],
+    starts: Indices,
+    players: Indices,
     count: int,
     span: range,
 ) -> Entry:
@@ -98,16 +98,12 @@ def sample_distances(
 
 
 def value_shard(
-    queries: Queries,
-    histograms: Histograms,
-    values: NDArray[np.float32],
-    parts: NDArray[np.int32],
-    shard: Shard,
+    queries: Queries, histograms: Histograms, values: Floats32, parts: Ints32, shard: Shard
 ) -> Entry:
     """One thread takes a tile through all the queries in turn, so the threads change no bit."""
     tiles, margins = list(cut(shard, _TILE_ROWS)), queries.error * queries.slack
     doubt = queries.error + (_LOSSY_DOUBT if queries.reduce.is_lossy else 0)
-    results: dict[int, tuple[NDArray[Any], ...]] = {}
+    results: dict[int, tuple[AnyArray, ...]] = {}
 
     def value_tiles(indexes: Iterator[int]) -> None:
         for index in indexes:

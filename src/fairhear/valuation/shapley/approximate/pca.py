@@ -1,10 +1,8 @@
 """Fewer dimensions, by principal components."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from fairhear.arrays import AnyArray, Floats32
 from fairhear.runtime.workers import single_threaded
 from fairhear.valuation.shapley.distances import Scaling
 from fairhear.valuation.shapley.memory_maps import gather
@@ -18,7 +16,7 @@ class PrincipalComponents:
     """Vectors in rough units, with at most `dimensions` coordinates."""
 
     def __init__(
-        self, train: NDArray[Any], scaling: Scaling, dimensions: int, random: np.random.Generator
+        self, train: AnyArray, scaling: Scaling, dimensions: int, random: np.random.Generator
     ) -> None:
         self._scaling = scaling
         self.is_lossy = dimensions < scaling.dimensions
@@ -33,7 +31,7 @@ class PrincipalComponents:
                 components = np.linalg.eigh(sample.T @ sample)[1][:, -dimensions:]
             self._mean, self._components = mean.astype(np.float32), components.astype(np.float32)
 
-    def __call__(self, vectors: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def __call__(self, vectors: AnyArray) -> tuple[Floats32, Floats32]:
         """The coordinates, and squared norms that still count what was left out.
 
         Two leftovers are nearly at right angles, so only their lengths matter to a distance.
