@@ -75,7 +75,7 @@ def unmeasured(
                 "leave the group out with --where."
             )
     if empty:
-        names = first_few((group.name for group in empty), len(empty))
+        names = first_few([group.name for group in empty])
         text = "Not judged, for having no row that could be scored"
         yield Note(
             "groups-unscored", f"{text}: {names}.", f"{text}: {counted(len(empty), 'group')}."
