@@ -177,9 +177,11 @@ def _described(option: Option) -> str:
 
 
 def plain(value: Any) -> Any:
-    """Dataclasses as dictionaries and tuples as lists, as JSON would give them back."""
+    """Dataclasses as dictionaries, tuples as lists and paths as text, as JSON would give them."""
     if hasattr(value, "to_dict"):
         return value.to_dict()
+    if isinstance(value, PathLike):
+        return str(value)
     if is_dataclass(value):
         value = vars(value)
     if isinstance(value, dict):

@@ -247,12 +247,11 @@ def clips(table: pl.DataFrame) -> list[Clip]:
             f"The audio of {counted(len(refused), 'utterance')} comes from shell commands "
             f"({first_few(refused)}). If you trust them, add --allow-commands."
         )
-    return [
-        Clip(audio, offset, duration, channel, id_, bool(allowed), _cell(table, row, embedded))
-        for row, (audio, offset, duration, channel, id_, allowed, embedded) in enumerate(
-            rows.iter_rows()
-        )
-    ]
+    found = []
+    for row, (audio, offset, length, channel, id_, allowed, inside) in enumerate(rows.iter_rows()):
+        cell = table[AUDIO_BYTES].slice(row, 1) if inside else None
+        found.append(Clip(audio, offset, length, channel, id_, bool(allowed), cell))
+    return found
 
 
 def for_each_clip(
@@ -302,10 +301,6 @@ def require_audio_files(table: pl.DataFrame, format_name: str) -> None:
             f"{format_name} points to audio files, and this corpus holds its audio inside. "
             "Convert it --to audiofolder first."
         )
-
-
-def _cell(table: pl.DataFrame, row: int, embedded: bool) -> pl.Series | None:
-    return table[AUDIO_BYTES].slice(row, 1) if embedded else None
 
 
 def _stamp(status: os.stat_result) -> Stamp:

@@ -39,6 +39,7 @@ _KINDS = {
 }
 # Version 3 added cells that list several labels, and `&`, `|` and ranges in conditions.
 _BEYOND_SQL = re.compile(r"[&|]|\d\s*[<>]")
+_SIGNS_IN_WORDS = {"<=": " le ", ">=": " ge ", "<": " lt ", ">": " gt ", "&": " and "}
 
 
 def hash_speakers(table: pl.DataFrame) -> pl.DataFrame:
@@ -62,13 +63,7 @@ def file_names(names: Iterable[str]) -> list[str]:
     """A safe path for each cohort, such as cohorts/age-le-8.json. No two are alike."""
     paths: dict[str, None] = {}
     for name in names:
-        for sign, word in {
-            "<=": " le ",
-            ">=": " ge ",
-            "<": " lt ",
-            ">": " gt ",
-            "&": " and ",
-        }.items():
+        for sign, word in _SIGNS_IN_WORDS.items():
             name = name.replace(sign, word)
         stem = re.sub(r"\W+", "-", name.lower())[:55].strip("-") or "cohort"
         numbered = (f"cohorts/{stem}{f'-{n}' * (n > 1)}.json" for n in count(1))

@@ -8,6 +8,13 @@ from fairhear.corpus.columns.roles import unused_name
 IN_COHORT = "in_cohort"
 
 
+def members_of(rule: Rule | None, table: pl.DataFrame, device: str) -> pl.Series:
+    """Without a rule, every row's cohort is unknown."""
+    if rule is None:
+        return pl.repeat(None, table.height, dtype=pl.Boolean, eager=True)
+    return rule.label(table, device)
+
+
 def labels_of(rule: Rule, table: pl.DataFrame, device: str) -> list[pl.Series]:
     """IN_COHORT, and a classifier's probability too."""
     if not isinstance(rule, ClassifierRule):

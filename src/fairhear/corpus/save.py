@@ -27,21 +27,29 @@ class Conversion(Result):
     """None where the corpus does not say who speaks."""
 
     def figures(self) -> dict[str, Any]:
-        return {"out": str(self.out), **attributes(self, "format", "utterances", "speakers")}
+        return attributes(self, "out", "format", "utterances", "speakers")
 
 
 def save_corpus(
     table: pl.DataFrame, out: FilePath, to: str | None = None, *, inputs: Iterable[Path] = ()
 ) -> Conversion:
     """Write all or nothing, and never over `inputs` or a folder of other files."""
-    path = Path(out).expanduser()
-    to = format_for(table, path, to)
-    check_replaceable(path, inputs, table)
+    path, to = check_output(table, out, to, inputs)
     with atomic_path(path) as fresh:
         written = write_corpus(table, fresh, to)
     kept = written.ledger.drop_from(table)
     speakers = kept["speaker"].n_unique() if has_speakers(kept) else None
     return Conversion(path, to, kept.height, speakers, ledger=written.ledger, notes=written.notes)
+
+
+def check_output(
+    table: pl.DataFrame, out: FilePath, to: str | None, inputs: Iterable[Path]
+) -> tuple[Path, str]:
+    """The path and the format. Called before long work too, so that a refusal comes at once."""
+    path = Path(out).expanduser()
+    to = format_for(table, path, to)
+    check_replaceable(path, inputs, table)
+    return path, to
 
 
 def check_replaceable(out: Path, inputs: Iterable[Path], table: pl.DataFrame) -> None:

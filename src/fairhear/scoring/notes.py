@@ -43,9 +43,8 @@ def describe(
 
 
 def _differ_in_case(table: pl.DataFrame) -> bool:
-    samples = (
+    reference, hypothesis = (
         table[side].head(100).str.head(200).str.join().item() for side in ("text", "hypothesis")
     )
-    reference, hypothesis = samples
     cased = all(sample.lower() != sample.upper() for sample in (reference, hypothesis))
     return cased and bool(reference.isupper() != hypothesis.isupper())

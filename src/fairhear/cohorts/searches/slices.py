@@ -102,9 +102,8 @@ def _atoms(cells: pl.DataFrame, column: str, measure: bool) -> list[tuple[LabelR
         cuts = cut_points(cells, column, _CUTS)
         rules = [range_rule(column, *ends) for cut in cuts for ends in ((None, cut), (cut, None))]
         return [(rule, rule.label(cells)) for rule in rules]
-    return sorted(groups_of(cells, column).items(), key=lambda group: -group[1].sum())[
-        :_MOST_GROUPS
-    ]
+    largest_first = sorted(groups_of(cells, column).items(), key=lambda group: -group[1].sum())
+    return largest_first[:_MOST_GROUPS]
 
 
 def _scores(parents: Floats32, atoms: Floats32, weight: Floats32, excess: Floats32) -> Floats32:

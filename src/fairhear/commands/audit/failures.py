@@ -18,18 +18,14 @@ def failures_of(evidence: Evidence) -> dict[str, Mask]:
         if "hypothesis" not in evidence.table.columns:
             return {}
         text = evidence.table["hypothesis"].str.strip_chars()
-        return _masks({"empty output": text == "", "loops": mostly_loops(text)})
-    inserting = scored["insertions"] >= _FEWEST_INSERTED
-    return _masks(
-        {
+        flags = {"empty output": text == "", "loops": mostly_loops(text)}
+    else:
+        inserting = scored["insertions"] >= _FEWEST_INSERTED
+        flags = {
             "empty output": (scored["deletions"] == scored["words"]) & (scored["words"] > 0),
             "loops": mostly_loops(scored.select(pl.when(inserting).then(HYPOTHESIS)).to_series()),
             "cut-off ends": _cut_off(scored),
         }
-    )
-
-
-def _masks(flags: dict[str, pl.Series]) -> dict[str, Mask]:
     return {name: values.fill_null(False).to_numpy() for name, values in flags.items()}
 
 

@@ -13,10 +13,9 @@ from fairhear.cohorts.rules import ClassifierRule
 from fairhear.commands.classify.learn import learn, require_speakers, unit_for
 from fairhear.commands.classify.options import ClassifyOptions
 from fairhear.commands.classify.result import GIVEN, Classification
-from fairhear.corpus.formats.writer import format_for
 from fairhear.corpus.load import load_corpus
 from fairhear.corpus.overlap.leakage import with_one_name_each
-from fairhear.corpus.save import check_replaceable, save_corpus
+from fairhear.corpus.save import check_output, check_replaceable, save_corpus
 from fairhear.errors import InputError, counted
 from fairhear.models.source import DEFAULT_ENCODER
 from fairhear.notes import Note
@@ -44,7 +43,9 @@ def classify(options: ClassifyOptions) -> Classification:
     if file:
         _check_cohort_file(file, inputs, table)
     if options.relabel is not None:
-        _check_manifest(Path(options.relabel).expanduser(), options.to, file, inputs, table)
+        manifest, _ = check_output(table, options.relabel, options.to, inputs)
+        if file and file.resolve().is_relative_to(manifest.resolve()):
+            raise InputError("--relabel would overwrite --out. Give them places of their own.")
     has_own = has_values(table, "embedding") and options.lead is None
     name = str(options.embedder or (COLUMN if has_own else DEFAULT_ENCODER))
     voices, least = Embedder.named(name, options.lead, options.language), float(options.threshold)
@@ -96,12 +97,3 @@ def _check_cohort_file(file: Path, inputs: Sequence[Path], table: pl.DataFrame) 
         is_ours = False
     if not is_ours:
         raise InputError(f"{file} exists, and is not a classifier. Choose another name.")
-
-
-def _check_manifest(
-    path: Path, to: str | None, file: Path | None, inputs: Sequence[Path], table: pl.DataFrame
-) -> None:
-    format_for(table, path, to)
-    check_replaceable(path, inputs, table)
-    if file and file.resolve().is_relative_to(path.resolve()):
-        raise InputError("--relabel would overwrite --out. Give them places of their own.")

@@ -71,7 +71,7 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
         pool=inputs.pool.names if inputs.pool else None,
         teacher=model.source if model else None,
         pool_cohort=[each.name for each in pool_rules] if pool else None,
-        values=None if options.values is None else str(options.values),
+        values=options.values,
         test=inputs.test.names if inputs.test else None,
         **normalizer.settings,
     )

@@ -56,7 +56,7 @@ def select(options: SelectOptions) -> Selection:
         ledger += written.ledger
         notes += written.notes
     unvalued = known.filter(pl.col("priority").is_null())["left_out"]
-    origin = {"values": str(values) if stored.files else None, "for": stored.cohort}
+    origin = {"values": values if stored.files else None, "for": stored.cohort}
     settings = options.settings(corpus=loaded.names, **origin)
     return Selection(
         table=chosen,

@@ -9,7 +9,7 @@ import polars as pl
 
 from fairhear.audio.clips import require_audio
 from fairhear.cohorts.files import cohort_files, parse_cohort
-from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.labelling import members_of
 from fairhear.commands.train.options import TrainOptions
 from fairhear.commands.train.recipe import settle_recipe
 from fairhear.commands.train.result import Training
@@ -49,7 +49,7 @@ def train(options: TrainOptions) -> Training:
     folder = ResultsFolder.claim(options.out, "train", names, inputs)
     for each in corpora:
         require_audio(each.table)
-    members = [_members(each.table, rule, device) for each in corpora]
+    members = [members_of(rule, each.table, device) for each in corpora]
     table = corpora[0].table
     rows, ledger = trainable_rows(table, members[0], recipe)
 
@@ -90,12 +90,6 @@ def _check_validation(corpus: Corpus, validation: Corpus) -> None:
     if not has_values(validation.table, "text"):
         raise InputError("--validation has no transcripts. Use --column text=NAME.")
     refuse_test_speakers(corpus.table, validation.table, "--validation")
-
-
-def _members(table: pl.DataFrame, rule: Rule | None, device: str) -> pl.Series:
-    if rule is None:
-        return pl.repeat(None, table.height, dtype=pl.Boolean, eager=True)
-    return rule.label(table, device)
 
 
 def _sides(rows: pl.DataFrame, left_out: pl.Series) -> dict[str, dict[str, Any]]:

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import polars as pl
-
 from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.labelling import members_of
 from fairhear.commands.transcribe.options import TranscribeOptions
 from fairhear.commands.transcribe.result import Transcription
 from fairhear.corpus.formats.writer import format_for
@@ -36,10 +35,8 @@ def transcribe(options: TranscribeOptions) -> Transcription:
         raise InputError(
             f"{options.model} has no cohort input. Leave out --cohort, or train with it."
         )
-    in_cohort = pl.repeat(None, loaded.table.height, dtype=pl.Boolean, eager=True)
     with on_cluster(options.scheduler):
-        if rule:
-            in_cohort = rule.label(loaded.table, options.device)
+        in_cohort = members_of(rule, loaded.table, options.device)
         table, ledger = transcribe_rows(loaded.table, recogniser, in_cohort)
     in_cohort = in_cohort.filter(table["hypothesis"].is_not_null())
     # A blank cell would read back as empty output, so unread rows are in the ledger instead.

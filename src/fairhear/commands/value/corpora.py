@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from fairhear.cohorts.labelling import members_of
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.load import Corpus
 from fairhear.corpus.overlap.leakage import shares_clip, shares_speaker
@@ -48,8 +49,7 @@ def with_members(rule: Rule, tables: list[pl.DataFrame], device: str) -> list[pl
     members = [measured]
     if len(tables) == 2:
         is_known = set(rule.columns) & set(tables[1].columns) <= set(tables[0].columns)
-        unknown = pl.repeat(None, tables[0].height, dtype=pl.Boolean, eager=True)
-        members.insert(0, rule.label(tables[0], device) if is_known else unknown)
+        members.insert(0, members_of(rule if is_known else None, tables[0], device))
     return [t.with_columns(m.alias(IN_COHORT)) for t, m in zip(tables, members, strict=True)]
 
 

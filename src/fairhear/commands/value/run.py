@@ -84,14 +84,14 @@ def value(options: ValueOptions) -> Values:
     settings = options.settings(
         corpus=corpora[0].names,
         validation=corpora[1].names if valid else None,
-        model=extractor.model.source.to_dict() if extractor.model else None,
+        model=extractor.model.source if extractor.model else None,
         layer=extractor.layer if extractor.model else None,
-        features=[str(file) for file in extractor.features.files] if extractor.features else None,
+        features=extractor.features.files if extractor.features else None,
         frame_step=train.step,
         labels=extractor.labels,
-        alignments=[str(path) for path in alignments],
-        lexicon=None if options.lexicon is None else str(options.lexicon),
-        teacher=teacher.source.to_dict() if teacher else None,
+        alignments=alignments,
+        lexicon=options.lexicon,
+        teacher=teacher.source if teacher else None,
         normalize="default",
     ) | {"for": rule.name if rule else None}
     result = Values(

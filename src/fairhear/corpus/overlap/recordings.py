@@ -44,11 +44,8 @@ def is_file_audio(table: pl.DataFrame) -> pl.Series:
 
 
 def _sources(table: pl.DataFrame) -> list[Source | None]:
-    wanted = (
-        column_or_null(table, AUDIO_BYTES, pl.Binary),
-        column_or_null(table, "audio", pl.String),
-    )
-    rows = table.select("id", *wanted)
+    embedded = column_or_null(table, AUDIO_BYTES, pl.Binary)
+    rows = table.select("id", embedded, column_or_null(table, "audio", pl.String))
     return [content or audio for _, content, audio in rows.iter_rows()]
 
 

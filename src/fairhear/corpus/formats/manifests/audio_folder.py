@@ -52,12 +52,10 @@ def checked_inside(part: Part, path: Path) -> Part:
 
 def read_plain(source: Path, encoding: str | None) -> Part:
     """Every audio file, with the transcript in a `.txt`, `.lab` or `*.trans.txt` beside it."""
-    root = source if source.is_dir() else source.parent
-    files = (
-        _visible_files(root)
-        if source.is_dir()
-        else [source, *filter(Path.is_file, _sidecars(source))]
-    )
+    if source.is_dir():
+        root, files = source, _visible_files(source)
+    else:
+        root, files = source.parent, [source, *filter(Path.is_file, _sidecars(source))]
     sounds = [path for path in files if is_audio(path)]
     if not sounds:
         raise InputError(

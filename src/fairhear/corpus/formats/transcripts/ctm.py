@@ -147,18 +147,15 @@ def _is_by_recording(words: pl.DataFrame, corpus: pl.DataFrame) -> bool:
 def _segments(corpus: pl.DataFrame, words: pl.DataFrame, source: str) -> pl.DataFrame:
     """The segments of each file and channel that has words, in order of time."""
     start = column_or_null(corpus, "offset", pl.Float64)
-    end = start.fill_null(0) + column_or_null(corpus, "duration", pl.Float64)
+    duration = column_or_null(corpus, "duration", pl.Float64)
+    end = start.fill_null(0) + duration
     # Without audio, a table's start and end are metadata, but they still place its rows.
     first, last = (
         name if name and corpus[name].dtype.is_numeric() else None for name in time_columns(corpus)
     )
     if first and not has_values(corpus, "offset"):
         start = pl.col(first).cast(pl.Float64)
-        end = (
-            pl.col(last).cast(pl.Float64)
-            if last
-            else start + column_or_null(corpus, "duration", pl.Float64)
-        )
+        end = pl.col(last).cast(pl.Float64) if last else start + duration
     segments = corpus.select(
         "id",
         column_or_null(corpus, "text", pl.String),

@@ -109,10 +109,8 @@ def value_shard(
         for index in indexes:
             tile = tiles[index]
             vectors, (coordinates, norms) = readable(tile.vectors), queries.reduce(tile.vectors)
-            meta, starts = (
-                metadata_of(norms, tile.labels, tile.groups),
-                tile.starts - tile.starts[0],
-            )
+            meta = metadata_of(norms, tile.labels, tile.groups)
+            starts = tile.starts - tile.starts[0]
             buffer = np.empty((_QUERY_ROWS, len(vectors)), np.float32)
             sums, heads = np.zeros((parts.max() + 1, len(tile.starts) - 1), np.float32), []
             for start in range(0, len(parts), _QUERY_ROWS):
