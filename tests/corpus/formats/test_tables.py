@@ -167,7 +167,7 @@ def test_any_csv_reads_as_the_standard_library_reads_it_or_is_refused(write):
         ("t.csv", "id,text\n", "has no rows"),
         ("t.csv", "\n", "is empty"),
         ("t.tsv", "a1\topen the door\na2\tgo\n", "header row"),
-        ("t.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut-off gzip"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut-off gzip"),
         ("t.jsonl", '{"id": "a", "text": "x"}\n{"id": "b", "te', "line 2: not valid JSON"),
         ("t.jsonl", '{"id": "a", "text": "x"}\n5\n', "line 2: expected an object"),
         ("t.jsonl", '{"id": "a", "text": ["x", "y"]}\n', "holds lists"),
@@ -324,7 +324,7 @@ def test_embeddings_become_float_arrays_of_one_length():
     ("limit", "value", "name", "content"),
     [
         ("TEXT_BYTES", 100, "t.csv", CLEAN),
-        ("TEXT_BYTES", 1000, "t.csv.gz", gzip.compress(b" " * 5000)),
+        ("TEXT_BYTES", 1000, "t.csv.gz", gzip.compress(b" " * 5000, mtime=0)),
         ("WORKBOOK_BYTES", 100, "t.xlsx", CLEAN),
         ("ROWS", 2, "t.csv", CLEAN),
         ("ROWS", 2, "text", "a x\nb y\nc z\n"),
