@@ -10,7 +10,7 @@ from fairhear.commands.compare import wording
 from fairhear.commands.compare.result import Comparison
 from fairhear.errors import counted, printable
 from fairhear.report.figures import change, rate
-from fairhear.report.terminal import figure_table, ledger_lines, plain_console, print_lines
+from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
 
 _MOST_ROWS = 26
 _MOST_NOTES = 4
@@ -28,7 +28,7 @@ def summarise(result: Comparison) -> None:
     )
     if len(rows) > _MOST_ROWS:
         lines.append(f"The report has the other {counted(len(rows) - _MOST_ROWS, 'group')}.")
-    notes = [*ledger_lines(result.ledger), *result.notes]
+    notes = caveats(result)
     if len(notes) > _MOST_NOTES + 1:
         notes[_MOST_NOTES:] = [f"The report has {len(notes) - _MOST_NOTES} more notes."]
     page = f"Report: {Path(result.out, 'report.html')}" if result.out else "--out writes a report."

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.cohorts.evidence import Measure
-from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.files import cohort_files, parse_cohorts
 from fairhear.cohorts.gate.gate import Gate, Group, Limits
 from fairhear.cohorts.gate.outcomes import SystemOutcome
 from fairhear.cohorts.gate.pairing import notes_by_system, score_paired
@@ -34,12 +34,12 @@ _FILES = (RESULT, "report.html", "utterances.parquet")
 @command(CompareOptions)
 def compare(options: CompareOptions) -> Comparison:
     """Each candidate is set against the baseline, on the same utterances."""
-    systems, cohorts = _named(options.hyp), listed(options.cohort)
+    systems, rules = _named(options.hyp), parse_cohorts(options.cohort)
     normalizer = get_normalizer(options.normalize, options.language)
-    rules = [parse_cohort(each) for each in cohorts]
     loaded = _load(systems, options)
     first = next(iter(loaded.values()))
-    inputs = [*(file for each in loaded.values() for file in each.files), *cohort_files(cohorts)]
+    inputs = [file for each in loaded.values() for file in each.files]
+    inputs += cohort_files(options.cohort)
     folder = ResultsFolder.claim(options.out, "compare", _FILES, inputs) if options.out else None
 
     everyone, notes = with_people(pl.concat([first.table, first.left_out]))
@@ -69,12 +69,7 @@ def compare(options: CompareOptions) -> Comparison:
         paired,
         unpaired=unpaired,
         notes=notes,
-        settings=options.settings(
-            corpus=first.names,
-            systems=list(systems),
-            normalize=normalizer.name,
-            language=normalizer.language,
-        ),
+        settings=options.settings(corpus=first.names, systems=list(systems), **normalizer.settings),
     )
     if folder:
         from fairhear.commands.compare.page import render
