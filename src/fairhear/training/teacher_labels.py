@@ -9,7 +9,6 @@ from fairhear.arrays import Floats
 from fairhear.audio.clip_map import ClipTask, Work, map_clips
 from fairhear.audio.signal import Samples, levels
 from fairhear.ledger import Ledger
-from fairhear.scoring.loops import has_loop
 from fairhear.scoring.normalize import normalize_texts
 
 SILENT, NO_WORDS, LOOP = "silent audio", "the teacher heard no words", "the teacher loops"
@@ -49,6 +48,8 @@ def unfit_labels(
     table: pl.DataFrame, seconds: pl.Series, least_confidence: float, language: str
 ) -> Ledger:
     """The rows whose `hypothesis` must not be trained on. `confidence` runs from 0 to 1."""
+    from fairhear.scoring.loops import has_loop  # Numba is slow to import
+
     words = normalize_texts(table["hypothesis"].fill_null(""), "default", language)
     faults = {
         NO_WORDS: words == "",

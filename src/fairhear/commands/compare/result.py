@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from fairhear.cohorts.gate.coverage import coverage_notes, coverage_of
 from fairhear.cohorts.gate.outcomes import Coverage, SystemOutcome
-from fairhear.cohorts.gate.pairing import Paired, coverage_notes, coverage_of
+from fairhear.cohorts.gate.pairing import Paired
 from fairhear.cohorts.rules import Rule
 from fairhear.ledger import Ledger
 from fairhear.notes import Note

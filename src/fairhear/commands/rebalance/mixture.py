@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from fairhear.cohorts.gate.pairing import losses_by_side, side_names
+from fairhear.cohorts.gate.coverage import losses_by_side, side_names
 from fairhear.cohorts.labelling import IN_COHORT, with_labels
 from fairhear.commands.rebalance.amount import MEMBER, Amount
 from fairhear.commands.rebalance.options import RebalanceOptions

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairhear.audio.clips import require_audio
 from fairhear.cohorts.confidence import confidences, refuse_costs
-from fairhear.cohorts.gate.pairing import losses_by_side, side_names
+from fairhear.cohorts.gate.coverage import losses_by_side, side_names
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.rebalance.amount import MEMBER
 from fairhear.commands.rebalance.options import RebalanceOptions

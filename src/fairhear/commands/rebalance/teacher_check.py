@@ -8,7 +8,6 @@ import polars as pl
 
 from fairhear.cohorts.gate.gate import Gate, Group
 from fairhear.cohorts.gate.outcomes import SystemOutcome
-from fairhear.cohorts.gate.pairing import score_paired
 from fairhear.scoring.options import Normalize
 
 
@@ -62,6 +61,8 @@ def check_teacher(
     seed: int,
 ) -> TeacherCheck:
     """On the rows of `corpus` for which both systems have a `hypothesis`."""
+    from fairhear.cohorts.gate.pairing import score_paired  # Numba is slow to import
+
     systems = {"baseline": baseline, "teacher": teacher}
     heard = {name: rows.drop_nulls("hypothesis") for name, rows in systems.items()}
     paired = score_paired(corpus, heard, normalize, language)
