@@ -204,11 +204,12 @@ class Gate:
     ) -> Iterator[Breach]:
         judged = [cohort for cohort in cohorts if cohort.bottom.units >= FEWEST_SPEAKERS]
         named = [cohort for cohort in cohorts if cohort.bottom.role == Role.COHORT]
-        for cohort in dict.fromkeys([*named, *judged]):
+        limited = dict.fromkeys([*named, *judged])
+        for cohort in limited:
             if (limit := self.limits.gap_rise) is not None and (rise := _gap_rise(cohort)) > limit:
                 yield Breach(cohort.name, "gap_rise", rise, limit)
         if (limit := self.limits.wer) is not None:
-            sides = [side for cohort in dict.fromkeys([*named, *judged]) for side in cohort.gated]
+            sides = [side for cohort in limited for side in cohort.gated]
             sides += [s for s in others if s.name == EVERYONE or s.units >= FEWEST_SPEAKERS]
             for side in sorted(sides, key=lambda side: -side.wer):
                 if side.wer > limit:
