@@ -11,7 +11,7 @@ from tiny_models import VOCABULARY, save_model
 import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import clips
-from fairhear.models.backend import load_network
+from fairhear.models.backend import load_network, speed_up
 from fairhear.models.inference import embed_rows, frames_of_rows, transcribe_rows
 from fairhear.models.source import Model, find_model
 
@@ -134,6 +134,7 @@ def test_the_blank_is_the_configs_and_not_the_tokenizers_padding(tmp_path, table
 def test_threads_do_not_share_a_conformers_rotary_positions(tmp_path, monkeypatch, architecture):
     source = find_model(save_model(tmp_path, architecture, position_embeddings_type="rotary"))
     network = load_network(transformers.AutoModelForCTC, Model(source, device="cpu"))
+    speed_up(network)
     positions, arange, found = network.base_model.encoder.embed_positions, torch.arange, []
     positions(torch.zeros(1, 5, 32))
 

@@ -1,12 +1,13 @@
 """One pass over a corpus's clips that repeats no finished work and loses no row."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
+from fairhear.audio.batches import Batching
 from fairhear.audio.clips import Clip, clips
 from fairhear.audio.errors import CHANGED, AudioError, Failures
 from fairhear.errors import ClusterError, InputError
@@ -14,14 +15,30 @@ from fairhear.ledger import Ledger
 from fairhear.runtime.cache import Entry, cache_key, is_cached, read_cache, write_cache
 from fairhear.runtime.cluster.spread import has_cluster, spread
 from fairhear.runtime.progress import progress
-from fairhear.runtime.workers import Workers, in_threads
+from fairhear.runtime.workers import Workers, in_threads, thread_count
 
 # Entries by output: a model's one pass can give a transcript, a voice vector and frames.
 Outputs = dict[str, Entry]
 Work = Callable[[Clip, str], Outputs]
 
 _ROWS_READ_AT_ONCE = 32
-_CLIPS_PER_TASK = 8
+# On a cluster. A worker splits a task into batches of its own size.
+_CLIPS_PER_TASK, _CLIPS_PER_BATCHED_TASK = 8, 64
+_TASKS_WANTED = 64
+# Sorting the whole corpus by length would skew the time left.
+_BATCHES_SORTED_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Batched:
+    """Work on several clips at once, each given with its text.
+
+    `run` gives, in order, each clip's outputs or why it has none. What it has yielded is cached
+    even if it then raises.
+    """
+
+    run: Callable[[Sequence[tuple[Clip, str]]], Iterable[Outputs | AudioError]]
+    batching: Batching
 
 
 @dataclass(frozen=True)
@@ -34,8 +51,10 @@ class ClipTask:
 
     description: str
     recipes: dict[str, object]
-    start: Callable[[], AbstractContextManager[Work]]
+    start: Callable[[], AbstractContextManager[Work | Batched]]
     workers: Workers = in_threads
+    is_batched: bool = False
+    """`start` gives `Batched` work, so a cluster's tasks should be large enough to fill a batch."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +99,10 @@ def map_clips(
     # Threads store their own results, so that the clips in hand at Ctrl-C are kept too. Other
     # processes need not see this cache.
     in_this_process = task.workers is in_threads and not has_cluster()
-    start = partial(_started, task, _attempt_with_cache if in_this_process else _attempt)
+    run = _run_here if in_this_process else _run_elsewhere
     with (
         progress(task.description, sum(job.seconds for job in jobs.values())) as advance,
-        closing(spread(start, list(jobs.values()), task.workers, _CLIPS_PER_TASK)) as outcomes,
+        closing(run(task, list(jobs.values()))) as outcomes,
     ):
         for row, outcome in outcomes:
             job = jobs[row]
@@ -129,32 +148,87 @@ def _store(task: ClipTask, job: _Job, outputs: Outputs) -> None:
         write_cache(key, outputs[output])
 
 
+def _run_here(task: ClipTask, jobs: list[_Job]) -> Generator[_Outcome, None, None]:
+    if not jobs:
+        return
+    with task.start() as started:
+        work = _as_batched(started)
+        threads = work.batching.threads or thread_count()
+        batches = _batches(jobs, work.batching, threads)
+        for outcomes in in_threads(partial(_attempt_with_cache, task, work), batches, threads):
+            yield from outcomes
+
+
+def _run_elsewhere(task: ClipTask, jobs: list[_Job]) -> Generator[_Outcome, None, None]:
+    size, per_task = 1, _CLIPS_PER_TASK
+    if task.is_batched:
+        size, per_task = min(max(per_task, len(jobs) // _TASKS_WANTED), _CLIPS_PER_BATCHED_TASK), 1
+    groups = _batches(jobs, Batching(size), 1)
+    with closing(spread(partial(_started, task), groups, task.workers, per_task)) as results:
+        for outcomes in results:
+            yield from outcomes
+
+
+def _batches(jobs: list[_Job], batching: Batching, threads: int) -> list[list[_Job]]:
+    if batching.clips == 1:
+        return [[job] for job in jobs]
+    size, ordered = _BATCHES_SORTED_AT_ONCE * batching.clips, []
+    for first in range(0, len(jobs), size):
+        ordered += sorted(jobs[first : first + size], key=_longest_first)
+    runs = batching.split([job.seconds for job in ordered], threads)
+    return [ordered[run.start : run.stop] for run in runs]
+
+
+def _longest_first(job: _Job) -> tuple[str, float]:
+    # The segments of a command's recording stay together, or it would run again for each.
+    return str(job.clip.audio) if job.clip.is_command else "", -job.seconds
+
+
+def _as_batched(work: Work | Batched) -> Batched:
+    return work if isinstance(work, Batched) else Batched(partial(_one_by_one, work), Batching())
+
+
+def _one_by_one(work: Work, batch: Sequence[tuple[Clip, str]]) -> Iterator[Outputs | AudioError]:
+    for clip, text in batch:
+        try:
+            yield work(clip, text)
+        except AudioError as error:
+            yield error
+
+
 @contextmanager
-def _started(
-    task: ClipTask, attempt: Callable[[ClipTask, Work, _Job], _Outcome]
-) -> Iterator[Callable[[_Job], _Outcome]]:
-    with task.start() as work:
-        yield partial(attempt, task, work)
+def _started(task: ClipTask) -> Iterator[Callable[[list[_Job]], list[_Outcome]]]:
+    with task.start() as started:
+        yield partial(_attempt_in_batches, _as_batched(started))
 
 
-def _attempt(_: ClipTask, work: Work, job: _Job) -> _Outcome:
-    outcome: Outputs | AudioError
-    try:
-        outcome = work(job.clip, job.text)
-    except AudioError as error:
-        outcome = AudioError(error.reason, error.detail)
-    # Otherwise the result would be stored under the name of other audio.
-    return job.row, _change_in(job) or outcome
+def _attempt_in_batches(work: Batched, jobs: list[_Job]) -> list[_Outcome]:
+    return [each for batch in _batches(jobs, work.batching, 1) for each in _attempt(work, batch)]
 
 
-def _attempt_with_cache(task: ClipTask, work: Work, job: _Job) -> _Outcome:
-    # A run that shares the cache, or a copy of this row, may have got here first.
-    if found := _cached(_keys(task, job.sound, job.text), task.recipes):
-        return job.row, found
-    _, outcome = _attempt(task, work, job)
-    if not isinstance(outcome, AudioError):
-        _store(task, job, outcome)
-    return job.row, outcome
+def _attempt(work: Batched, jobs: list[_Job]) -> Iterator[_Outcome]:
+    for job, outcome in zip(jobs, work.run([(job.clip, job.text) for job in jobs]), strict=True):
+        if isinstance(outcome, AudioError):
+            # Without its traceback, which holds the batch's samples.
+            outcome = AudioError(outcome.reason, outcome.detail)
+        # Otherwise the result would be stored under the name of other audio.
+        yield job.row, _change_in(job) or outcome
+
+
+def _attempt_with_cache(task: ClipTask, work: Batched, jobs: list[_Job]) -> list[_Outcome]:
+    outcomes: list[_Outcome] = []
+    left = {}
+    for job in jobs:
+        # A run that shares the cache, or a copy of this row, may have got here first.
+        if found := _cached(_keys(task, job.sound, job.text), task.recipes):
+            outcomes.append((job.row, found))
+        else:
+            left[job.row] = job
+    for row, outcome in _attempt(work, list(left.values())):
+        if not isinstance(outcome, AudioError):
+            _store(task, left[row], outcome)
+        outcomes.append((row, outcome))
+    return outcomes
 
 
 def _change_in(job: _Job) -> AudioError | None:

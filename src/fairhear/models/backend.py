@@ -1,4 +1,4 @@
-"""Loading Hugging Face models and running them fast, in float32."""
+"""Loading Hugging Face models and running them fast."""
 
 import copy
 import os
@@ -69,17 +69,35 @@ def load_part(loader: Any, source: ModelSource, **options: Any) -> Any:
 
 
 def load_network(loader: Any, model: Model, **options: Any) -> Any:
-    device = pick_device(model.device)
-    network = _load_weights(loader, model.source, options)
-    has_onednn = hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    use_onednn = device.type == "cpu" and has_onednn and platform.machine() in ("x86_64", "AMD64")
+    """As transformers builds it, with any adapter merged, on the device and in the precision."""
+    dtype = getattr(torch, model.precision)
+    # An adapter's small changes would be lost to rounding if merged in half precision.
+    loaded_as = torch.float32 if model.source.is_adapted else dtype
+    network = _load_weights(loader, model.source, options | {"dtype": loaded_as})
+    if loaded_as != dtype:
+        for parameter in network.parameters():
+            parameter.data = parameter.data.to(dtype)
+    return network.to(pick_device(model.device)).eval()
+
+
+def speed_up(network: torch.nn.Module) -> None:
+    """Ready a network for threads that share it. It can no longer be trained or saved."""
     for module in network.modules():
-        if use_onednn and type(module) is torch.nn.Linear:
+        if type(module) is torch.nn.Linear and _suits_onednn(module.weight):
             module.__class__ = _OneDnnLinear
         # A Conformer's rotary positions are kept for the last length, which threads would share.
         if hasattr(module, "cached_sequence_length"):
             module.forward = partial(_forward_on_copy, module)
-    return network.to(device).eval()
+
+
+def _suits_onednn(weight: torch.Tensor) -> bool:
+    onednn = torch.ops.mkldnn
+    if not (weight.is_cpu and platform.machine() in ("x86_64", "AMD64")):
+        return False
+    return hasattr(onednn, "_linear_pointwise") and (
+        weight.dtype == torch.float32
+        or (weight.dtype == torch.bfloat16 and onednn._is_mkldnn_bf16_supported())
+    )
 
 
 def _load_weights(loader: Any, source: ModelSource, options: dict[str, Any]) -> Any:
@@ -90,9 +108,7 @@ def _load_weights(loader: Any, source: ModelSource, options: dict[str, Any]) -> 
         config = load_part(transformers.AutoConfig, source)
         options = {"config": config, "ignore_mismatched_sizes": True} | options
     with weights_under(source) if source.is_adapted else nullcontext(source) as weights:
-        network, report = load_part(
-            loader, weights, dtype=torch.float32, output_loading_info=True, **options
-        )
+        network, report = load_part(loader, weights, output_loading_info=True, **options)
     unloaded = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     absent = sorted(
         key
@@ -112,7 +128,7 @@ def _forward_on_copy(module: torch.nn.Module, *inputs: Any) -> Any:
 
 
 class _OneDnnLinear(torch.nn.Linear):
-    """The same float32 product through oneDNN: torch's default leaves AMD's AVX-512 unused."""
+    """The same product through oneDNN: torch's default leaves AMD's AVX-512 unused."""
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         # A decoder's single rows are bound by memory, and oneDNN costs more to call. Nor has this
@@ -128,7 +144,9 @@ class Pretrained:
     """A network, with the model's own feature extractor."""
 
     def __init__(self, model: Model, network: Any, shortest: float = 0.2) -> None:
+        speed_up(network)
         self._network, self._device = network, pick_device(model.device)
+        self._dtype: torch.dtype = getattr(torch, model.precision)
         self._extractor = load_part(transformers.AutoFeatureExtractor, model.source)
         self.rate: int = self._extractor.sampling_rate
         self._fewest_samples = round(shortest * self.rate)
@@ -137,4 +155,4 @@ class Pretrained:
         # Convolutions fail on input shorter than their span.
         padded = np.pad(samples, (0, max(0, self._fewest_samples - len(samples))))
         features = self._extractor(padded, sampling_rate=self.rate, return_tensors="pt")
-        return features.to(self._device)
+        return features.to(self._device, self._dtype)

@@ -24,6 +24,14 @@ def pick_device(name: str) -> torch.device:
         raise InputError(f"The device {name!r} is not available here. Try --device cpu.") from None
 
 
+def best_precision(name: str) -> str:
+    """Half precision on a GPU, in the form with float32's range where the card has it."""
+    device = pick_device(name)
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
+    return "float16" if device.type == "mps" else "float32"
+
+
 @contextmanager
 def full_float32() -> Iterator[None]:
     """A GPU rounds the inputs of convolutions to 10 bits, and a caller may have asked for more."""
@@ -46,7 +54,7 @@ def full_float32() -> Iterator[None]:
 
 def moments(layers: Sequence[torch.Tensor]) -> NDArray[np.float64]:
     """Sums over time of the powers 0, 1 and 2, by layer and dimension. Only they leave a GPU."""
-    states = torch.stack(list(layers))
+    states = torch.stack(list(layers)).float()
     centre = states.mean(dim=1, keepdim=True)
     spread = (states - centre).square().mean(dim=1, keepdim=True)
     mean, variance = torch.stack([centre, spread])[:, :, 0].cpu().numpy().astype(np.float64)

@@ -1,6 +1,6 @@
 """Transcripts, voice vectors and frames for a corpus, from shared and cached forward passes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.audio.clip_map import ClipTask, Outputs, Work, map_clips, stream_clips
+from fairhear.audio.clip_map import Batched, ClipTask, Outputs, map_clips, stream_clips
 from fairhear.audio.clips import Clip
+from fairhear.audio.errors import AudioError
 from fairhear.audio.signal import LONGEST_WINDOW
 from fairhear.ledger import Ledger
 from fairhear.models.outputs import Reducer, transcript_entry, voice_layers
@@ -83,18 +84,18 @@ def _task(
     source, recipes = model.source, _recipes(model, layer, lead)
 
     @contextmanager
-    def start() -> Iterator[Work]:
+    def start() -> Iterator[Batched]:
         with _running(model) as turn:
             reducer = Reducer(
                 _load(model, "transcript" in wanted), source, wanted, turn, layer, lead
             )
-            if source.frozen_from and wanted == ["transcript"]:
+            if source.frozen_from and wanted == ["transcript"] and source.family.has_emissions:
                 frozen = _recipes(Model(source.frozen_from), source.frozen_layers)["frames"]
-                yield partial(_transcribe_cached_states, reducer, frozen)
+                yield Batched(partial(_from_cached_states, reducer, frozen), reducer.batching)
             else:
-                yield reducer
+                yield Batched(reducer, reducer.batching)
 
-    return ClipTask(label, {name: recipes[name] for name in wanted}, start)
+    return ClipTask(label, {name: recipes[name] for name in wanted}, start, is_batched=True)
 
 
 def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict[str, Any]:
@@ -102,6 +103,8 @@ def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict
     weights = [_RECIPE, source.revision, model.language if source.has_adapters else None]
     if source.base:
         weights.append(source.base.revision)
+    if model.precision != "float32":
+        weights.append(model.precision)
     return {
         "transcript": [*weights, model.language if source.family.takes_language else None],
         "voice": [*weights, None if lead is None else float(lead)],
@@ -127,12 +130,25 @@ def _load(model: Model, transcribing: bool) -> Any:
     return imported(family.recogniser if transcribing else family.encoder)(model)
 
 
-def _transcribe_cached_states(reducer: Reducer, recipe: Any, clip: Clip, cohort: str) -> Outputs:
+def _from_cached_states(
+    reducer: Reducer, recipe: Any, batch: Sequence[tuple[Clip, str]]
+) -> Iterator[Outputs | AudioError]:
     """A fine-tuned model runs only its own layers where the cache has its frozen layers' states."""
-    frames = read_cache(cache_key("frames", recipe, clip.fingerprint(), ""))
-    if not frames or frames["seconds"] > LONGEST_WINDOW:
-        return reducer(clip, cohort)
+    stored = [_stored_frames(recipe, clip) for clip, _ in batch]
+    from_audio = reducer([each for each, frames in zip(batch, stored, strict=True) if not frames])
     recogniser: Any = reducer.network
-    with reducer.turn:
-        found = recogniser.transcribe_states(frames["states"], int(cohort or UNKNOWN))
-    return {"transcript": transcript_entry([found], frames["seconds"])}
+    for (_, cohort), frames in zip(batch, stored, strict=True):
+        if not frames:
+            yield next(from_audio)
+            continue
+        with reducer.turn:
+            found = recogniser.transcribe_states(frames["states"], int(cohort or UNKNOWN))
+        yield {"transcript": transcript_entry([found], frames["seconds"])}
+
+
+def _stored_frames(recipe: Any, clip: Clip) -> Entry | None:
+    try:
+        frames = read_cache(cache_key("frames", recipe, clip.fingerprint(), ""))
+    except AudioError:
+        return None
+    return frames if frames and frames["seconds"] <= LONGEST_WINDOW else None

@@ -1,17 +1,22 @@
 """What is kept of a model's output for one clip: a transcript, a voice vector, frames."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, cast
+from itertools import islice
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairhear.audio.batches import Batching
 from fairhear.audio.clip_map import Outputs
 from fairhear.audio.clips import Clip
+from fairhear.audio.errors import AudioError
 from fairhear.audio.signal import leading_speech, windows
+from fairhear.errors import InputError
+from fairhear.models.batch_runner import BatchRunner
 from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
 from fairhear.models.source import ModelSource
 from fairhear.runtime.cache import Entry
@@ -28,7 +33,8 @@ def voice_layers(source: ModelSource) -> range:
 
 
 def transcript_entry(parts: list[Transcript], seconds: NDArray[np.float64]) -> Entry:
-    confidences = np.hstack([part.confidences for part in parts])
+    """The confidence is NaN if the recogniser gives none."""
+    confidences = np.hstack([np.nan if each is None else each for _, each, _ in parts])
     return {
         "text": np.array(" ".join(part.text for part in parts if part.text)),
         "confidence": np.array(confidences.mean(dtype=np.float64) if len(confidences) else 0.0),
@@ -36,9 +42,21 @@ def transcript_entry(parts: list[Transcript], seconds: NDArray[np.float64]) -> E
     }
 
 
+class _Loaded(NamedTuple):
+    seconds: NDArray[np.float64]
+    windows: list[tuple[Window, float]]
+    """Each with its start in seconds."""
+
+
+class _Reduced(NamedTuple):
+    transcript: Transcript
+    voice_sums: NDArray[np.float64] | None
+    frames: Entry | None
+
+
 @dataclass
 class Reducer:
-    """Runs a clip's windows through a model, and keeps of each only what is `wanted`."""
+    """Runs the windows of clips through a model, and keeps of each only what is `wanted`."""
 
     network: Recogniser | Encoder
     """A recogniser if a transcript is wanted."""
@@ -48,27 +66,62 @@ class Reducer:
     """Held while the model's device is in use."""
     layer: int | None
     lead: float | None
+    batching: Batching = field(init=False)
 
-    def __call__(self, clip: Clip, cohort: str) -> Outputs:
-        rate = self.network.rate
-        samples = clip.load(rate)
+    def __post_init__(self) -> None:
+        self.batching = getattr(self.network, "batching", Batching())
+        self._runner = BatchRunner(self.batching, self.turn)
+
+    def __call__(self, batch: Sequence[tuple[Clip, str]]) -> Iterator[Outputs | AudioError]:
+        """Each clip comes with its cohort's number, or with an empty text."""
+        loaded = [self._load(clip, cohort) for clip, cohort in batch]
+        placed = [each for clip in loaded if isinstance(clip, _Loaded) for each in clip.windows]
+        lengths = [len(window.samples) / self.network.rate for window, _ in placed]
+        reduced = self._runner.run(self._reduce, placed, lengths)
+        for clip in loaded:
+            if isinstance(clip, AudioError):
+                yield clip
+                continue
+            parts = list(islice(reduced, len(clip.windows)))
+            refused = [part for part in parts if isinstance(part, AudioError)]
+            yield refused[0] if refused else self._join(cast(list[_Reduced], parts), clip.seconds)
+
+    def _load(self, clip: Clip, cohort: str) -> _Loaded | AudioError:
+        rate, number = self.network.rate, int(cohort or UNKNOWN)
+        try:
+            samples = clip.load(rate)
+        except AudioError as error:
+            return error
         seconds = np.array(len(samples) / rate)
         if self.lead:
             samples = leading_speech(samples, rate, self.lead)
-        cuts, parts, sums, frames = windows(samples, rate), [], [], []
-        batch = [Window(samples[cut], int(cohort or UNKNOWN)) for cut in cuts]
-        with self.turn:
-            for cut, (text, confidences, encoding) in zip(cuts, self._forward(batch), strict=True):
-                parts.append(Transcript(text, confidences))
-                if encoding and "voice" in self.wanted:
-                    sums.append(self._voice_sums(encoding))
-                if encoding and self.layer is not None:
-                    frames.append(self._frames(encoding, self.layer, cut.start / rate))
+        cuts = windows(samples, rate)
+        return _Loaded(seconds, [(Window(samples[cut], number), cut.start / rate) for cut in cuts])
 
-        outputs = {"transcript": transcript_entry(parts, seconds)}
-        if sums:
+    def _reduce(self, placed: Sequence[tuple[Window, float]]) -> Iterator[_Reduced]:
+        outputs = self._forward([window for window, _ in placed])
+        for (_, start), (text, confidences, encoding) in zip(placed, outputs, strict=True):
+            sums = frames = None
+            if encoding and "voice" in self.wanted:
+                sums = self._voice_sums(encoding)
+            if encoding and self.layer is not None:
+                frames = self._frames(encoding, self.layer, start)
+            if self.source.family.takes_precision:
+                self._require_numbers(confidences, sums)
+            yield _Reduced(Transcript(text, confidences), sums, frames)
+
+    def _require_numbers(self, *outputs: Any) -> None:
+        if not all(each is None or np.isfinite(each).all() for each in outputs):
+            raise InputError(
+                f"{self.source.name} computed NaN or infinity, so its text would be noise. In half "
+                "precision, give --precision float32. Otherwise its weights are damaged."
+            )
+
+    def _join(self, parts: list[_Reduced], seconds: NDArray[np.float64]) -> Outputs:
+        outputs = {"transcript": transcript_entry([part.transcript for part in parts], seconds)}
+        if sums := [part.voice_sums for part in parts if part.voice_sums is not None]:
             outputs["voice"] = {"vector": self._voice(np.sum(sums, axis=0))}
-        if frames:
+        if frames := [part.frames for part in parts if part.frames]:
             joined = {name: np.concatenate([part[name] for part in frames]) for name in frames[0]}
             outputs["frames"] = {**joined, "step": np.array(self._steps[0]), "seconds": seconds}
         return {name: outputs[name] for name in self.wanted}
@@ -92,7 +145,7 @@ class Reducer:
         return np.asarray(np.r_[mean.mean(axis=0), spread.mean(axis=0)], np.float32)
 
     def _frames(self, encoding: Encoding, layer: int, start: float) -> Entry:
-        states, emissions = encoding.states[layer].cpu().numpy(), encoding.emissions
+        states, emissions = encoding.states[layer].float().cpu().numpy(), encoding.emissions
         frames = {"states": states, "times": start + self._steps[0] * np.arange(len(states))}
         if emissions is not None:
             frames["emissions"] = emissions.clamp(min=-1000).half().cpu().numpy()

@@ -1,7 +1,8 @@
 """What a recogniser and an encoder do. Each is made from a `Model`, and threads share it.
 
-Both give one output for each window, in order. Those that yield them one by one hold only one
-window's activations. Padding windows to one length changes what many models output.
+Both give one output for each window, in order, and no output may depend on the other windows of
+the batch: padding them to one length changes what many models output. `batching` says how many
+windows to hand over at once. Without it they come one at a time.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from numpy.typing import ArrayLike
 
+from fairhear.audio.batches import Batching
 from fairhear.audio.signal import Samples
 from fairhear.table import UNKNOWN
 
@@ -36,19 +38,21 @@ class Encoding:
 
 class Transcript(NamedTuple):
     text: str
-    confidences: ArrayLike
-    """The probability of each token, or one for the whole text."""
+    confidences: ArrayLike | None
+    """The probability of each token, or one for the whole text. None if it is not known."""
     encoding: Encoding | None = None
     """A recogniser that is an encoder too hands on the states of the same forward pass."""
 
 
 class Recogniser(Protocol):
     rate: int
+    batching: Batching = Batching()
 
     def transcribe(self, batch: Sequence[Window]) -> Iterable[Transcript]: ...
 
 
 class Encoder(Protocol):
     rate: int
+    batching: Batching = Batching()
 
     def encode(self, batch: Sequence[Window]) -> Iterable[Encoding]: ...

@@ -29,6 +29,11 @@ class Family:
     own_language: str = ""
     """A function that finds the language that a model's files ask for."""
     uses_torch: bool = True
+    is_float32_only: bool = False
+
+    @property
+    def takes_precision(self) -> bool:
+        return self.uses_torch and not self.is_float32_only
 
 
 # The first that matches a model is its family.
@@ -38,6 +43,7 @@ FAMILIES = {
         revision_of="model_files:ge2e_revision",
         encoder="encoders.ge2e:Ge2e",
         describes_speakers=True,
+        is_float32_only=True,
     ),
     "whisper": Family(
         model_type="whisper",
@@ -50,6 +56,7 @@ FAMILIES = {
         model_type=RNNT,
         recogniser="recognisers.rnnt:TransducerRecogniser",
         encoder="recognisers.rnnt:TransducerRecogniser",
+        is_float32_only=True,
     ),
     "ctc": Family(
         architecture=".*ForCTC",

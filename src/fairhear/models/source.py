@@ -80,6 +80,8 @@ class Model:
     device: str = "auto"
     deepest_layer: int | None = None
     """No state above it is read, so an encoder may leave those layers out."""
+    precision: str = "float32"
+    """Or bfloat16 or float16. `settled_precision` chooses one for the device."""
 
 
 def find_model(name: str | Path) -> ModelSource:

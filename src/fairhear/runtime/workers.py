@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each worker holds one clip's activations, about half a gigabyte for 30 seconds.
+# Each worker holds one batch's activations, about half a gigabyte for 30 seconds.
 _MOST_THREADS = 8
 # Starting a process costs about as much as this many short clips.
 _ITEMS_PER_PROCESS = 50
@@ -74,15 +74,19 @@ def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[R
     return map(work, items)
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int | None = None
+) -> Iterator[Result]:
     """For work that releases the GIL. On Ctrl-C the items in hand finish, and no more start."""
-    waiting = iter(items)
-    with ThreadPoolExecutor(thread_count()) as pool:
-        running = {pool.submit(work, item) for item in islice(waiting, thread_count())}
+    waiting, threads = iter(items), threads or thread_count()
+    with ThreadPoolExecutor(threads) as pool:
+        running = {pool.submit(work, item) for item in islice(waiting, threads)}
         while running:
             finished, running = wait(running, return_when=FIRST_COMPLETED)
+            # Read first, so that nothing more starts after a failure.
+            results = [future.result() for future in finished]
             running |= {pool.submit(work, item) for item in islice(waiting, len(finished))}
-            yield from (future.result() for future in finished)
+            yield from results
 
 
 def share(

@@ -100,7 +100,7 @@ class CtcRecogniser(Pretrained, Recogniser, Encoder):
             self._speaker.cohort = window.cohort
             output = self._network(**self._features(window.samples), output_hidden_states=True)
             states = [layer[0] for layer in output.hidden_states]
-            yield Encoding(states, output.logits[0].log_softmax(-1))
+            yield Encoding(states, output.logits[0].float().log_softmax(-1))
 
     def transcribe(self, batch: Sequence[Window]) -> Iterator[Transcript]:
         return map(self._decode, self.encode(batch))
@@ -109,8 +109,8 @@ class CtcRecogniser(Pretrained, Recogniser, Encoder):
     def transcribe_states(self, states: NDArray[np.float32], cohort: int) -> Transcript:
         """For a model from `fairhear train`, given what leaves its frozen layers."""
         self._speaker.cohort = cohort
-        logits = self._upper(torch.from_numpy(states).to(self._device)[None])
-        return self._decode(Encoding([], logits[0].log_softmax(-1)))
+        logits = self._upper(torch.from_numpy(states).to(self._device, self._dtype)[None])
+        return self._decode(Encoding([], logits[0].float().log_softmax(-1)))
 
     def _decode(self, encoding: Encoding) -> Transcript:
         assert encoding.emissions is not None

@@ -84,6 +84,6 @@ class WhisperRecogniser(WhisperEncoder, Recogniser):
                 return_dict_in_generate=True,
                 output_scores=True,
             )
-            chosen = torch.cat(output.scores).softmax(-1).amax(-1)
+            chosen = torch.cat(output.scores).float().softmax(-1).amax(-1)
             text = self._tokenizer.decode(output.sequences[0].tolist(), skip_special_tokens=True)
             yield Transcript(text.strip(), chosen.cpu().numpy(), encoding)
