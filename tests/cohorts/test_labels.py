@@ -125,6 +125,7 @@ def test_failures_are_counted_for_a_cohort():
         .when(place == 0).then(pl.lit(""))
         .when(place <= 2).then(pl.lit("thank you " * 15))
         .when(place <= 5).then(pl.lit("one two three four"))
+        .when(place == 6).then(pl.lit("уан ту фри фор"))
         .otherwise(hypothesis)
     )  # fmt: skip
     about = named(fairhear.audit(table.with_columns(hypothesis=failed)), "group=a").description
@@ -132,6 +133,7 @@ def test_failures_are_counted_for_a_cohort():
         ("empty output", 0.1, 0),
         ("loops", 0.2, 0),
         ("cut-off ends", 0.3, 0),
+        ("wrong language or script", 0.1, 0),
     ]
 
 

@@ -56,7 +56,7 @@ def script_notes(scored: pl.DataFrame) -> list[Note]:
 
 
 def _different_scripts(reference: str, hypothesis: str) -> tuple[str, str] | None:
-    sides = [Counter(filter(None, map(_script, text))) for text in (reference, hypothesis)]
+    sides = [Counter(filter(None, map(script_of, text))) for text in (reference, hypothesis)]
     if not all(sides):
         return None
     kinds = [Counter({k: side.pop(k, 0) for k in (_SIMPLIFIED, _TRADITIONAL)}) for side in sides]
@@ -64,17 +64,17 @@ def _different_scripts(reference: str, hypothesis: str) -> tuple[str, str] | Non
         side[_HAN] += kind.total()
     # Japanese has forms from both kinds.
     japanese = any(side["Hiragana"] or side["Katakana"] for side in sides)
-    return _apart(*sides) or (None if japanese else _apart(*kinds))
+    return apart(*sides) or (None if japanese else apart(*kinds))
 
 
-def _apart(ours: Counter[str], theirs: Counter[str]) -> tuple[str, str] | None:
+def apart(ours: Counter[str], theirs: Counter[str]) -> tuple[str, str] | None:
     """The main script of each side, if the other side has little of it."""
     (one, most), (other, their_most) = ours.most_common(1)[0], theirs.most_common(1)[0]
     return (one, other) if 3 * theirs[one] < most and 3 * ours[other] < their_most else None
 
 
 @lru_cache(maxsize=1 << 14)
-def _script(character: str) -> str | None:
+def script_of(character: str) -> str | None:
     if unicodedata.category(character) not in ("Ll", "Lu", "Lo"):
         return None
     first = unicodedata.name(unicodedata.normalize("NFKC", character)[0], "").partition(" ")[0]

@@ -1,6 +1,6 @@
 """Drawing speech from an unlabelled pool, with no more of the teacher's time than it takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -32,6 +32,8 @@ class Teacher:
     model: Model | None
     least_confidence: float
     language: str
+    references: pl.Series | None = field(default=None, repr=False, compare=False)
+    """The corpus's transcripts, which show the languages and scripts to expect."""
 
     def draw(self, ordered: pl.DataFrame, seconds: float) -> Draw:
         """The first rows with fit labels that last this long, or all that there are."""
@@ -53,5 +55,7 @@ class Teacher:
             rows, unread = transcribe_rows(rows, self.model)
             rows, ledger = unread.drop_from(rows), ledger + unread
         if rows.height:
-            ledger += unfit_labels(rows, rows[SECONDS], self.least_confidence, self.language)
+            ledger += unfit_labels(
+                rows, rows[SECONDS], self.least_confidence, self.language, self.references
+            )
         return Draw(ledger.drop_from(rows), tried, ledger)

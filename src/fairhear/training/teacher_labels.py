@@ -13,6 +13,7 @@ from fairhear.scoring.normalize import normalize_texts
 
 SILENT, NO_WORDS, LOOP = "silent audio", "the teacher heard no words", "the teacher loops"
 TOO_FAST, UNSURE = "more words than the audio has time for", "low teacher confidence"
+WRONG_LANGUAGE = "the teacher wrote another language or script"
 
 # Raise it whenever a change here would change a cached level.
 _RECIPE = 1
@@ -45,15 +46,25 @@ def _is_silence(quiet: float, loud: float) -> bool:
 
 
 def unfit_labels(
-    table: pl.DataFrame, seconds: pl.Series, least_confidence: float, language: str
+    table: pl.DataFrame,
+    seconds: pl.Series,
+    least_confidence: float,
+    language: str,
+    references: pl.Series | None = None,
 ) -> Ledger:
-    """The rows whose `hypothesis` must not be trained on. `confidence` runs from 0 to 1."""
-    from fairhear.scoring.loops import has_loop  # Numba is slow to import
+    """The rows whose `hypothesis` must not be trained on. `confidence` runs from 0 to 1.
+
+    `references`, any of the corpus's transcripts, show which languages and scripts are right.
+    """
+    # Numba is slow to import.
+    from fairhear.scoring.loops import has_loop
+    from fairhear.scoring.wrong_language import wrong_language
 
     words = normalize_texts(table["hypothesis"].fill_null(""), "default", language)
     faults = {
         NO_WORDS: words == "",
         LOOP: has_loop(words),
+        WRONG_LANGUAGE: wrong_language(table["hypothesis"], language, references),
         TOO_FAST: words.str.count_matches(r"\S") > _MOST_LETTERS_A_SECOND * seconds,
     }
     if least_confidence and "confidence" in table.columns:

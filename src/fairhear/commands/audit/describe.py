@@ -45,9 +45,9 @@ class Description:
 
 
 class Describer:
-    def __init__(self, evidence: Evidence, acoustics: pl.DataFrame | None) -> None:
+    def __init__(self, evidence: Evidence, acoustics: pl.DataFrame | None, language: str) -> None:
         self._evidence, self._acoustics = evidence, acoustics
-        self._failures = failures_of(evidence)
+        self._failures = failures_of(evidence, language)
 
     def describe(self, member: pl.Series, labels: Mapping[str, pl.Series]) -> Description:
         """`labels` holds the members of the label cohorts that this one may be made of."""

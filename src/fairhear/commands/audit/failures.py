@@ -1,4 +1,4 @@
-"""Outputs that failed as a whole: empty, looping, or cut off before the end."""
+"""Outputs that failed as a whole: empty, looping, cut off, or in another language."""
 
 import polars as pl
 
@@ -7,24 +7,34 @@ from fairhear.cohorts.evidence import Evidence
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.loops import mostly_loops
 from fairhear.scoring.score import score_table
+from fairhear.scoring.wrong_language import wrong_language
 
+WRONG_LANGUAGE = "wrong language or script"
 _FEWEST_INSERTED = 4
 _FEWEST_CUT_OFF = 3
 
 
-def failures_of(evidence: Evidence) -> dict[str, Mask]:
+def failures_of(evidence: Evidence, language: str) -> dict[str, Mask]:
     """A flag for each row, for each kind of failure that the evidence can show."""
     if (scored := evidence.scored) is None:
         if "hypothesis" not in evidence.table.columns:
             return {}
         text = evidence.table["hypothesis"].str.strip_chars()
-        flags = {"empty output": text == "", "loops": mostly_loops(text)}
+        flags = {
+            "empty output": text == "",
+            "loops": mostly_loops(text),
+            WRONG_LANGUAGE: wrong_language(text, language),
+        }
     else:
+        texts = evidence.table.select("text", pl.when(scored["errors"] > 0).then("hypothesis"))
         inserting = scored["insertions"] >= _FEWEST_INSERTED
         flags = {
             "empty output": (scored["deletions"] == scored["words"]) & (scored["words"] > 0),
             "loops": mostly_loops(scored.select(pl.when(inserting).then(HYPOTHESIS)).to_series()),
             "cut-off ends": _cut_off(scored),
+            WRONG_LANGUAGE: wrong_language(
+                texts["hypothesis"], language, texts["text"], paired=True
+            ),
         }
     return {name: values.fill_null(False).to_numpy() for name, values in flags.items()}
 

@@ -138,7 +138,7 @@ def _explained(
         cohort: {"conditions": conditions.side_by_side(cohort.member)} for cohort in judged
     }
     if chosen:
-        describer = Describer(evidence, search.acoustics)
+        describer = Describer(evidence, search.acoustics, search.options.language)
     for cohort in chosen:
         own = set(cohort.rule.columns)
         labels = {

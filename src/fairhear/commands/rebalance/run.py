@@ -50,7 +50,8 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
 
     with on_cluster(options.scheduler):
         mixture = Mixture.of(inputs.corpus.table, rule.label(inputs.corpus.table, device), options)
-        teacher = Teacher(model, float(options.min_confidence), language)
+        references = inputs.corpus.table.get_column("text", default=None)
+        teacher = Teacher(model, float(options.min_confidence), language, references)
         pool = Pool.of(inputs.pool.table, teacher, pool_rules, options) if inputs.pool else None
         verdict = inputs.check_teacher(model, rule, options.normalize, seed) if model else None
         may_go_on = verdict is None or verdict.passed

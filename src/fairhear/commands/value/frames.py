@@ -84,7 +84,7 @@ def with_teacher_labels(table: pl.DataFrame, teacher: Model) -> tuple[pl.DataFra
         raise InputError("--teacher labels the rows without a transcript, and every row has one.")
     pool, unread = with_seconds(table.filter(pl.col("text").is_null()), "the pool")
     # Unsure labels stay: their values say whether they help.
-    draw = Teacher(teacher, 0.0, teacher.language).judge(pool)
+    draw = Teacher(teacher, 0.0, teacher.language, table["text"]).judge(pool)
     if draw.kept.is_empty() and not has_values(table, "text"):
         reasons = ", ".join(
             f"{reason} ({count:,})" for reason, count in draw.ledger.counts().items()
