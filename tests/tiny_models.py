@@ -3,6 +3,7 @@
 import json
 from string import ascii_lowercase
 
+import tokenizers
 import torch
 import transformers as hf
 from transformers.models.whisper.tokenization_whisper import LANGUAGES
@@ -73,4 +74,48 @@ def save_whisper(folder, width=32, layers=2, heads=2, words=50, positions=40):
     hf.WhisperTokenizer(
         tokens, [], pad_token=special[0], extra_special_tokens=special[1:]
     ).save_pretrained(folder)
+    return folder
+
+
+def word_tokenizer(tokens, kind=hf.TokenizersBackend, **settings):
+    """Each token is a word, and those in angle brackets are special."""
+    model = tokenizers.models.WordLevel({token: n for n, token in enumerate(tokens)}, "<unk>")
+    backend = tokenizers.Tokenizer(model)
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    backend.add_special_tokens([token for token in tokens if token.startswith("<")])
+    return kind(tokenizer_object=backend, unk_token="<unk>", pad_token="<pad>", **settings)
+
+
+def save_parakeet(folder, head="TDT", **encoder):
+    """`head` is TDT, RNNT or CTC."""
+    torch.manual_seed(0)
+    words = [f"w{n}" for n in range(20)]
+    tokens = ["<unk>", *words, "<pad>", *["<blank>"] * (head != "CTC")]
+    blank = len(tokens) - 1
+    settings = {"vocab_size": len(tokens), "pad_token_id": tokens.index("<pad>")}
+    if head != "CTC":
+        settings |= {"blank_token_id": blank, "decoder_hidden_size": 16, "max_symbols_per_step": 3}
+    encoder = SMALL | {"subsampling_conv_channels": 8} | encoder
+    kind = getattr(hf, f"ParakeetFor{head}")
+    network = kind(kind.config_class(encoder_config=encoder, **settings))
+    with torch.no_grad():
+        # As they start, biases and batch statistics would hide a step that leaves them out.
+        for name, values in network.state_dict().items():
+            if name.endswith(("bias", "running_mean", "running_var")):
+                values += 0.03 * torch.randn_like(values)
+            elif values.ndim > 1:
+                # The sound must outweigh what all frames share, or all give the same token.
+                values.normal_(std=(3 if "subsampling" in name else 1) * values[0].numel() ** -0.5)
+                values -= values.mean(dim=tuple(range(1, values.ndim)), keepdim=True)
+        if head != "CTC":
+            # Blanks come between the tokens, and each token depends on those before.
+            network.decoder.embedding.weight *= 10
+            network.decoder.decoder_projector.weight *= 5
+            network.joint.head.bias[blank] += 0.5
+            network.generation_config.decoder_start_token_id = blank
+        if head == "TDT":
+            network.generation_config.suppress_tokens = [*range(blank + 1, blank + 6)]
+    network.save_pretrained(folder)
+    tokenizer = word_tokenizer(tokens, hf.ParakeetTokenizer)
+    hf.ParakeetProcessor(hf.ParakeetFeatureExtractor(), tokenizer).save_pretrained(folder)
     return folder

@@ -58,6 +58,17 @@ FAMILIES = {
         encoder="recognisers.rnnt:TransducerRecogniser",
         is_float32_only=True,
     ),
+    "parakeet": Family(
+        model_type="parakeet_(tdt|rnnt)",
+        recogniser="recognisers.parakeet:ParakeetTransducer",
+        encoder="recognisers.parakeet:ParakeetTransducer",
+    ),
+    "parakeet-ctc": Family(
+        model_type="parakeet_ctc",
+        recogniser="recognisers.parakeet:ParakeetCtc",
+        encoder="recognisers.parakeet:ParakeetCtc",
+        has_emissions=True,
+    ),
     "ctc": Family(
         architecture=".*ForCTC",
         recogniser="recognisers.ctc:CtcRecogniser",

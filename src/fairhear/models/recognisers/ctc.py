@@ -49,6 +49,12 @@ class CtcVocabulary:
         tokens = [token for token, _ in groupby(path) if token != self.blank]
         return str(self.tokenizer.decode(tokens, group_tokens=False)).strip()
 
+    def transcript(self, encoding: Encoding) -> Transcript:
+        assert encoding.emissions is not None
+        scores, best = (each.cpu() for each in encoding.emissions.max(dim=1))
+        confidences = scores[best != self.blank].exp().numpy()
+        return Transcript(self.decode(best.tolist()), confidences, encoding)
+
     def names(self, tokens: list[int]) -> list[str]:
         return list(self.tokenizer.convert_ids_to_tokens(tokens))
 
@@ -90,7 +96,7 @@ class CtcRecogniser(Pretrained, Recogniser, Encoder):
         if source.frozen_from:
             self._upper = UpperLayers(network, source.frozen_layers)
         if source.cohort is not None:
-            self._cohort_input = _load_cohort_input(source, network)
+            self._cohort_input = load_cohort_input(source, network)
             first_tuned = network.base_model.encoder.layers[source.frozen_layers]
             first_tuned.register_forward_pre_hook(self._add_cohort)
 
@@ -103,20 +109,14 @@ class CtcRecogniser(Pretrained, Recogniser, Encoder):
             yield Encoding(states, output.logits[0].float().log_softmax(-1))
 
     def transcribe(self, batch: Sequence[Window]) -> Iterator[Transcript]:
-        return map(self._decode, self.encode(batch))
+        return map(self._vocabulary.transcript, self.encode(batch))
 
     @torch.inference_mode()
     def transcribe_states(self, states: NDArray[np.float32], cohort: int) -> Transcript:
         """For a model from `fairhear train`, given what leaves its frozen layers."""
         self._speaker.cohort = cohort
         logits = self._upper(torch.from_numpy(states).to(self._device, self._dtype)[None])
-        return self._decode(Encoding([], logits[0].float().log_softmax(-1)))
-
-    def _decode(self, encoding: Encoding) -> Transcript:
-        assert encoding.emissions is not None
-        scores, best = (each.cpu() for each in encoding.emissions.max(dim=1))
-        confidences = scores[best != self._vocabulary.blank].exp().numpy()
-        return Transcript(self._vocabulary.decode(best.tolist()), confidences, encoding)
+        return self._vocabulary.transcript(Encoding([], logits[0].float().log_softmax(-1)))
 
     def _add_cohort(self, _: torch.nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         cohort = torch.tensor([self._speaker.cohort], device=inputs[0].device)
@@ -127,7 +127,7 @@ def ctc_encoder(model: Model) -> Encoder:
     return SpeechEncoder(model) if model.source.can_stop_early else CtcRecogniser(model)
 
 
-def _load_cohort_input(source: ModelSource, network: Any) -> CohortInput:
+def load_cohort_input(source: ModelSource, network: Any) -> CohortInput:
     module = CohortInput(network.config.hidden_size)
     try:
         module.load_state_dict(load_file(Path(source.name, COHORT_WEIGHTS)))
