@@ -11,7 +11,9 @@ import pytest
 
 from fairhear.corpus import load
 from fairhear.corpus.options import Reading
+from fairhear.scoring.normalize import get_normalizer
 from fairhear.scoring.options import Scoring
+from fairhear.scoring.turns import TurnCutter
 
 ROOT = Path(__file__).parents[1]
 CORPORA = Path(os.environ.get("FAIRHEAR_CORPORA") or ROOT.parent / "shared" / "corpora").resolve()
@@ -45,6 +47,6 @@ WAV2VEC2 = "facebook/wav2vec2-base-960h"
 
 def load_corpus(source, *, hyp=None, missing="error", **reading):
     """With the reading options as keywords, as the commands take them."""
-    return load.load_corpus(
-        source, Reading(**reading), hyp=hyp, missing=missing and Scoring(missing=missing).missing
-    )
+    missing = missing and Scoring(missing=missing).missing
+    cut = TurnCutter(get_normalizer("default", reading.get("language", "en")))
+    return load.load_corpus(source, Reading(**reading), hyp=hyp, missing=missing, cut=cut)

@@ -32,7 +32,11 @@ OTHER_IDS = ("recording_id", "recording_side", "cut_id", "original_id")
 # Where a row's sound is.
 CLIP_COLUMNS = ("audio", "offset", "duration", "channel")
 
-RESERVED = (*ROLES, *OTHER_IDS, AUDIO_BYTES, COMMAND, NEEDS_LHOTSE)
+# The names, numbers and terms that are tagged in a row's reference, in order.
+ENTITIES = "entities"
+ENTITIES_TYPE = pl.List(pl.Struct({"kind": pl.String, "text": pl.String}))
+
+RESERVED = (*ROLES, *OTHER_IDS, ENTITIES, AUDIO_BYTES, COMMAND, NEEDS_LHOTSE)
 
 # The keys of results for a cohort, everyone else and the unlabelled, with a row's flag for each.
 SIDES = {"bottom": True, "top": False, "unknown": None}

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.arrays import Indices, Mask
+from fairhear.corpus.columns.identifiers import RECORDING_NAME
 from fairhear.corpus.columns.labels import FEW_NUMBERS
 from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.columns.zip_codes import holds_areas
@@ -18,10 +19,6 @@ from fairhear.notes import Note
 from fairhear.table import AUDIO_BYTES, speaker_is_known
 
 SPEAKER, RECORDING, AREA = "speaker", "recording", "area"
-_RECORDING = re.compile(
-    r"(recording|call|conv|conversation|dialog|dialogue|meeting|interview|episode|session|video)"
-    r"(?P<id>_?(id|no|num|number|key|name))?|(?P<sure>file_?id|in_recording)"
-)
 _LIFELONG = re.compile(r"(^|_)(age|gender|sex|accent|dialect|l1|race|ethnicity)s?($|_)")
 # A label belongs to a place when it fills half of those that it is in, or comes in bunches of
 # this many speakers. Below the least bunch, counting speakers errs too little to matter.
@@ -147,7 +144,7 @@ def place_columns(table: pl.DataFrame) -> dict[str, str]:
             return AREA
         if name == "audio":
             return None if AUDIO_BYTES in table.columns else RECORDING
-        found = _RECORDING.fullmatch(folded(name))
+        found = RECORDING_NAME.fullmatch(folded(name))
         return (
             RECORDING if found and (found["id"] or found["sure"] or _are_ids(table[name])) else None
         )

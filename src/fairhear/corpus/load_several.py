@@ -6,6 +6,7 @@ from fairhear.corpus.columns.roles import SPEAKER_IS_ID, ColumnChoices
 from fairhear.corpus.formats.reader import Reader
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.options import Reading, Source
+from fairhear.options import listed
 
 
 def options_for_each(loads: Sequence[Sequence[object]], reading: Reading) -> list[Reading]:
@@ -17,7 +18,7 @@ def options_for_each(loads: Sequence[Sequence[object]], reading: Reading) -> lis
     if not choices.pairs or len(loads) < 2:
         return [reading] * len(loads)
     reader = Reader.of(choices, reading)
-    loads = [[s for s in (*load, reading.speakers) if s is not None] for load in loads]
+    loads = [[s for s in (*load, *listed(reading.speakers)) if s is not None] for load in loads]
     sources = {id(source): source for load in loads for source in load}
     headers = {key: [p.table.columns for p in reader.read_all(s)] for key, s in sources.items()}
 

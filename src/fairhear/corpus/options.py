@@ -17,6 +17,7 @@ class Table(Protocol):
 
 Source: TypeAlias = FilePath | Table | Sequence[FilePath | Table]
 Hypotheses: TypeAlias = Source | Mapping[str, str]
+Systems: TypeAlias = Hypotheses | Sequence[Hypotheses] | Mapping[str, Hypotheses]
 OtherCorpus = Annotated[Source | None, path("CORPUS", repeatable=True)]
 
 
@@ -35,8 +36,8 @@ class Reading(Options):
     """
     where: Annotated[str | None, Kind("CONDITION"), READING] = None
     """Keep the rows of the corpus that meet this: "age <= 8"."""
-    speakers: Annotated[FilePath | Table | None, path("TABLE"), READING] = None
-    """A table of metadata, with a row for each speaker."""
+    speakers: Annotated[Source | None, path("TABLE", repeatable=True), READING] = None
+    """A table of metadata, with a row for each speaker or each recording."""
     encoding: Annotated[str | None, Kind("NAME", recorded=False), READING] = None
     """For text that is not in UTF-8, UTF-16 or the language's Windows code page."""
     blank: Annotated[str | None, choice("silence", "missing"), READING] = None

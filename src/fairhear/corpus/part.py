@@ -31,9 +31,14 @@ class Part:
     separator: str | None = None
     """Between a spreadsheet's cells ("" in a workbook). It tells what `1,234` can mean."""
     key: str = "id"
-    """What the ids are made from: `id`, `audio`, or `position` where the rows have neither."""
+    """What the ids are made from: `id`, `audio`, or `position` where the rows have neither.
+
+    For hypotheses that were shared among the corpus's rows, `recording`.
+    """
     id_source: str | None = None
     """Set where the ids are doubtful: a lone `file name`, or a `first word` that may be speech."""
+    is_words: bool = False
+    """The table has a row for each word or phrase, as `transcripts.words` describes."""
 
     @property
     def listed_columns(self) -> str:
@@ -41,6 +46,9 @@ class Part:
 
     def with_table(self, table: pl.DataFrame, *notes: Note) -> "Part":
         return replace(self, table=table, notes=(*self.notes, *notes))
+
+    def with_files(self, *files: Path) -> "Part":
+        return replace(self, files=(*self.files, *files))
 
     def with_note(self, code: str, text: str) -> "Part":
         return self.with_table(self.table, Note(code, text))

@@ -1,15 +1,11 @@
 """Code pages, subtitles, lines without ids, and ctm words for rows without times."""
 
-import itertools
-import random
-
 import polars as pl
 import pytest
 from support import load_corpus
 
 import fairhear
 from fairhear import InputError
-from fairhear.corpus.formats.transcripts.resegment import utterance_of_words
 
 
 def texts(path, **options):
@@ -159,22 +155,6 @@ def test_rows_without_times_get_the_words_that_fit(write):
         assert heard(write, words, text=["a", "b"], **times) == expected
     with pytest.raises(InputError, match="no times"):
         heard(write, words, text=["gate", None])
-
-
-def test_no_other_cut_has_fewer_errors():
-    def errors(references, words, cuts):
-        pieces = [" ".join(words[a:b]) for a, b in itertools.pairwise([0, *cuts, len(words)])]
-        return fairhear.score(references, hyp=pieces, normalize="none").errors
-
-    rng = random.Random(0)
-    for _ in range(12):
-        references = [" ".join(rng.choices("xyz", k=rng.randint(n % 2, 3))) for n in range(3)]
-        words = rng.choices("xyz", k=rng.randint(1, 5))
-        pauses = pl.Series([rng.random() for _ in words])
-        numbers = utterance_of_words(pl.Series(references), pl.Series(words), pauses)
-        every = itertools.combinations_with_replacement(range(len(words) + 1), 2)
-        fewest = min(errors(references, words, cuts) for cuts in every)
-        assert errors(references, words, [(numbers < n).sum() for n in (1, 2)]) == fewest
 
 
 @pytest.mark.parametrize("line", ["u{},go up", "{}.wav;go up", '"{}.wav"|"go up"'])

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 
 import polars as pl
 
@@ -18,15 +16,15 @@ from fairhear.commands.compare.groups import named_groups, screened_groups, unme
 from fairhear.commands.compare.options import CompareOptions
 from fairhear.commands.compare.result import Comparison
 from fairhear.corpus.columns.roles import column_named
-from fairhear.corpus.load import Corpus, load_corpus
-from fairhear.corpus.load_several import options_for_each
-from fairhear.corpus.options import Hypotheses
+from fairhear.corpus.load import Corpus
+from fairhear.corpus.systems import load_systems
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.options import command, listed
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 from fairhear.scoring.normalize import get_normalizer
+from fairhear.scoring.turns import TurnCutter
 
 _FILES = (RESULT, "report.html", "utterances.parquet")
 
@@ -34,9 +32,16 @@ _FILES = (RESULT, "report.html", "utterances.parquet")
 @command(CompareOptions)
 def compare(options: CompareOptions) -> Comparison:
     """Each candidate is set against the baseline, on the same utterances."""
-    systems, rules = _named(options.hyp), parse_cohorts(options.cohort)
+    rules = parse_cohorts(options.cohort)
     normalizer = get_normalizer(options.normalize, options.language)
-    loaded = _load(systems, options)
+    loaded = load_systems(
+        options.corpus, options, options.hyp, missing=options.missing, cut=TurnCutter(normalizer)
+    )
+    if len(loaded) < 2:
+        raise InputError(
+            "Give --hyp twice or more: the baseline first, then each candidate. If the corpus "
+            "holds a system's hypotheses, name their column as a --hyp."
+        )
     first = next(iter(loaded.values()))
     inputs = [file for each in loaded.values() for file in each.files]
     inputs += cohort_files(options.cohort)
@@ -69,7 +74,7 @@ def compare(options: CompareOptions) -> Comparison:
         paired,
         unpaired=unpaired,
         notes=notes,
-        settings=options.settings(corpus=first.names, systems=list(systems), **normalizer.settings),
+        settings=options.settings(corpus=first.names, systems=list(loaded), **normalizer.settings),
     )
     if folder:
         from fairhear.commands.compare.page import render
@@ -78,54 +83,6 @@ def compare(options: CompareOptions) -> Comparison:
         contents = (as_json(result.to_dict()), render(result), result.table.write_parquet)
         folder.write(dict(zip(_FILES, contents, strict=True)))
     return result
-
-
-def _named(hyp: object) -> dict[str, Hypotheses]:
-    """By file name, with as many of their folders as it takes to tell the files apart."""
-    given = list(hyp.values()) if isinstance(hyp, Mapping) else listed(hyp)
-    if len(given) < 2:
-        raise InputError(
-            "Give --hyp twice or more: the baseline first, then each candidate. If the corpus "
-            "holds one system's hypotheses, name it again as a --hyp."
-        )
-    if isinstance(hyp, Mapping):
-        return {str(name): source for name, source in hyp.items()}
-    parts = [
-        Path(each).resolve().parts if isinstance(each, str | PathLike) else (_role(number),)
-        for number, each in enumerate(given)
-    ]
-    depth = 1
-    while len({path[-depth:] for path in parts}) < len(set(parts)):
-        depth += 1
-    names = ["/".join(path[-depth:]) for path in parts]
-    return {
-        f"{name} ({_role(number)})" if names.count(name) > 1 else name: source
-        for number, (name, source) in enumerate(zip(names, given, strict=True))
-    }
-
-
-def _role(number: int) -> str:
-    return f"candidate {number}" if number else "baseline"
-
-
-def _load(systems: Mapping[str, Hypotheses], options: CompareOptions) -> dict[str, Corpus]:
-    corpus, loaded = options.corpus, {}
-    choices = options_for_each([(corpus, hyp) for hyp in systems.values()], options)
-    for (name, hyp), reading in zip(systems.items(), choices, strict=True):
-        try:
-            loaded[name] = load_corpus(corpus, reading, hyp=hyp, missing=options.missing)
-        except InputError as error:
-            # Only this fault does not say which file has it.
-            if error.code != "no-hypothesis":
-                raise
-            raise InputError(f"{name}: {error}", code=error.code) from None
-    kept = [pl.concat([each.table["id"], each.left_out["id"]]).sort() for each in loaded.values()]
-    if not all(ids.equals(kept[0]) for ids in kept):
-        raise InputError(
-            "--where keeps other rows for each system, so they cannot be paired. "
-            "Leave hypothesis and confidence out of the condition."
-        )
-    return loaded
 
 
 def _judged(

@@ -1,7 +1,7 @@
 """Which of a user's columns plays which role."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -104,6 +104,13 @@ class ColumnChoices:
 
     def chosen(self, role: str, columns: Sequence[str]) -> str | None:
         """The column that the user named for the role, or "" if they turned the role off."""
+        return next(self._choices(role, columns), None)
+
+    def all_chosen(self, role: str, columns: Sequence[str]) -> list[str]:
+        """Every one of these columns that the user named for the role."""
+        return list(filter(None, self._choices(role, columns)))
+
+    def _choices(self, role: str, columns: Sequence[str]) -> Iterator[str]:
         self._seen.update(dict.fromkeys(columns))
         for pair in self.pairs:
             if pair[0] != role:
@@ -112,8 +119,7 @@ class ColumnChoices:
             found = [pair[1]] if pair[1] in columns or not pair[1] else alike
             if len(found) == 1:
                 self._used.add(pair)
-                return found[0]
-        return None
+                yield found[0]
 
     def find(self, role: str, part: Part) -> str | None:
         """The column for a role: the user's choice, or else the only one with a usual name."""

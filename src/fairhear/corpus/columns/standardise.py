@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -20,7 +21,16 @@ from fairhear.corpus.columns.zip_codes import zip_notes
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, first_few, itemised
 from fairhear.runtime import limits
-from fairhear.table import AUDIO_BYTES, COMMAND, ROLES, column_or_null, has_values, repeated
+from fairhear.table import (
+    AUDIO_BYTES,
+    COMMAND,
+    ENTITIES,
+    ENTITIES_TYPE,
+    ROLES,
+    column_or_null,
+    has_values,
+    repeated,
+)
 
 _STARTS = ("start", "start_time", "begin", "begin_time")
 _ENDS = ("end", "end_time", "stop")
@@ -28,7 +38,7 @@ _ENDS = ("end", "end_time", "stop")
 
 def as_corpus(part: Part, choices: ColumnChoices) -> Part:
     columns = (values.alias(plain_name(values.name)) for values in part.table)
-    part = with_embedded_audio(part.with_table(pl.DataFrame(columns)))
+    part = with_embedded_audio(part.with_table(_with_entities(pl.DataFrame(columns))))
     sources = {role: choices.find(role, part) for role in ROLES}
     if recording := choices.chosen("recording", part.table.columns):
         # Beside the column itself, whose name joins and conditions may use.
@@ -53,6 +63,20 @@ def as_corpus(part: Part, choices: ColumnChoices) -> Part:
         # Every corpus has ids, whatever its file calls them.
         return part.with_table(part.table.with_columns(speaker="id"))
     return part
+
+
+def _with_entities(table: pl.DataFrame) -> pl.DataFrame:
+    """Tags as `convert` writes them. Any other column of that name is the user's metadata."""
+    if ENTITIES not in table.columns:
+        return table
+    tags = table[ENTITIES]
+    with suppress(pl.exceptions.PolarsError):
+        if tags.dtype == pl.String:
+            tags = tags.replace("", None).str.json_decode(ENTITIES_TYPE)
+        fields = tags.explode().struct.unnest()["kind", "text"]
+        if fields.null_count().row(0) == (tags.explode().null_count(),) * 2:
+            return table.with_columns(tags.cast(ENTITIES_TYPE))
+    return table.rename({ENTITIES: unused_name(ENTITIES, table)})
 
 
 def standardise(part: Part, sources: Mapping[str, str | None]) -> Part:

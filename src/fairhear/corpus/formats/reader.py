@@ -23,10 +23,12 @@ from fairhear.corpus.formats.tables import (
     review_list,
 )
 from fairhear.corpus.formats.text_file import TextFile, read_text, suffix_of
-from fairhear.corpus.formats.transcripts import ctm, sclite, subtitles
+from fairhear.corpus.formats.transcripts import ctm, nlp, sclite, subtitles, words
+from fairhear.corpus.formats.transcripts import folder as transcript_folder
 from fairhear.corpus.options import Reading
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, first_few
+from fairhear.table import columns_among
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z")
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".trn", ".stm")
@@ -44,23 +46,28 @@ class Reader:
     def of(cls, choices: ColumnChoices, reading: Reading) -> "Reader":
         return cls(choices, reading.encoding or usual_encodings(reading.language), reading.blank)
 
-    def read_all(self, source: object) -> list[Part]:
+    def read_all(self, source: object, *, for_corpus: Part | None = None) -> list[Part]:
         if isinstance(source, str | bytes) or not isinstance(source, Sequence):
-            return [self.read(source)]
+            return [self.read(source, for_corpus=for_corpus)]
         if not source:
             raise InputError("The list of files to read is empty.")
         paths = [Path(one).resolve() for one in source if isinstance(one, str | os.PathLike)]
         if twice := [path for path, times in Counter(paths).items() if times > 1]:
             raise InputError(f"{twice[0]} is given twice. Give each file once.")
-        return [self.read(one) for one in lhotse.without_paired_recordings(source)]
+        sources = lhotse.without_paired_recordings(source)
+        parts = [self.read(one, for_corpus=for_corpus) for one in sources]
+        if len(parts) > 1 and all(part.is_words for part in parts):
+            return [words.together(parts, first_few([part.name for part in parts]))]
+        return parts
 
-    def read(self, source: object) -> Part:
-        part = self._read(source)
+    def read(self, source: object, *, for_corpus: Part | None = None) -> Part:
+        """`for_corpus` says that the source has hypotheses for that corpus."""
+        part = self._read(source, for_corpus)
         if part.table.is_empty():
             raise InputError(f"{part.name} has no rows.")
         return with_meaning(part, self.blank)
 
-    def _read(self, source: object) -> Part:
+    def _read(self, source: object, corpus: Part | None) -> Part:
         if isinstance(source, Mapping):
             return memory.read_mapping(source)
         if not isinstance(source, str | os.PathLike):
@@ -69,7 +76,10 @@ class Reader:
         if not source or not os.path.exists(path):  # noqa: PTH110 (a sentence is "too long" there)
             raise InputError(f"{str(source)[:200]}: there is no such file or folder.")
         try:
-            part = self._read_folder(path) if path.is_dir() else self._read_file(path)
+            if path.is_dir():
+                part = self._read_folder(path, for_hypotheses=corpus is not None)
+            else:
+                part = (corpus and self._read_transcript(path, corpus)) or self._read_file(path)
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error}") from None
         except MemoryError:
@@ -79,7 +89,7 @@ class Reader:
         self.files += [path, *part.files]
         return part
 
-    def _read_folder(self, folder: Path) -> Part:
+    def _read_folder(self, folder: Path, *, for_hypotheses: bool) -> Part:
         if kaldi.is_directory(folder):
             return kaldi.read(folder, self.encoding)
         if release := common_voice.table_in(folder):
@@ -95,12 +105,25 @@ class Reader:
         entries = sorted(folder.iterdir())
         # Reading the bare audio would quietly leave out the transcripts that lie beside it.
         inner = [path for path in entries if suffix_of(path) in _TABLES or kaldi.is_directory(path)]
+        is_wanted = for_hypotheses or not any(map(is_audio, folder.rglob("*")))
+        if is_wanted and (transcripts := transcript_folder.read(folder, self.encoding, inner)):
+            return transcripts
         if inner:
             raise _choose(folder, inner)
-        captions = [path for path in entries if suffix_of(path) in subtitles.SUFFIXES]
-        if captions and not any(map(is_audio, folder.rglob("*"))):
-            return subtitles.read([read_text(path, self.encoding) for path in captions], folder)
         return audio_folder.read_plain(folder, self.encoding)
+
+    def _read_transcript(self, path: Path, corpus: Part) -> Part | None:
+        """A file that is all one recording's, as only the corpus can show: plain text, say."""
+        if suffix_of(path) not in (".txt", ".json") or not path.is_file():
+            return None
+        names = corpus.table.select(columns_among(corpus.table, "id", "recording_id"))
+        is_named = any((each == words.name_of(path)).any() for each in names)
+        if not is_named and corpus.id_source != "file name":
+            return None
+        file = read_text(path, self.encoding)
+        start = file.data[:1000].decode(errors="replace").split()[:1]
+        has_ids = any(each.is_in(start).any() for each in names)
+        return None if has_ids else transcript_folder.read_file(file)
 
     def _read_file(self, path: Path) -> Part:
         self.files.append(path)
@@ -130,7 +153,9 @@ class Reader:
     def _read_text(self, file: TextFile) -> Part:
         suffix = suffix_of(file.path)
         if suffix in subtitles.SUFFIXES or subtitles.looks_like(file):
-            return subtitles.read([file], file.path)
+            return subtitles.read(file)
+        if suffix == ".nlp" or (nlp.looks_like(file) and suffix not in _TABLES):
+            return nlp.read(file)
         if suffix not in (".json", ".jsonl", ".ndjson") and keyed_text.has_bars(file, self.choices):
             return keyed_text.read_barred(file)
         if suffix not in (*_TABLES, ".ctm", ".ndjson"):

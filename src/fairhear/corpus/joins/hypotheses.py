@@ -1,21 +1,18 @@
 """Joining hypotheses to a corpus by id, and what a missing one means."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 import polars as pl
 
-from fairhear.corpus.columns.audio_paths import ids_from_audio, without_extension
 from fairhear.corpus.columns.blanks import HYPOTHESIS_MARK
 from fairhear.corpus.columns.roles import REFERENCE_NAMES, ColumnChoices, folded
 from fairhear.corpus.columns.standardise import standardise, with_embedded_audio
+from fairhear.corpus.joins.names import is_spare, look_up, match_loosely
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
-from fairhear.table import column_or_null, columns_among, has_values, marked_to_ignore, null_unless
+from fairhear.table import columns_among, has_values, marked_to_ignore
 
 NO_HYPOTHESIS = "no hypothesis"
 NOT_IN_CORPUS = "hypothesis for an id that is not in the corpus"
@@ -52,7 +49,7 @@ def as_hypotheses(part: Part, choices: ColumnChoices) -> Part:
 
 def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
     """The corpus with these hypotheses, null where it has none, and a ledger of the spare ones."""
-    if corpus.key == "position":
+    if corpus.key == "position" and hypotheses.key != "recording":
         raise _no_id_column(corpus)
     table, given = corpus.table, hypotheses.table
     notes = list(hypotheses.notes)
@@ -63,8 +60,9 @@ def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
     if table["id"].equals(given["id"]) or corpus.id_source == hypotheses.id_source == "file name":
         spare = Ledger()
     else:
-        exact = _look_up(table["id"], given["id"])
-        rows = _match_loosely(corpus, given["id"], exact)
+        exact = look_up(table["id"], given["id"])
+        # sclite ignores the case of ids.
+        rows = match_loosely(corpus, given["id"], exact, ignore_case="alternatives" in table)
         if not rows.count():
             raise InputError(
                 f"No id in {hypotheses.name} ({first_few(given['id'])}) matches one "
@@ -75,7 +73,7 @@ def join_hypotheses(corpus: Part, hypotheses: Part) -> tuple[Part, Ledger]:
         if loose := rows.count() - exact.count():
             how = "matched a hypothesis by file name or another spelling of the id"
             notes.append(Note("ids-matched-loosely", f"{counted(loose, 'utterance')} {how}."))
-        spare = Ledger.of(given["id"].filter(_is_spare(given["id"], rows)), NOT_IN_CORPUS)
+        spare = Ledger.of(given["id"].filter(is_spare(given["id"], rows)), NOT_IN_CORPUS)
         given = given.select(pl.all().gather(rows))
     table = table.hstack(given.drop("id"))
     if "text" in table.columns and table["text"].equals(table["hypothesis"]):
@@ -124,78 +122,3 @@ def settle_missing(
         "Use --missing empty to score them as silence, or --missing skip to leave them out.",
         code="no-hypothesis",
     )
-
-
-def _look_up(keys: pl.Series, among: pl.Series) -> pl.Series:
-    """For each key, its row in `among`. Neither repeats a value other than null."""
-    rows = among.to_frame("key").with_row_index("row")
-    return keys.to_frame("key").join(rows, on="key", how="left", maintain_order="left")["row"]
-
-
-def _is_spare(ids: pl.Series, rows: pl.Series) -> pl.Series:
-    return pl.repeat(True, len(ids), eager=True).scatter(rows.drop_nulls(), False)
-
-
-def _match_loosely(corpus: Part, ids: pl.Series, rows: pl.Series) -> pl.Series:
-    """Match what is left by ever fewer folders, each only where no other row shares the name."""
-    if rows.count() == min(len(rows), len(ids)):
-        return rows
-    # sclite ignores the case of ids.
-    spell = partial(_spelt, ignore_case="alternatives" in corpus.table.columns)
-    given = spell(ids)
-    written = spell(_audio_as_written(corpus)) if _depth(given) else None
-    for names in map(spell, _names_of(corpus.table)):
-        shared = min(_depth(names), _depth(given))
-        # One more folder than both have tells `a` from `x/a`. Few corpora need it.
-        for folders in (shared, shared + 1, *reversed(range(shared))):
-            ours, theirs = _tail(names, folders), _tail(given, folders)
-            found = _look_up(
-                null_unless(ours.is_unique() & rows.is_null(), ours),
-                null_unless(theirs.is_unique() & _is_spare(ids, rows), theirs),
-            )
-            if written is not None:
-                # An id without a folder says nothing against one, but the row's audio may.
-                place = names.zip_with(names.str.contains("/", literal=True), written)
-                found = null_unless(~_folders_disagree(place, given.gather(found)), found)
-            rows = rows.fill_null(found)
-            if rows.count() == min(len(rows), len(ids)):
-                return rows
-    return rows
-
-
-def _folders_disagree(ours: pl.Series, theirs: pl.Series) -> pl.Series:
-    """Where two paths have the same file name, and neither is the end of the other."""
-    a, b = pl.lit("/" + ours), pl.lit("/" + theirs)
-    agree = pl.select(a.str.ends_with(b) | b.str.ends_with(a)).to_series()
-    return ((_tail(ours, 0) == _tail(theirs, 0)) & ~agree).fill_null(False)
-
-
-def _audio_as_written(corpus: Part) -> pl.Series:
-    """Without the folder that a relative path was taken to start from."""
-    paths = corpus.table.with_columns(column_or_null(corpus.table, "audio", pl.String))["audio"]
-    starts = {f"{folder.resolve()}/" for folder in (*corpus.folders, Path())}
-    for start in sorted(starts, key=len, reverse=True):
-        paths = paths.str.strip_prefix(start)
-    return paths
-
-
-def _names_of(table: pl.DataFrame) -> Iterator[pl.Series]:
-    yield from table[columns_among(table, "id", "original_id", "cut_id")]
-    if "audio" in table.columns:
-        yield ids_from_audio(table)
-
-
-def _spelt(names: pl.Series, *, ignore_case: bool) -> pl.Series:
-    names = without_extension(names).str.normalize("NFC").str.replace_all(r"[/\\]+(\./)*", "/")
-    names = names.str.replace(r"^(.*/)?\.\./|^\.?/", "")
-    return names.str.to_lowercase() if ignore_case else names
-
-
-def _depth(paths: pl.Series) -> int:
-    return int(paths.str.count_matches("/", literal=True).fill_null(0).to_numpy().max())
-
-
-def _tail(paths: pl.Series, folders: int) -> pl.Series:
-    if _depth(paths) <= folders:
-        return paths
-    return paths.str.split("/").list.tail(folders + 1).list.join("/")

@@ -42,7 +42,8 @@ def stacked(parts: Sequence[Part], advice: str = _OWN_IDS) -> Part:
             "and taken to mean the same person in each."
         )
         notes.append(Note("speakers-in-several-corpora", text))
-    key = "position" if any(part.key == "position" for part in parts) else "id"
+    keys = {part.key for part in parts}
+    key = "position" if "position" in keys else "recording" if keys == {"recording"} else "id"
     folders = tuple(folder for part in parts for folder in part.folders)
     return replace(
         parts[0],

@@ -53,7 +53,7 @@ def checked_inside(part: Part, path: Path) -> Part:
 def read_plain(source: Path, encoding: str | None) -> Part:
     """Every audio file, with the transcript in a `.txt`, `.lab` or `*.trans.txt` beside it."""
     if source.is_dir():
-        root, files = source, _visible_files(source)
+        root, files = source, visible_files(source)
     else:
         root, files = source.parent, [source, *filter(Path.is_file, _sidecars(source))]
     sounds = [path for path in files if is_audio(path)]
@@ -90,7 +90,7 @@ def read_plain(source: Path, encoding: str | None) -> Part:
     return Part(table, str(source), (root,), transcripts, fixed_names=True)
 
 
-def _visible_files(root: Path) -> list[Path]:
+def visible_files(root: Path) -> list[Path]:
     found = []
     visited = set()
     for folder, folders, names in os.walk(root, followlinks=True):

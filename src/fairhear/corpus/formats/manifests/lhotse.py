@@ -21,13 +21,13 @@ from fairhear.corpus.formats.tables.json_records import (
 from fairhear.corpus.formats.text_file import TextFile, open_output, read_text, suffix_of
 from fairhear.corpus.part import Part, Written
 from fairhear.errors import InputError
-from fairhear.table import COMMAND, NEEDS_LHOTSE, RESERVED, has_values, repeated
+from fairhear.table import COMMAND, ENTITIES, NEEDS_LHOTSE, RESERVED, has_values, repeated
 
 _OWN_FIELDS = ("text", "speaker", "language", "gender")
 _PLACE = ("id", "recording_id", "start", "duration")
 _SUPERVISION_FIELDS = {*_PLACE, *_OWN_FIELDS, "channel", "custom", "alignment"}
 _CUSTOM_ROLES = ("hypothesis", "confidence", "embedding", "alternatives", "original_id")
-_NOT_CUSTOM = {*RESERVED} - {*_CUSTOM_ROLES}
+_NOT_CUSTOM = {*RESERVED} - {*_CUSTOM_ROLES, ENTITIES}
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ROUNDING_SECONDS = 0.001
 

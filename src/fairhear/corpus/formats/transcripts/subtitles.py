@@ -3,12 +3,10 @@
 import html
 import io
 import re
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-
-import polars as pl
+from collections.abc import Iterator
 
 from fairhear.corpus.formats.text_file import TextFile, suffix_of
+from fairhear.corpus.formats.transcripts import words
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
 
@@ -27,17 +25,8 @@ def looks_like(file: TextFile) -> bool:
     return bool(re.match(rf"\s*(WEBVTT\b|(\d+\s+)?{_TIME}\s*-->)", "\n".join(file.head(5))))
 
 
-def read(files: Sequence[TextFile], source: Path) -> Part:
-    names = [Path(file.path.name.removesuffix(".gz")).stem for file in files]
-    table = pl.DataFrame({"id": names, "text": [" ".join(_lines(file)) for file in files]})
-    return Part(
-        table,
-        str(source),
-        files=tuple(file.path for file in files),
-        notes=tuple(note for file in files for note in file.notes),
-        fixed_names=True,
-        id_source="file name" if files[0].path == source else None,
-    )
+def read(file: TextFile) -> Part:
+    return words.of_file(file.path, map(words.Word, _lines(file)))
 
 
 def _lines(file: TextFile) -> Iterator[str]:
@@ -47,9 +36,9 @@ def _lines(file: TextFile) -> Iterator[str]:
     last = None
     for cue in cues:
         for number, line in enumerate(filter(str.strip, cue.splitlines())):
-            words = html.unescape(_STYLE.sub("", line)).strip()
-            if words and not (scrolls and number == 0 and line.strip() == last):
-                yield (last := words)
+            text = html.unescape(_STYLE.sub("", line)).strip()
+            if text and not (scrolls and number == 0 and line.strip() == last):
+                yield (last := text)
 
 
 def _cues(file: TextFile) -> list[str]:

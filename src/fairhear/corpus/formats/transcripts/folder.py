@@ -1,0 +1,90 @@
+"""A folder with a file of transcripts for each recording or clip."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.corpus.formats.manifests.audio_folder import visible_files
+from fairhear.corpus.formats.text_file import TextFile, read_text, suffix_of
+from fairhear.corpus.formats.transcripts import ctm, nlp, subtitles, words
+from fairhear.corpus.part import Part
+from fairhear.errors import InputError, counted, first_few
+from fairhear.notes import Note
+
+# Whisper writes each transcript in several formats. The one that tells the most comes first.
+SUFFIXES = (".json", ".nlp", ".ctm", ".vtt", ".srt", ".txt", ".lab")
+_ABOUT_THE_FOLDER = re.compile(r"(?i)readme|licen[cs]e|changelog|requirements")
+
+
+def read(folder: Path, encoding: str | None, tables: Sequence[Path]) -> Part | None:
+    """None unless the transcripts outnumber the `tables` that lie beside them."""
+    by_name: dict[str, list[Path]] = defaultdict(list)
+    for path in visible_files(folder):
+        name = words.name_of(path)
+        is_other = nlp.is_sidecar(path) or _ABOUT_THE_FOLDER.fullmatch(name)
+        if suffix_of(path) in SUFFIXES and not is_other:
+            by_name[(path.parent.relative_to(folder) / name).as_posix()].append(path)
+    parts: dict[Path, Part] = {}
+    unread: list[Path] = []
+    for name, paths in by_name.items():
+        for path in _best_first(paths):
+            if part := read_file(read_text(path, encoding)):
+                parts[path] = _named(part, name).with_files(*paths)
+                break
+            unread.append(path)
+    read_names = {words.name_of(path) for path in parts}
+    others = [p for p in tables if words.name_of(p) not in read_names and not nlp.is_sidecar(p)]
+    if len(parts) <= len(others):
+        return None
+    whole = words.together(list(parts.values()), str(folder))
+    if passed := sorted({*others, *unread}):
+        text = f"Passed over {counted(len(passed), 'file')} with no transcript that is known here"
+        names = first_few([path.name for path in passed])
+        whole = whole.with_table(
+            whole.table, Note("files-passed-over", f"{text}: {names}.", text + ".")
+        )
+    if several := [
+        path for path in parts if len(parts[path].files) > 1 and _has_siblings(path, parts)
+    ]:
+        suffixes = " and ".join(sorted({suffix_of(path) for path in several}))
+        text = f"Of a recording's files in several formats, the {suffixes} was read."
+        whole = whole.with_note("one-format-of-several", text)
+    return whole
+
+
+def _has_siblings(path: Path, parts: dict[Path, Part]) -> bool:
+    return any(other != path and not nlp.is_sidecar(other) for other in parts[path].files)
+
+
+def _best_first(paths: list[Path]) -> list[Path]:
+    suffixes = [suffix_of(path) for path in paths]
+    if len(set(suffixes)) < len(suffixes):
+        raise InputError(f"{first_few(paths)} are for one recording. Keep one in each format.")
+    return sorted(paths, key=lambda path: SUFFIXES.index(suffix_of(path)))
+
+
+def read_file(file: TextFile) -> Part | None:
+    """One recording's transcript. None for JSON of another kind."""
+    suffix = suffix_of(file.path)
+    if suffix == ".json":
+        part = None
+    elif suffix == ".nlp" or nlp.looks_like(file):
+        part = nlp.read(file)
+    elif suffix in subtitles.SUFFIXES or subtitles.looks_like(file):
+        part = subtitles.read(file)
+    elif suffix == ".ctm" or ctm.looks_like(file):
+        part = ctm.read(file)
+    else:
+        part = words.of_file(file.path, map(words.Word, file.lines()["line"]))
+    return part and part.with_table(part.table, *file.notes)
+
+
+def _named(part: Part, name: str) -> Part:
+    """The file's name is the recording's, unless its lines name several, or a part of it."""
+    inside = part.table["file"]
+    if part.id_source is None and (inside.n_unique() > 1 or f"{inside[0]}." in f"{name}"):
+        return part
+    return part.with_table(part.table.with_columns(file=pl.lit(name)))
