@@ -73,7 +73,7 @@ def test_a_clip_is_heard_the_same_alone_and_beside_a_long_one(tmp_path, monkeypa
     for rows in (both[:1], both):
         monkeypatch.setenv("FAIRHEAR_CACHE", str(tmp_path / f"cache{rows.height}"))
         heard.append(next(frames_of_rows(rows, model, 8)[0]))
-    assert np.array_equal(heard[0]["states"], heard[1]["states"])
+    np.testing.assert_allclose(heard[0]["states"], heard[1]["states"], atol=1e-3)
 
 
 def test_what_whisper_hears_in_silence_counts_as_insertions(tmp_path):

@@ -2,8 +2,7 @@
 
 import copy
 import os
-import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -12,14 +11,20 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 
 from fairhear.audio.signal import Samples
 from fairhear.errors import InputError, first_few
 from fairhear.models.adapters import merge_adapter, weights_under
+from fairhear.models.cohort_input import CohortInput
+from fairhear.models.dense import onednn_product, suits_onednn
 from fairhear.models.devices import full_float32, pick_device
-from fairhear.models.source import ADAPTER_CONFIG, Model, ModelSource
+from fairhear.models.source import ADAPTER_CONFIG, COHORT_WEIGHTS, Model, ModelSource
 from fairhear.runtime.workers import available_cores, thread_count
 
+# Convolutions fail on input shorter than their span.
+SHORTEST_SECONDS = 0.2
 # Used in training only, and absent from many published checkpoints.
 _OPTIONAL_WEIGHT = "masked_spec_embed"
 # An adapter's folder has these parts of its own if it has their files.
@@ -83,21 +88,33 @@ def load_network(loader: Any, model: Model, **options: Any) -> Any:
 def speed_up(network: torch.nn.Module) -> None:
     """Ready a network for threads that share it. It can no longer be trained or saved."""
     for module in network.modules():
-        if type(module) is torch.nn.Linear and _suits_onednn(module.weight):
+        if type(module) is torch.nn.Linear and suits_onednn(module.weight):
             module.__class__ = _OneDnnLinear
         # A Conformer's rotary positions are kept for the last length, which threads would share.
         if hasattr(module, "cached_sequence_length"):
             module.forward = partial(_forward_on_copy, module)
 
 
-def _suits_onednn(weight: torch.Tensor) -> bool:
-    onednn = torch.ops.mkldnn
-    if not (weight.is_cpu and platform.machine() in ("x86_64", "AMD64")):
-        return False
-    return hasattr(onednn, "_linear_pointwise") and (
-        weight.dtype == torch.float32
-        or (weight.dtype == torch.bfloat16 and onednn._is_mkldnn_bf16_supported())
-    )
+def load_cohort_input(model: Model, width: int) -> CohortInput | None:
+    source, module = model.source, CohortInput(width)
+    if source.cohort is None:
+        return None
+    try:
+        module.load_state_dict(load_file(Path(source.name, COHORT_WEIGHTS)))
+    except (OSError, RuntimeError, SafetensorError):
+        raise InputError(
+            f"{source.name} has no usable {COHORT_WEIGHTS}. "
+            "Give the whole folder from fairhear train."
+        ) from None
+    return module.to(pick_device(model.device)).eval()
+
+
+def padded_samples(clips: Sequence[Samples], length: int, device: torch.device) -> torch.Tensor:
+    """Clips by samples, with zeros after each clip's end."""
+    padded = np.zeros((len(clips), length), np.float32)
+    for row, samples in zip(padded, clips, strict=True):
+        row[: len(samples)] = samples[:length]
+    return torch.from_numpy(padded).to(device)
 
 
 def _load_weights(loader: Any, source: ModelSource, options: dict[str, Any]) -> Any:
@@ -135,15 +152,13 @@ class _OneDnnLinear(torch.nn.Linear):
         # product a gradient.
         if input.numel() < 8 * self.in_features or torch.is_grad_enabled():
             return super().forward(input)
-        product = torch.ops.mkldnn._linear_pointwise
-        result: torch.Tensor = product(input, self.weight, self.bias, "none", [], "")
-        return result
+        return onednn_product(input, self.weight, self.bias)
 
 
 class Pretrained:
     """A network, with the model's own feature extractor."""
 
-    def __init__(self, model: Model, network: Any, shortest: float = 0.2) -> None:
+    def __init__(self, model: Model, network: Any, shortest: float = SHORTEST_SECONDS) -> None:
         speed_up(network)
         self._network, self._device = network, pick_device(model.device)
         self._dtype: torch.dtype = getattr(torch, model.precision)
@@ -152,7 +167,6 @@ class Pretrained:
         self._fewest_samples = round(shortest * self.rate)
 
     def _features(self, samples: Samples) -> Any:
-        # Convolutions fail on input shorter than their span.
         padded = np.pad(samples, (0, max(0, self._fewest_samples - len(samples))))
         features = self._extractor(padded, sampling_rate=self.rate, return_tensors="pt")
         return features.to(self._device, self._dtype)

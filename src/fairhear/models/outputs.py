@@ -14,7 +14,7 @@ from fairhear.audio.batches import Batching
 from fairhear.audio.clip_map import Outputs
 from fairhear.audio.clips import Clip
 from fairhear.audio.errors import AudioError
-from fairhear.audio.signal import leading_speech, windows
+from fairhear.audio.signal import Samples, leading_speech, windows
 from fairhear.errors import InputError
 from fairhear.models.batch_runner import BatchRunner
 from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
@@ -74,7 +74,13 @@ class Reducer:
 
     def __call__(self, batch: Sequence[tuple[Clip, str]]) -> Iterator[Outputs | AudioError]:
         """Each clip comes with its cohort's number, or with an empty text."""
-        loaded = [self._load(clip, cohort) for clip, cohort in batch]
+        return self._outputs([self._load(clip, cohort) for clip, cohort in batch])
+
+    def of_samples(self, batch: Sequence[Window]) -> Iterator[Outputs | AudioError]:
+        """For audio in memory, of any length, at the network's rate."""
+        return self._outputs([self._cut(*each) for each in batch])
+
+    def _outputs(self, loaded: list[_Loaded | AudioError]) -> Iterator[Outputs | AudioError]:
         placed = [each for clip in loaded if isinstance(clip, _Loaded) for each in clip.windows]
         lengths = [len(window.samples) / self.network.rate for window, _ in placed]
         reduced = self._runner.run(self._reduce, placed, lengths)
@@ -87,16 +93,18 @@ class Reducer:
             yield refused[0] if refused else self._join(cast(list[_Reduced], parts), clip.seconds)
 
     def _load(self, clip: Clip, cohort: str) -> _Loaded | AudioError:
-        rate, number = self.network.rate, int(cohort or UNKNOWN)
         try:
-            samples = clip.load(rate)
+            return self._cut(clip.load(self.network.rate), int(cohort or UNKNOWN))
         except AudioError as error:
             return error
+
+    def _cut(self, samples: Samples, cohort: int) -> _Loaded:
+        rate = self.network.rate
         seconds = np.array(len(samples) / rate)
         if self.lead:
             samples = leading_speech(samples, rate, self.lead)
         cuts = windows(samples, rate)
-        return _Loaded(seconds, [(Window(samples[cut], number), cut.start / rate) for cut in cuts])
+        return _Loaded(seconds, [(Window(samples[cut], cohort), cut.start / rate) for cut in cuts])
 
     def _reduce(self, placed: Sequence[tuple[Window, float]]) -> Iterator[_Reduced]:
         outputs = self._forward([window for window, _ in placed])

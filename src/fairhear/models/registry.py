@@ -48,7 +48,7 @@ FAMILIES = {
     "whisper": Family(
         model_type="whisper",
         recogniser="recognisers.whisper:WhisperRecogniser",
-        encoder="recognisers.whisper:WhisperEncoder",
+        encoder="encoders.whisper:WhisperEncoder",
         takes_language=True,
         own_language="recognisers.whisper_language:own_language",
     ),
@@ -78,7 +78,7 @@ FAMILIES = {
     "xvector": Family(
         architecture=".*ForXVector", encoder="encoders.pretrained:XVector", describes_speakers=True
     ),
-    "encoder": Family(encoder="encoders.pretrained:SpeechEncoder"),
+    "encoder": Family(encoder="encoders.pretrained:speech_encoder"),
 }
 
 

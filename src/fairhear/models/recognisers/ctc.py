@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,16 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForCTC, AutoTokenizer
 
 from fairhear.errors import InputError, first_few
-from fairhear.models.backend import Pretrained, load_network, load_part
-from fairhear.models.cohort_input import CohortInput
+from fairhear.models.backend import Pretrained, load_cohort_input, load_network, load_part
 from fairhear.models.devices import pick_device
-from fairhear.models.encoders.pretrained import SpeechEncoder
+from fairhear.models.encoders.pretrained import speech_encoder
+from fairhear.models.encoders.wav2vec2 import Wav2Vec2Encoder, is_wav2vec2
 from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
 from fairhear.models.recognisers.upper_layers import UpperLayers
-from fairhear.models.source import COHORT_WEIGHTS, Model, ModelSource
+from fairhear.models.source import Model, ModelSource
 
 
 class CtcVocabulary:
@@ -86,19 +85,43 @@ def load_ctc(model: Model, vocabulary: CtcVocabulary, **options: Any) -> Any:
     return network.to(pick_device(model.device)).eval()
 
 
-class CtcRecogniser(Pretrained, Recogniser, Encoder):
+class CtcRecogniser(Recogniser, Encoder):
     def __init__(self, model: Model) -> None:
         self._vocabulary = CtcVocabulary(model)
-        super().__init__(model, load_ctc(model, self._vocabulary))
-        source, network = model.source, self._network
+        network = load_ctc(model, self._vocabulary)
+        self._encoder: Wav2Vec2Encoder | _AnyCtc
+        if is_wav2vec2(network.config):
+            self._encoder = Wav2Vec2Encoder(model, network.base_model, network.lm_head)
+        else:
+            self._encoder = _AnyCtc(model, network)
+        self.rate, self.batching = self._encoder.rate, self._encoder.batching
+
+    def encode(self, batch: Sequence[Window]) -> Iterator[Encoding]:
+        return self._encoder.encode(batch)
+
+    def transcribe(self, batch: Sequence[Window]) -> Iterator[Transcript]:
+        return map(self._vocabulary.transcript, self.encode(batch))
+
+    def transcribe_states(self, states: NDArray[np.float32], cohort: int) -> Transcript:
+        """For a model from `fairhear train`, given what leaves its frozen layers."""
+        encoding = self._encoder.encode_states(torch.from_numpy(states), cohort)
+        return self._vocabulary.transcript(encoding)
+
+
+class _AnyCtc(Pretrained, Encoder):
+    """transformers' own forward pass, on one window at a time, since padding may change it."""
+
+    def __init__(self, model: Model, network: Any) -> None:
+        super().__init__(model, network)
+        source = model.source
         # Threads share the network, and each has a speaker of its own.
         self._speaker = threading.local()
         if source.frozen_from:
             self._upper = UpperLayers(network, source.frozen_layers)
         if source.cohort is not None:
-            self._cohort_input = load_cohort_input(source, network)
             first_tuned = network.base_model.encoder.layers[source.frozen_layers]
-            first_tuned.register_forward_pre_hook(self._add_cohort)
+            cohort_input = load_cohort_input(model, network.config.hidden_size)
+            first_tuned.register_forward_pre_hook(partial(self._add_cohort, cohort_input))
 
     @torch.inference_mode()
     def encode(self, batch: Sequence[Window]) -> Iterator[Encoding]:
@@ -108,35 +131,19 @@ class CtcRecogniser(Pretrained, Recogniser, Encoder):
             states = [layer[0] for layer in output.hidden_states]
             yield Encoding(states, output.logits[0].float().log_softmax(-1))
 
-    def transcribe(self, batch: Sequence[Window]) -> Iterator[Transcript]:
-        return map(self._vocabulary.transcript, self.encode(batch))
-
     @torch.inference_mode()
-    def transcribe_states(self, states: NDArray[np.float32], cohort: int) -> Transcript:
-        """For a model from `fairhear train`, given what leaves its frozen layers."""
+    def encode_states(self, states: torch.Tensor, cohort: int) -> Encoding:
         self._speaker.cohort = cohort
-        logits = self._upper(torch.from_numpy(states).to(self._device, self._dtype)[None])
-        return self._vocabulary.transcript(Encoding([], logits[0].float().log_softmax(-1)))
+        logits = self._upper(states.to(self._device, self._dtype)[None])
+        return Encoding([], logits[0].float().log_softmax(-1))
 
-    def _add_cohort(self, _: torch.nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _add_cohort(self, cohort_input: Any, _: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         cohort = torch.tensor([self._speaker.cohort], device=inputs[0].device)
-        return self._cohort_input(inputs[0], cohort), *inputs[1:]
+        return cohort_input(inputs[0], cohort), *inputs[1:]
 
 
 def ctc_encoder(model: Model) -> Encoder:
-    return SpeechEncoder(model) if model.source.can_stop_early else CtcRecogniser(model)
-
-
-def load_cohort_input(source: ModelSource, network: Any) -> CohortInput:
-    module = CohortInput(network.config.hidden_size)
-    try:
-        module.load_state_dict(load_file(Path(source.name, COHORT_WEIGHTS)))
-    except (OSError, RuntimeError, SafetensorError):
-        raise InputError(
-            f"{source.name} has no usable {COHORT_WEIGHTS}. "
-            "Give the whole folder from fairhear train."
-        ) from None
-    return module.to(network.device).eval()
+    return speech_encoder(model) if model.source.can_stop_early else CtcRecogniser(model)
 
 
 def _choose_adapter(tokenizer: Any, source: ModelSource, language: str) -> str | None:

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from fairhear.audio.batches import Batching
 from fairhear.audio.signal import LONGEST_WINDOW
-from fairhear.models.backend import Pretrained, load_network, load_part
+from fairhear.models.backend import Pretrained, load_cohort_input, load_network, load_part
 from fairhear.models.encoders.fast_conformer import FastConformer, as_linear
 from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
-from fairhear.models.recognisers.ctc import CtcVocabulary, load_cohort_input
+from fairhear.models.recognisers.ctc import CtcVocabulary
 from fairhear.models.recognisers.parakeet_decoder import GreedyDecoder
 from fairhear.models.source import Model
 
@@ -39,8 +39,8 @@ class _Parakeet(Pretrained):
         extractor = load_part(transformers.AutoFeatureExtractor, model.source)
         longest = round(LONGEST_WINDOW * extractor.sampling_rate / extractor.hop_length)
         parts = {"encoder": FastConformer(network.encoder, longest), "head": self._head(network)}
-        if model.source.cohort is not None:
-            parts["cohort"] = load_cohort_input(model.source, network.encoder)
+        if cohort_input := load_cohort_input(model, network.encoder.config.hidden_size):
+            parts["cohort"] = cohort_input
         super().__init__(model, nn.ModuleDict(parts))
         self.batching = _ON_CPU if self._device.type == "cpu" else _ON_GPU
 
