@@ -36,11 +36,11 @@ class Dense:
         """Several layers with one input become one, with their outputs side by side."""
         if len(layers) == 1:
             return cls(layers[0].weight, layers[0].bias)
-        biases = [
+        biases: list[Tensor] = [
             each.weight.new_zeros(len(each.weight)) if each.bias is None else each.bias
             for each in layers
         ]
-        return cls(torch.cat([each.weight.data for each in layers]), torch.cat(biases))
+        return cls(torch.cat([each.weight for each in layers]), torch.cat(biases))
 
     @classmethod
     def of_convolution(cls, convolution: nn.Conv1d) -> "Dense":
