@@ -63,7 +63,7 @@ def _table(options):
 def _flag(option):
     if option.positional:
         return option.kind.metavar
-    if option.default is True:
+    if option.is_negatable:
         return f"{option.flag}, --no-{option.flag[2:]}"
     return option.flag if option.default is False else f"{option.flag} {option.kind.metavar}"
 

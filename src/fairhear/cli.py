@@ -77,7 +77,7 @@ def _parameter(option: Option) -> inspect.Parameter:
     kind, text = option.kind, option.help[0]
     value: Any = Path if kind.typed_as is os.PathLike else kind.typed_as
     value = list[value] if kind.repeatable else value
-    flags = option.flag + f"/--no-{option.flag[2:]}" * (option.default is True)
+    flags = option.flag + f"/--no-{option.flag[2:]}" * option.is_negatable
     declaration = (
         typer.Argument(metavar=kind.metavar, help=text)
         if option.positional

@@ -10,7 +10,9 @@ import inspect
 import math
 import sys
 import textwrap
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from functools import cache, wraps
 from itertools import pairwise
@@ -61,6 +63,11 @@ class Option:
     @property
     def flag(self) -> str:
         return self.cli.name or "--" + self.name.replace("_", "-")
+
+    @property
+    def is_negatable(self) -> bool:
+        """It has a `--no-` form too."""
+        return self.kind.typed_as is bool and self.default is not False
 
     @property
     def help(self) -> list[str]:
@@ -140,6 +147,26 @@ Keywords = ParamSpec("Keywords")
 Declared = TypeVar("Declared", bound=Options)
 Returned = TypeVar("Returned")
 
+_last_steps: ContextVar[list[Callable[[], object]] | None] = ContextVar("last_steps", default=None)
+
+
+def when_done(step: Callable[[], object]) -> None:
+    """Take this step once the command that the user gave has its result."""
+    if (steps := _last_steps.get()) is not None:
+        steps.append(step)
+
+
+@contextmanager
+def _running_command() -> Iterator[None]:
+    outer, steps = _last_steps.get(), list[Callable[[], object]]()
+    token = _last_steps.set(steps if outer is None else outer)
+    try:
+        yield
+    finally:
+        _last_steps.reset(token)
+    for step in steps:
+        step()
+
 
 def command(
     declared: Callable[Keywords, Declared],
@@ -149,7 +176,8 @@ def command(
     def publish(run: Callable[[Declared], Returned]) -> Callable[Keywords, Returned]:
         @wraps(run)
         def function(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Returned:
-            return run(declared(*arguments, **keywords))
+            with _running_command():
+                return run(declared(*arguments, **keywords))
 
         options = options_of(declared)
         signature = inspect.signature(run).replace(parameters=[*map(_parameter, options)])
@@ -257,6 +285,9 @@ MODELS = "Models"
 Share: TypeAlias = str | float
 Columns = Annotated[str | Sequence[str] | None, names("COLUMN")]
 ModelName = Annotated[FilePath | None, Kind("NAME", recorded=False)]
+# A function takes a list of 16 kHz mono arrays, and returns texts or (text, confidence) pairs.
+RecogniserOrName: TypeAlias = FilePath | Callable[[list[Any]], Iterable[Any]]
+RecogniserName = Annotated[RecogniserOrName | None, Kind("NAME", recorded=False)]
 Format = Annotated[str | None, Kind("FORMAT", recorded=False)]
 
 

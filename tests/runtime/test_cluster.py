@@ -62,6 +62,19 @@ def table():
     return fairhear.read(SYNTHETIC / "synthetic.csv").gather_every(4)
 
 
+def test_a_function_runs_on_the_workers_whether_named_or_given(
+    client, table, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("on_worker.py").write_text(
+        "import os\ndef hear(batch):\n    return [str(os.getpid())] * len(batch)"
+    )
+    workers = {str(pid) for pid in client.run(os.getpid).values()}
+    for function in ("on_worker:hear", lambda batch: [str(os.getpid())] * len(batch)):
+        heard = fairhear.transcribe(table[:9], model=function, scheduler=client).table
+        assert set(heard["hypothesis"]) <= workers
+
+
 @pytest.fixture
 def model(tmp_path, monkeypatch):
     """Named relative to a folder that the workers did not start in."""

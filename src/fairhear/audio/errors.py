@@ -12,6 +12,7 @@ NO_CHANNEL = "audio has no such channel"
 TOO_LONG = "audio is too long"
 COMMAND_FAILED = "audio command failed"
 CHANGED = "audio changed during the run"
+REFUSED = "the recogniser refused the audio"
 
 
 class AudioError(InputError):
@@ -36,10 +37,13 @@ class Failures:
     def add(self, row: int, id_: str, error: AudioError) -> None:
         self._by_row[row] = (id_, error.reason, error.detail)
         if 2 * len(self._by_row) > self._utterances:
-            first, _, detail = self._by_row[min(self._by_row)]
+            first, reason, detail = self._by_row[min(self._by_row)]
+            fault, remedy = "cannot be read", "Check the paths"
+            if reason == REFUSED:
+                fault, remedy = "was refused", "Check the model's name and --language"
             raise InputError(
-                f"Most of the audio cannot be read: at least {len(self._by_row):,} of "
-                f"{self._utterances:,} utterances. The first is {first}: {detail}. Check the paths."
+                f"Most of the audio {fault}: at least {len(self._by_row):,} of "
+                f"{self._utterances:,} utterances. The first is {first}: {detail}. {remedy}."
             ) from None
 
     def ledger(self) -> Ledger:

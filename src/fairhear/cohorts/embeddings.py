@@ -9,7 +9,7 @@ import polars as pl
 from fairhear.arrays import Floats, Indices, Mask
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.source import find_model
+from fairhear.models.source import find_encoder
 from fairhear.table import has_values
 
 COLUMN = "column"
@@ -27,13 +27,15 @@ class Embedder:
     @classmethod
     def named(cls, name: str, lead: float | None, language: str) -> "Embedder":
         if name != COLUMN:
-            source = find_model(name)
+            source = find_encoder(name)
             return cls(source.name, source.revision, lead, language)
         if lead is not None:
             raise InputError("--lead needs a model as --embedder: a column cannot be shortened.")
         return cls(COLUMN)
 
-    def embed(self, table: pl.DataFrame, device: str) -> tuple[pl.Series, Ledger]:
+    def embed(
+        self, table: pl.DataFrame, device: str, precision: str = "float32"
+    ) -> tuple[pl.Series, Ledger]:
         if self.name == COLUMN:
             if not has_values(table, "embedding"):
                 raise InputError("The corpus has no embeddings. Use --column embedding=NAME.")
@@ -43,10 +45,11 @@ class Embedder:
         from fairhear.models.source import Model
 
         is_local = self.name == "ge2e" or Path(self.name).exists()
-        source = find_model(self.name if is_local else f"{self.name}@{self.revision}")
+        source = find_encoder(self.name if is_local else f"{self.name}@{self.revision}")
         if source.revision != self.revision:
             raise InputError(f"{self.name} has changed since this cohort was found. Audit again.")
-        return embed_rows(table, Model(source, self.language, device), self.lead)
+        model = Model(source, self.language, device, precision=precision)
+        return embed_rows(table, model, self.lead)
 
 
 def speaker_vectors(embeddings: pl.Series, speaker: Indices) -> tuple[Floats, Mask]:

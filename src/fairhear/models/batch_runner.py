@@ -56,7 +56,7 @@ class BatchRunner:
                 finished.extend(forward(batch))
             except Exception as error:
                 # A new error, since the traceback holds the memory that ran out.
-                return finished, MemoryError() if _is_out_of_memory(error) else error
+                return finished, MemoryError() if is_out_of_memory(error) else error
         return finished, None
 
     def _halve(self, seconds: Sequence[float]) -> None:
@@ -73,7 +73,7 @@ class BatchRunner:
         )
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     """CUDA has a type for it. MPS, cuBLAS and other libraries only say so."""
     signs = "out of memory", "alloc_failed", "can't allocate memory"
     said = isinstance(error, RuntimeError) and any(sign in str(error).lower() for sign in signs)

@@ -19,6 +19,7 @@ from fairhear.models.outputs import Reducer, transcript_entry, voice_layers
 from fairhear.models.registry import imported
 from fairhear.models.source import Model
 from fairhear.runtime.cache import Entry, cache_key, read_cache
+from fairhear.runtime.cluster.spread import off_cluster
 from fairhear.table import UNKNOWN, cohort_numbers, column_or_null
 
 # Raise it whenever a change here would change a cached output.
@@ -30,6 +31,7 @@ def transcribe_rows(
 ) -> tuple[pl.DataFrame, Ledger]:
     """The table with `hypothesis` and `confidence`, null for the rows in the ledger.
 
+    A function or a server may give no confidence, which is then null too.
     `in_cohort` goes to the model's cohort input, if it has one. Without it every row is unknown.
     """
     source, wanted, cohorts = model.source, ["transcript"], None
@@ -38,7 +40,8 @@ def transcribe_rows(
         wanted.append("voice")
     if in_cohort is not None and source.cohort is not None:
         cohorts = ["" if each == UNKNOWN else str(each) for each in cohort_numbers(in_cohort)]
-    results, ledger = map_clips(_task("Transcribing", model, wanted), table, cohorts)
+    with off_cluster() if source.family.is_remote else nullcontext():
+        results, ledger = map_clips(_task("Transcribing", model, wanted), table, cohorts)
 
     def column(key: str, dtype: type[pl.DataType]) -> pl.Series:
         values = [row["transcript"][key].item() if row else None for row in results]
@@ -49,7 +52,7 @@ def transcribe_rows(
     seconds = pl.when(is_whole).then(column("seconds", pl.Float64))
     return table.with_columns(
         hypothesis=column("text", pl.String),
-        confidence=column("confidence", pl.Float64),
+        confidence=column("confidence", pl.Float64).fill_nan(None),
         duration=column_or_null(table, "duration", pl.Float64).fill_null(seconds),
     ), ledger
 

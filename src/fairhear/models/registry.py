@@ -30,6 +30,8 @@ class Family:
     """A function that finds the language that a model's files ask for."""
     uses_torch: bool = True
     is_float32_only: bool = False
+    is_remote: bool = False
+    """Only this machine calls it: a cluster would add no speed, but need the key."""
 
     @property
     def takes_precision(self) -> bool:
@@ -79,6 +81,14 @@ FAMILIES = {
         architecture=".*ForXVector", encoder="encoders.pretrained:XVector", describes_speakers=True
     ),
     "encoder": Family(encoder="encoders.pretrained:speech_encoder"),
+    # No model's files lead past the encoder. Only an option can name these.
+    "function": Family(recogniser="external.function:FunctionRecogniser", uses_torch=False),
+    "server": Family(
+        recogniser="external.server:ServerRecogniser",
+        takes_language=True,
+        uses_torch=False,
+        is_remote=True,
+    ),
 }
 
 

@@ -123,6 +123,17 @@ def find_recogniser(name: str | Path) -> ModelSource:
     return source
 
 
+def find_encoder(name: str | Path) -> ModelSource:
+    source = find_model(name)
+    if not source.family.encoder:
+        raise InputError(
+            f"{name} has no states that describe speech. Give an encoder, such as "
+            f"{DEFAULT_ENCODER}.",
+            code="no-states",
+        )
+    return source
+
+
 def _locate(name: str) -> tuple[str, str, dict[str, str]]:
     """The model's name and revision, and for a folder the digests of its files."""
     is_folder = Path(name).is_dir()

@@ -55,7 +55,9 @@ class Teacher:
             rows, unread = transcribe_rows(rows, self.model)
             rows, ledger = unread.drop_from(rows), ledger + unread
         if rows.height:
+            # A function or a server that gives no confidence has not given a low one.
+            judged = rows.with_columns(pl.col("confidence").fill_null(1)) if self.model else rows
             ledger += unfit_labels(
-                rows, rows[SECONDS], self.least_confidence, self.language, self.references
+                judged, rows[SECONDS], self.least_confidence, self.language, self.references
             )
         return Draw(ledger.drop_from(rows), tried, ledger)

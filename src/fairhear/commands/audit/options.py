@@ -15,7 +15,7 @@ from fairhear.options import (
     FilePath,
     Flag,
     Kind,
-    ModelName,
+    RecogniserName,
     Seeded,
     Share,
     choice,
@@ -35,8 +35,12 @@ class AuditOptions(Recognising, Embedding, Scoring, Seeded):
 
     hyp: Annotated[Hypotheses | None, path("FILE")] = None
     """The recogniser's hypotheses, joined by id, unless the corpus has them."""
-    model: ModelName = None
-    """Or a recogniser to run: a name on the Hugging Face Hub, or a folder."""
+    model: RecogniserName = None
+    """Or a recogniser to run: a name on the Hugging Face Hub or the server, a folder, or
+    module:function.
+
+    The function itself serves too.
+    """
     by: Columns = None
     """A column to split the speakers by. Otherwise all that suit."""
     cohort: Cohorts = None

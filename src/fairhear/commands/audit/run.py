@@ -71,7 +71,7 @@ def audit(options: AuditOptions) -> Audit:
 
         voices = None
         if options.voices:
-            voices, voiceless, more = search_voices(evidence, options)
+            voices, voiceless, more = search_voices(evidence, options, model)
             ledger += Ledger(ledger.drop_from(voiceless.rows))
             notes += more
         has_listened = model or (voices and voices.embedder.name != COLUMN)

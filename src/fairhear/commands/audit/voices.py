@@ -8,7 +8,7 @@ from fairhear.cohorts.searches.voices import FEWEST_RECORDINGS, FEWEST_VOICES, V
 from fairhear.commands.audit.options import AuditOptions
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
-from fairhear.models.source import DEFAULT_ENCODER
+from fairhear.models.source import DEFAULT_ENCODER, Model
 from fairhear.notes import Note
 from fairhear.table import has_audio, has_values
 
@@ -16,7 +16,7 @@ _SKIPPED = "Voices were not searched."
 
 
 def search_voices(
-    evidence: Evidence, options: AuditOptions
+    evidence: Evidence, options: AuditOptions, model: Model | None
 ) -> tuple[VoiceSearch | None, Ledger, list[Note]]:
     """The search, the rows without a voice vector, and a note if there can be no search."""
     table = evidence.table
@@ -24,11 +24,14 @@ def search_voices(
     has_own = has_values(table, "embedding") and options.lead is None
     if not (asked or has_own or has_audio(table)):
         return None, Ledger(), []
-    name = options.embedder or (COLUMN if has_own else options.model or DEFAULT_ENCODER)
+    name, precision = options.embedder or (COLUMN if has_own else DEFAULT_ENCODER), "float32"
+    if model and model.source.family.encoder and not (options.embedder or has_own):
+        # Its vectors are in the cache, from the pass that gave the transcripts.
+        name, precision = str(options.model), model.precision
     try:
         _require_speakers(int((evidence.confidence or evidence.outcome).side().speakers))
         embedder = Embedder.named(str(name), options.lead, options.language)
-        embeddings, unheard = embedder.embed(table, options.device)
+        embeddings, unheard = embedder.embed(table, options.device, precision)
         search = VoiceSearch.prepare(
             evidence, embeddings, embedder, float(options.voice_share), options.seed
         )

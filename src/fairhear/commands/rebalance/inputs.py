@@ -1,6 +1,7 @@
 """Reading and checking all that `rebalance` is given, before any model runs."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from fairhear.cohorts.rules import Rule
@@ -11,7 +12,7 @@ from fairhear.corpus.load_several import options_for_each
 from fairhear.corpus.options import Source
 from fairhear.errors import InputError
 from fairhear.models.inference import transcribe_rows
-from fairhear.models.source import Model, find_recogniser
+from fairhear.models.source import Model
 from fairhear.options import FilePath
 from fairhear.scoring.options import Normalize
 from fairhear.table import has_values
@@ -23,13 +24,17 @@ class Inputs:
     pool: Corpus | None
     test: Corpus | None
     check: Corpus | None
-    baseline_model: str | None
+    baseline_model: Model | None
 
     @classmethod
     def load(cls, options: RebalanceOptions) -> "Inputs":
         """`where` selects rows of the corpus alone; the other reading options serve them all."""
         baseline = options.baseline
-        hyp = baseline if baseline and Path(baseline).expanduser().is_file() else None
+        is_path = isinstance(baseline, str | PathLike) and options.baseline_server is None
+        hyp = str(baseline) if is_path and Path(str(baseline)).expanduser().is_file() else None
+        model = None
+        if baseline is not None and hyp is None:
+            model = options.recogniser(baseline, options.baseline_server, role="baseline")
         given = [(options.corpus,), (options.pool,), (options.test,), (options.check, hyp)]
         choices = iter(options_for_each([each for each in given if each[0] is not None], options))
 
@@ -46,7 +51,7 @@ class Inputs:
             read(options.pool),
             read(options.test, speakers=None),
             read(options.check, hyp),
-            None if hyp or baseline is None else str(baseline),
+            model,
         )
         if not has_values(first.table, "text"):
             raise InputError("The corpus has no transcripts. Name them with --column text=NAME.")
@@ -57,7 +62,7 @@ class Inputs:
                 "The corpus given as --check names no speakers, so it cannot show that a teacher "
                 "is better. Use --column speaker=NAME, or speaker=id if each row is another person."
             )
-        if inputs.check and not (baseline or has_values(inputs.check.table, "hypothesis")):
+        if inputs.check and not (model or hyp or has_values(inputs.check.table, "hypothesis")):
             raise InputError("--check needs --baseline: a model, or a file of its hypotheses.")
         return inputs
 
@@ -73,7 +78,6 @@ class Inputs:
         baseline = table = self.check.table.drop_nulls("text")
         cohort = {rule.name: rule.label(table, teacher.device)}
         if self.baseline_model:
-            model = Model(find_recogniser(self.baseline_model), teacher.language, teacher.device)
-            baseline = transcribe_rows(table, model)[0]
+            baseline = transcribe_rows(table, self.baseline_model)[0]
         heard = transcribe_rows(table, teacher)[0]
         return check_teacher(table, baseline, heard, cohort, normalize, teacher.language, seed)

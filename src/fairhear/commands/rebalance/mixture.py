@@ -33,6 +33,7 @@ class Mixture:
     """The `side` of each `id` that was read, whether or not it was left out."""
     pool_rows: int = 0
     pool: PoolUse | None = None
+    notes: tuple[Note, ...] = ()
 
     @classmethod
     def of(cls, table: pl.DataFrame, member: pl.Series, options: RebalanceOptions) -> "Mixture":
@@ -55,11 +56,12 @@ class Mixture:
     ) -> "Mixture":
         rows = self.rows
         drawn, use = pool.draw(rows, self.missing_seconds, test, values)
+        notes = pool.notes_on(drawn)
         if drawn.height:
             source = column_or_null(rows, TEXT_SOURCE, pl.String).cast(pl.String).fill_null(GIVEN)
             added = pool.as_training_rows(drawn, rows["text"])
             rows = with_pool_rows(rows.with_columns(source), added)
-        return replace(self, rows=rows, pool_rows=drawn.height, pool=use)
+        return replace(self, rows=rows, pool_rows=drawn.height, pool=use, notes=notes)
 
     def with_copies(self, most: int, seed: int) -> "Mixture":
         return replace(self, rows=with_copies(self.rows, self.missing_seconds, most, seed))

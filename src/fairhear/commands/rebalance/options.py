@@ -1,18 +1,21 @@
 """The options of `rebalance`."""
 
+import os
 from dataclasses import dataclass
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from fairhear.cohorts.options import Cohort, Cohorts
 from fairhear.corpus.options import OtherCorpus
 from fairhear.errors import InputError
-from fairhear.models.options import Recognising
+from fairhear.models.options import Recognising, ServerUrl
 from fairhear.options import (
     FilePath,
     Flag,
     Format,
     Kind,
-    ModelName,
+    RecogniserName,
+    RecogniserOrName,
     Seeded,
     Share,
     number,
@@ -28,6 +31,7 @@ _NEEDS = {
     **dict.fromkeys(("teacher", "pool_cohort", "values", "anyone"), "pool"),
     "check": "teacher",
     "baseline": "check",
+    "baseline_server": "baseline",
 }
 
 
@@ -49,7 +53,7 @@ class RebalanceOptions(Recognising, Normalizing, Seeded):
     """The manifest's format, if its name does not say."""
     pool: Annotated[OtherCorpus, POOL] = None
     """Untranscribed speech to draw from."""
-    teacher: Annotated[ModelName, POOL] = None
+    teacher: Annotated[RecogniserName, POOL] = None
     """The recogniser to transcribe it. Otherwise its own hypotheses are used."""
     pool_cohort: Annotated[Cohorts, POOL] = None
     """Who in the pool is in the cohort. Of several, all must hold."""
@@ -63,8 +67,10 @@ class RebalanceOptions(Recognising, Normalizing, Seeded):
     """Give them the corpus's case, punctuation and spelling of numbers."""
     check: Annotated[OtherCorpus, CHECKS] = None
     """References on which the teacher must beat the baseline."""
-    baseline: Annotated[FilePath | None, Kind("NAME|FILE", recorded=False), CHECKS] = None
+    baseline: Annotated[RecogniserOrName | None, Kind("NAME|FILE", recorded=False), CHECKS] = None
     """The baseline, or its hypotheses for those references."""
+    baseline_server: Annotated[ServerUrl, CHECKS] = None
+    """The server that has the baseline, as --server has the teacher."""
     test: Annotated[OtherCorpus, CHECKS] = None
     """Keep this test set's speakers out."""
 
@@ -76,3 +82,9 @@ class RebalanceOptions(Recognising, Normalizing, Seeded):
             if given is not None and given is not False and getattr(self, needed) is None:
                 flag = name.replace("_", "-")
                 raise InputError(f"--{flag} has no use without --{needed}. Give both, or neither.")
+        hosts = {urlsplit(url).netloc for url in (self.server, self.baseline_server) if url}
+        if len(hosts) > 1 and os.environ.get("FAIRHEAR_API_KEY"):
+            raise InputError(
+                "Each server would be sent the other's key. Run `fairhear transcribe` with "
+                "the baseline first, and give its file as --baseline."
+            )

@@ -96,10 +96,22 @@ class Pool:
             ledger=ledger,
         )
 
+    def notes_on(self, drawn: pl.DataFrame) -> tuple[Note, ...]:
+        unchecked = drawn.get_column("confidence", default=pl.Series()).null_count()
+        if not (self.teacher.model and self.teacher.least_confidence and unchecked):
+            return ()
+        text = (
+            f"The teacher gave no confidence for {counted(unchecked, 'label')}, "
+            "which --min-confidence therefore did not judge."
+        )
+        return (Note("teacher-without-confidence", text),)
+
     def as_training_rows(self, rows: pl.DataFrame, references: pl.Series) -> pl.DataFrame:
         """The hypothesis becomes the text, written as the references in `style` are."""
         model, text = self.teacher.model, rows["hypothesis"].str.strip_chars()
-        name = f"{model.source.name}@{model.source.revision}" if model else "the pool's hypotheses"
+        name = "the pool's hypotheses"
+        if model:
+            name = "{name}@{revision}".format_map(model.source.to_dict())
         if self.options.restyle:
             text = in_style_of(references, text, self.teacher.language)
         return rows.with_columns(

@@ -1,6 +1,7 @@
 """`fairhear.rebalance`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from fairhear.cohorts.files import cohort_files, parse_cohort, parse_cohorts
@@ -26,6 +27,7 @@ _MOST_COPIES = 20
 @command(RebalanceOptions)
 def rebalance(options: RebalanceOptions) -> Rebalancing:
     """Nothing is written without `out`."""
+    precision = options.precision
     options, model = options.with_recogniser(options.teacher)
     language, device, seed, out = options.language, options.device, options.seed, options.out
     max_repeats = options.max_repeats
@@ -33,7 +35,8 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
         max_repeats = _MOST_COPIES if options.pool is None else 0
     normalizer, rule = get_normalizer(options.normalize, language), parse_cohort(options.cohort)
     pool_rules = parse_cohorts(options.pool_cohort) or [rule]
-    inputs = Inputs.load(options)
+    # The baseline settles its own precision.
+    inputs = Inputs.load(replace(options, precision=precision))
     files = [file for each in inputs.all for file in each.files]
     files += cohort_files(options.cohort) + cohort_files(options.pool_cohort)
     ranking = None
@@ -64,7 +67,8 @@ def rebalance(options: RebalanceOptions) -> Rebalancing:
         mixture = mixture.with_copies(max_repeats, seed)
         if out is not None:
             written = save_corpus(mixture.manifest, out, options.to, inputs=files)
-    notes = [*_notes(inputs), *(pool.notes if pool else ()), *(written.notes if written else ())]
+    notes = [*_notes(inputs), *(pool.notes if pool else ()), *mixture.notes]
+    notes += written.notes if written else ()
     settings = options.settings(
         corpus=inputs.corpus.names,
         cohort=rule.name,

@@ -33,7 +33,7 @@ def transcribe(options: TranscribeOptions) -> Transcription:
     source = recogniser.source
     if rule and source.cohort is None:
         raise InputError(
-            f"{options.model} has no cohort input. Leave out --cohort, or train with it."
+            f"{source.name} has no cohort input. Leave out --cohort, or train with it."
         )
     with on_cluster(options.scheduler):
         in_cohort = members_of(rule, loaded.table, options.device)

@@ -1,5 +1,6 @@
 """The options of `fairhear.value` that say where states, labels and transcripts come from."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +10,9 @@ from fairhear.corpus.durations import with_seconds
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.files import AlignmentFiles
+from fairhear.models.external.source import is_function
 from fairhear.models.source import DEFAULT_ENCODER, Model, ModelSource, find_model
+from fairhear.notes import Note
 from fairhear.options import listed
 from fairhear.runtime.extras import require_extra
 from fairhear.scoring.normalize import get_normalizer
@@ -18,6 +21,17 @@ from fairhear.training.teacher import Teacher
 from fairhear.valuation.frames.extraction import FrameExtractor
 from fairhear.valuation.frames.feature_files import FeatureFiles, Features
 from fairhear.valuation.frames.lexicon import read_lexicon
+
+
+def with_encoder(options: ValueOptions) -> tuple[ValueOptions, list[Note]]:
+    """A `model` that has no states gives way to the default encoder."""
+    model = options.model
+    if model is None or options.features is not None:
+        return options, []
+    if not is_function(model) and find_model(str(model)).family.encoder:
+        return options, []
+    text = f"The model has no states to take frames from, so they are {DEFAULT_ENCODER}'s."
+    return replace(options, model=None), [Note("default-encoder", text)]
 
 
 def extractor_for(options: ValueOptions) -> FrameExtractor:

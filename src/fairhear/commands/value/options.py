@@ -14,6 +14,7 @@ from fairhear.options import (
     Flag,
     Kind,
     ModelName,
+    RecogniserName,
     Seeded,
     Share,
     choice,
@@ -64,7 +65,7 @@ class ValueOptions(Recognising, Seeded):
     mode: Annotated[str, choice("auto", "exact", "fast"), GAME] = "auto"
     """auto is fast where exact is too slow."""
     model: Annotated[ModelName, FRAMES] = None
-    """The encoder. Otherwise facebook/wav2vec2-base-960h."""
+    """The encoder. Otherwise, or for a recogniser without states, facebook/wav2vec2-base-960h."""
     layer: Annotated[int | None, whole(0), FRAMES] = None
     """Its layer. Otherwise two thirds up."""
     features: Annotated["Features | None", path("PATH"), FRAMES] = None
@@ -79,5 +80,5 @@ class ValueOptions(Recognising, Seeded):
     """Your own labels: a CTM, a TextGrid, or a folder of them."""
     lexicon: Annotated[FilePath | None, path("FILE"), FRAMES] = None
     """More English pronunciations."""
-    teacher: Annotated[ModelName, FRAMES] = None
+    teacher: Annotated[RecogniserName, FRAMES] = None
     """A recogniser to transcribe the rows that have no text."""

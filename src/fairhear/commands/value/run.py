@@ -12,7 +12,7 @@ from fairhear.commands.value.corpora import (
     speaker_notes,
     with_members,
 )
-from fairhear.commands.value.frames import extractor_for, with_teacher_labels
+from fairhear.commands.value.frames import extractor_for, with_encoder, with_teacher_labels
 from fairhear.commands.value.options import ValueOptions
 from fairhear.commands.value.pipeline import Pipeline
 from fairhear.commands.value.result import Values
@@ -44,6 +44,7 @@ def value(options: ValueOptions) -> Values:
     if options.features is None or not alignments:
         for each in corpora:
             require_audio(each.table)
+    options, notes = with_encoder(options)
     extractor = extractor_for(options)
     inputs = [file for each in corpora for file in each.files] + cohort_files(options.for_cohort)
     folder = None
@@ -51,7 +52,7 @@ def value(options: ValueOptions) -> Values:
         folder = ResultsFolder.claim(options.out, "value", _FILES, inputs)
 
     tables, unfit = [each.table for each in corpora], Ledger()
-    notes = [note for each in corpora for note in each.notes_beside_speakers]
+    notes += [note for each in corpora for note in each.notes_beside_speakers]
     notes += speaker_notes(corpora)
     with on_cluster(options.scheduler), working_folder() as scratch:
         cohorts = named_cohorts(tables[0], listed(options.by), [], device)

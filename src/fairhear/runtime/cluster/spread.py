@@ -28,6 +28,15 @@ def on_cluster(scheduler: object) -> Iterator[None]:
             _client.reset(token)
 
 
+@contextmanager
+def off_cluster() -> Iterator[None]:
+    token = _client.set(None)
+    try:
+        yield
+    finally:
+        _client.reset(token)
+
+
 def has_cluster() -> bool:
     return _client.get() is not None
 

@@ -1,17 +1,15 @@
 """Choose a normaliser, and turn transcripts into the words that were spoken."""
 
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from pkgutil import resolve_name
 
 import polars as pl
 
 from fairhear.errors import InputError
 from fairhear.languages import subtags
+from fairhear.runtime.user_functions import import_function
 from fairhear.scoring.choices import first_reading
 from fairhear.scoring.normalize.case import OWN_CASE_RULES, lower_texts
 from fairhear.scoring.options import Normalize
@@ -74,7 +72,7 @@ def get_normalizer(normalize: Normalize, language: str) -> Normalizer:
             return whisper
         return replace(whisper, apply=lambda texts: whisper.apply(lower_texts(texts, language)))
     if isinstance(normalize, str) and ":" in normalize:
-        return _from_function(normalize, language, _import_function(normalize))
+        return _from_function(normalize, language, import_function(normalize, "normaliser"))
     raise InputError(
         f"There is no normaliser {normalize!r}. "
         "Use default, whisper, lower, none, or module:function for your own."
@@ -86,24 +84,6 @@ def _language_code(language: str) -> str:
     if not re.fullmatch("[a-z]{2,3}", code):
         raise InputError(f"{language!r} is not a language code. Use one such as en, hi or zh-TW.")
     return code
-
-
-def _import_function(name: str) -> Callable[[str], str]:
-    # An installed command does not search the working directory, where users keep their module.
-    folder = str(Path.cwd())
-    sys.path.append(folder)
-    try:
-        function: Callable[[str], str] = resolve_name(name)
-    except Exception as error:
-        raise InputError(
-            f"Cannot load the normaliser {name} ({type(error).__name__}: {error}). Write "
-            "module:function, with the module installed or in the working directory."
-        ) from error
-    finally:
-        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
-    if not callable(function):
-        raise InputError(f"The normaliser {name} is not a function from text to text.")
-    return function
 
 
 def _from_function(name: str, language: str, function: Callable[[str], str]) -> Normalizer:

@@ -1,0 +1,1 @@
+"""Recognisers that fairhear does not load: a Python function, or a server."""
