@@ -50,7 +50,7 @@ FAMILIES = {
     "whisper": Family(
         model_type="whisper",
         recogniser="recognisers.whisper:WhisperRecogniser",
-        encoder="encoders.whisper:WhisperEncoder",
+        encoder="recognisers.whisper_encoder:WhisperEncoder",
         takes_language=True,
         own_language="recognisers.whisper_language:own_language",
     ),

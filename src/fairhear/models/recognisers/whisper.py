@@ -10,9 +10,9 @@ from torch import Tensor
 from transformers import AutoTokenizer, GenerationConfig, WhisperForConditionalGeneration
 
 from fairhear.models.backend import load_network, load_part
-from fairhear.models.encoders.whisper import WhisperEncoder
 from fairhear.models.protocols import Recogniser, Transcript, Window
 from fairhear.models.recognisers.whisper_decoder import DecodingState, WhisperDecoder
+from fairhear.models.recognisers.whisper_encoder import WhisperEncoder
 from fairhear.models.recognisers.whisper_language import language_code
 from fairhear.models.recognisers.whisper_prompt import prompt_for
 from fairhear.models.source import Model
