@@ -72,6 +72,11 @@ def align(table: pl.DataFrame, *, costs: str = "levenshtein") -> pl.Series:
     return pl.concat(map_batches(work, _scored_texts(table, costs)))
 
 
+def aligned_words(table: pl.DataFrame, *, costs: str = "levenshtein") -> pl.DataFrame:
+    """The steps of all rows of a scored table, end to end, each with the number of its `row`."""
+    return _aligned_words(_scored_texts(table, costs), costs)
+
+
 def confusions(
     table: pl.DataFrame, limit: int | None = 10, *, costs: str = "levenshtein"
 ) -> pl.DataFrame:

@@ -79,21 +79,33 @@ class _Expected:
         return usual
 
     @cached_property
-    def _identified(self) -> list[tuple[str, str]]:
+    def _identified(self) -> list[tuple[str, dict[str, float]]]:
         found = ((text, _identify(text)) for text in self.texts.head(_IDENTIFIED))
-        return [(text, next(iter(languages))) for text, languages in found if languages]
+        return [(text, chances) for text, chances in found if chances]
+
+    @cached_property
+    def is_mixed(self) -> bool:
+        """Whether some texts are plainly not in the commonest language."""
+        counts = Counter(_first(chances) for _, chances in self._identified)
+        return any(
+            sum(each[main] < _RULED_OUT for _, each in self._identified)
+            >= _OF_REFERENCES * counts.total()
+            for main, _ in counts.most_common(1)
+        )
 
     @cached_property
     def languages(self) -> set[str]:
         """For a language that the identifier lacks, all those that it is taken for."""
-        counts = Counter(language for _, language in self._identified)
+        counts = Counter(_first(chances) for _, chances in self._identified)
         return self._usual(counts, counts.total()) | {subtags(self.stated)[0]}
 
     @cached_property
     def vocabulary(self) -> pl.Series:
         texts = self.texts
         if not self.is_trusted:
-            usual = [text for text, language in self._identified if language in self.languages]
+            usual = [
+                text for text, chances in self._identified if _first(chances) in self.languages
+            ]
             texts = pl.Series(usual, dtype=pl.String)
         return _words(texts).explode().drop_nulls().unique()
 
@@ -142,10 +154,10 @@ def _in_other_languages(rows: pl.DataFrame, expected: _Expected, paired: bool) -
     )
     rows = rows.with_columns(is_strange=2 * _letters(unknown) > _letters(words))
     unsaid = words.list.set_difference(_words(rows["said"]))
-    rows = rows.filter(2 * _letters(unsaid) > _letters(words), pl.col("is_strange") | paired)
+    rows = rows.filter(2 * _letters(unsaid) > _letters(words))
+    if rows.height and not (paired and expected.is_mixed):
+        rows = rows.filter("is_strange")
     for row, output, said, is_strange in rows.iter_rows():
-        if not is_strange and len(expected.languages) == 1:
-            continue
         heard = _identify(output)
         if (language := _likely(heard)) is None:
             continue
@@ -182,6 +194,10 @@ def _identify(text: str) -> dict[str, float]:
     words = dict.fromkeys(regex.findall(rf"{_WORD}(?:['’]{_WORD})?", _NAME.sub("", text).lower()))
     length = len(words) + len(regex.findall(UNSPACED, text))
     return dict(_identifier().rank(" ".join(words))) if length >= _FEWEST_WORDS else {}
+
+
+def _first(probabilities: dict[str, float]) -> str:
+    return next(iter(probabilities))
 
 
 def _likely(probabilities: dict[str, float]) -> str | None:

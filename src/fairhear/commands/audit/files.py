@@ -7,7 +7,8 @@ import polars as pl
 
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.files import dump_rule, hash_speakers
-from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit, Cohort
+from fairhear.cohorts.gaps.cohort import Cohort
+from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit
 from fairhear.corpus.formats.writer import write_corpus
 from fairhear.runtime.results_folder import RESULT, Content, as_json
 from fairhear.table import CLIP_COLUMNS, columns_among

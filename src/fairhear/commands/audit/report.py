@@ -5,9 +5,10 @@ from pathlib import Path
 
 from rich.table import Table
 
+from fairhear.cohorts.gaps.cohort import Cohort
 from fairhear.cohorts.verdicts import WORSE
 from fairhear.commands.audit import wording
-from fairhear.commands.audit.result import Audit, Cohort
+from fairhear.commands.audit.result import Audit
 from fairhear.errors import first_few, printable
 from fairhear.report.figures import change, span
 from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines

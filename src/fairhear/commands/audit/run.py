@@ -10,7 +10,7 @@ from fairhear.cohorts.confidence import check_direction, confidences
 from fairhear.cohorts.embeddings import COLUMN
 from fairhear.cohorts.evidence import Evidence, gather_evidence
 from fairhear.cohorts.files import cohort_files, parse_cohorts
-from fairhear.cohorts.rules import column_of
+from fairhear.cohorts.gaps.candidates import named_columns
 from fairhear.cohorts.searches.census import zip_column
 from fairhear.cohorts.searches.labels import label_columns
 from fairhear.cohorts.units import with_people
@@ -21,13 +21,12 @@ from fairhear.commands.audit.result import Audit
 from fairhear.commands.audit.search import Search, run_audit
 from fairhear.commands.audit.voices import search_voices
 from fairhear.corpus.census import read_census
-from fairhear.corpus.columns.roles import column_named
 from fairhear.corpus.formats.code_pages import usual_encodings
 from fairhear.corpus.load import load_corpus
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.inference import transcribe_rows
-from fairhear.options import command, listed
+from fairhear.options import command
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.runtime.results_folder import ResultsFolder
 from fairhear.scoring.normalize import get_normalizer
@@ -49,7 +48,7 @@ def audit(options: AuditOptions) -> Audit:
     table = everyone.head(loaded.table.height)
     filters = Filters.of(options, table)
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), options.language)
-    columns, adjusting = _named(table, options.by), _named(table, options.adjust)
+    columns, adjusting = named_columns(table, options.by), named_columns(table, options.adjust)
     rules = parse_cohorts(options.cohort)
     shares = None
     if options.census is not None:
@@ -98,11 +97,6 @@ def audit(options: AuditOptions) -> Audit:
         result = replace(result, out=str(folder.path))
         folder.write(audit_files(result, evidence, examples=options.examples))
     return result
-
-
-def _named(table: pl.DataFrame, names: object) -> list[str]:
-    found = (column_of(table, column_named(table, name) or name).name for name in listed(names))
-    return list(dict.fromkeys(found))
 
 
 def _weigh(

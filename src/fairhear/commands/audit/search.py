@@ -1,6 +1,6 @@
 """The audit: gather candidate cohorts every way there is, measure them, describe the worst."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,28 +8,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.arrays import Mask
 from fairhear.cohorts.evidence import Evidence
-from fairhear.cohorts.files import file_names, seen_speakers
+from fairhear.cohorts.files import file_names
+from fairhear.cohorts.gaps.adjustment import Conditions
+from fairhear.cohorts.gaps.candidates import Candidate, label_candidates, seen_before
+from fairhear.cohorts.gaps.cohort import Cohort
+from fairhear.cohorts.gaps.describe import Describer, rank_correlation
+from fairhear.cohorts.gaps.measure import measure_cohorts, totals_of
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.census import census_cohorts
-from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.searches.slices import search_slices
 from fairhear.cohorts.searches.voice_methods import METHODS
 from fairhear.cohorts.searches.voices import VoiceSearch
+from fairhear.cohorts.utterances import with_corpus
 from fairhear.cohorts.verdicts import BETTER, WORSE
-from fairhear.commands.audit.adjustment import Conditions
 from fairhear.commands.audit.confirm import clips_to_transcribe
-from fairhear.commands.audit.describe import Describer, rank_correlation
-from fairhear.commands.audit.measure import Candidate, measure_cohorts, totals_of
 from fairhear.commands.audit.options import AuditOptions
-from fairhear.commands.audit.result import Audit, Cohort, Method
-from fairhear.notes import Note
+from fairhear.commands.audit.result import Audit, Method
 from fairhear.runtime.workers import single_threaded
 from fairhear.scoring.result import COUNTS, Score
 from fairhear.stats.ratio import point_gap
 from fairhear.stats.summary import gini
-from fairhear.table import CLIP_COLUMNS, columns_among
 
 _MOST_DESCRIBED = 6
 _METHOD_NAMES = {
@@ -60,17 +59,20 @@ def run_audit(
     evidence: Evidence, search: Search, score: Score | None, blanks: pl.DataFrame
 ) -> Audit:
     conditions = Conditions(evidence, search.acoustics, search.adjust)
+    describer = Describer(evidence, search.acoustics, search.options.language)
     with single_threaded():
         candidates = _candidates(evidence, search)
         cohorts = measure_cohorts(evidence, candidates, conditions, blanks, search.options.seed)
-        cohorts = _explained(evidence, cohorts, conditions, search)
+        cohorts = _explained(evidence, cohorts, conditions, describer, search)
         methods = _methods(evidence, cohorts, search)
         voices = next((cohort for cohort in cohorts if cohort.source == "voices"), None)
         voice_map = search.voices.map(voices.member) if search.voices and voices else None
     rates = evidence.errors.speaker_rates if evidence.errors else np.zeros(0)
-    table = evidence.table.select("id", "speaker").with_columns(left_out=evidence.reasons)
-    carried = columns_among(evidence.table, *CLIP_COLUMNS, "text", "hypothesis", "confidence")
-    table = table.hstack(evidence.table.select(carried))
+    table = evidence.table.select(
+        "id", "speaker", left_out=evidence.reasons, failure=describer.failure_of_rows
+    )
+    if evidence.scored is not None:
+        table = table.hstack(evidence.scored.select(COUNTS))
     return Audit(
         basis=evidence.basis,
         overall=score,
@@ -81,8 +83,9 @@ def run_audit(
         confidence_wer_correlation=rank_correlation(evidence, evidence.outcome.side()),
         adjusted_for=tuple(conditions.names),
         skipped_columns=search.skipped_columns,
-        notes=tuple(_overlaps(evidence, search)),
-        table=table if evidence.scored is None else table.hstack(evidence.scored.select(COUNTS)),
+        notes=tuple(seen_before([rule for rule, _ in search.given], evidence.table)),
+        failures=describer.failed,
+        table=with_corpus(table, evidence.table),
         speaker_table=_speaker_table(evidence),
         voice_map=voice_map,
     )
@@ -90,15 +93,10 @@ def run_audit(
 
 def _candidates(evidence: Evidence, search: Search) -> list[Candidate]:
     table = evidence.table
-    candidates = [
-        Candidate("label", f"column {column}", rule, member)
-        for column in search.columns
-        for rule, member in groups_of(table, column).items()
-    ]
+    candidates = label_candidates(table, search.columns)
     slices, unseen = search_slices(evidence, search.columns, search.options.seed)
     candidates += [Candidate("slice", "slices", rule, rule.label(table), unseen) for rule in slices]
-    for rule, member in search.given:
-        candidates.append(Candidate("given", "given", rule, member, _new_to(rule, evidence)))
+    candidates += [Candidate.given(rule, member, table) for rule, member in search.given]
     if search.census is not None:
         threshold = float(search.options.census_threshold)
         for rule, detail in census_cohorts(evidence, search.census, threshold):
@@ -111,24 +109,12 @@ def _candidates(evidence: Evidence, search: Search) -> list[Candidate]:
     return candidates
 
 
-def _new_to(rule: Rule, evidence: Evidence) -> Mask | None:
-    """The rows of speakers that a saved rule was not found on, if it was found on any here."""
-    seen = seen_speakers(rule, evidence.table)
-    return ~evidence.table["speaker"].is_in(seen.implode()).to_numpy() if len(seen) else None
-
-
-def _overlaps(evidence: Evidence, search: Search) -> Iterator[Note]:
-    for rule, _ in search.given:
-        if seen := len(seen_speakers(rule, evidence.table)):
-            yield Note(
-                "cohort-seen-before",
-                f"The cohort {rule.name} was found on {seen:,} of these speakers. They would "
-                "overstate its gap, so it is measured on the others alone.",
-            )
-
-
 def _explained(
-    evidence: Evidence, cohorts: list[Cohort], conditions: Conditions, search: Search
+    evidence: Evidence,
+    cohorts: list[Cohort],
+    conditions: Conditions,
+    describer: Describer,
+    search: Search,
 ) -> list[Cohort]:
     """Describe the cohorts found worse and the voices; without references, say what to check."""
     judged = [cohort for cohort in cohorts if cohort.p_value is not None]
@@ -137,8 +123,6 @@ def _explained(
     additions: dict[Cohort, dict[str, Any]] = {
         cohort: {"conditions": conditions.side_by_side(cohort.member)} for cohort in judged
     }
-    if chosen:
-        describer = Describer(evidence, search.acoustics, search.options.language)
     for cohort in chosen:
         own = set(cohort.rule.columns)
         labels = {
@@ -158,7 +142,12 @@ def _explained(
             additions[cohort]["transcribe_next"] = ids
     files = file_names(cohort.name for cohort in cohorts)
     return [
-        replace(cohort, file=file, **additions.get(cohort, {}))
+        replace(
+            cohort,
+            file=file,
+            failures=describer.failures(cohort.member),
+            **additions.get(cohort, {}),
+        )
         for cohort, file in zip(cohorts, files, strict=True)
     ]
 

@@ -1,15 +1,19 @@
 """An audit in plain words, the same in the terminal and in the reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from fairhear.cohorts.gaps.cohort import Cohort
+from fairhear.cohorts.gaps.failures import WRONG_LANGUAGE
 from fairhear.cohorts.units import SPEAKER
-from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit, Cohort
+from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit
 from fairhear.errors import counted
 from fairhear.report.figures import change, rate, span
 
 _NAMED_FINDINGS = 3
 _TRACKS_WER = -0.5
 _LOST_MORE = 0.2
+_NOTABLE_SHARE = 0.01
 
 
 def shortfall(cohort: Cohort) -> str:
@@ -54,8 +58,11 @@ def headline(result: Audit) -> str:
 def findings(result: Audit) -> Iterator[str]:
     judged, worse = result.judged, result.worse
     yield from (finding(result, cohort) for cohort in worse[:_NAMED_FINDINGS])
+    yield from (line for cohort in worse[:1] if (line := _made_of(cohort)))
     if judged and not worse:
         yield f"That is no proof of equality. The largest gap: {finding(result, judged[0])}"
+    if count := result.failures.get(WRONG_LANGUAGE):
+        yield _in_wrong_language(count, judged)
     turning = [cohort for cohort in result.cohorts if cohort.verdict_without_runaways]
     for cohort in turning[:_NAMED_FINDINGS]:
         yield (
@@ -74,6 +81,37 @@ def findings(result: Audit) -> Iterator[str]:
             "Nothing could be scored, so this rests on confidence alone. To confirm it by WER, "
             f"transcribe the clips in {TO_TRANSCRIBE}."
         )
+
+
+def _made_of(cohort: Cohort) -> str | None:
+    errors = cohort.description.typical_errors if cohort.description else ()
+    shares = [
+        f"{confusion(each)} ({each['share_of_gap']:.0%})"
+        for each in errors[:_NAMED_FINDINGS]
+        if (each["share_of_gap"] or 0) >= _NOTABLE_SHARE
+    ]
+    return f"Largest shares of the gap for {cohort.name}: {', '.join(shares)}." if shares else None
+
+
+def confusion(error: dict[str, Any]) -> str:
+    said, heard = error["reference"], error["hypothesis"]
+    if said and heard:
+        return f'"{said}" heard as "{heard}"'
+    return f'"{said}" dropped' if said else f'"{heard}" inserted'
+
+
+def _in_wrong_language(count: int, cohorts: Sequence[Cohort]) -> str:
+    shares = [
+        (each, cohort.name)
+        for cohort in cohorts
+        for each in cohort.failures
+        if each.name == WRONG_LANGUAGE and each.cohort > 2 * each.rest
+    ]
+    text = f"{counted(count, 'output')} came in the wrong language or script"
+    if not shares:
+        return f"{text}."
+    most, name = max(shares, key=lambda each: each[0].cohort)
+    return f"{text}: {rate(most.cohort)} of those for {name}, and {rate(most.rest)} of the others."
 
 
 def finding(result: Audit, cohort: Cohort) -> str:

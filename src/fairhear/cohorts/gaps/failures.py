@@ -36,7 +36,8 @@ def failures_of(evidence: Evidence, language: str) -> dict[str, Mask]:
                 texts["hypothesis"], language, texts["text"], paired=True
             ),
         }
-    return {name: values.fill_null(False).to_numpy() for name, values in flags.items()}
+    known = evidence.outcome.known
+    return {name: values.fill_null(False).to_numpy() & known for name, values in flags.items()}
 
 
 def _cut_off(scored: pl.DataFrame) -> pl.Series:

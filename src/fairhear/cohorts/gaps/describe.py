@@ -10,13 +10,12 @@ import polars as pl
 from fairhear.arrays import Mask
 from fairhear.audio.acoustics import TRAITS
 from fairhear.cohorts.evidence import Evidence, split
-from fairhear.commands.audit.failures import failures_of
-from fairhear.scoring.alignment import align
+from fairhear.cohorts.gaps.failures import failures_of
+from fairhear.cohorts.gaps.typical import Errors, typical_errors, typical_words
 from fairhear.stats.ratio import FEWEST_SPEAKERS, Side
 
 _NOTABLE_SHARE = 0.15
 _MOST_LISTED = 8
-_MOST_ROWS_ALIGNED = 20_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Description:
     failures: tuple[Contrast, ...]
     """Shares of utterances."""
     typical_errors: tuple[dict[str, Any], ...]
+    """By their excess over everyone else's."""
+    typical_words: tuple[dict[str, Any], ...]
 
 
 class Describer:
@@ -49,20 +50,42 @@ class Describer:
         self._evidence, self._acoustics = evidence, acoustics
         self._failures = failures_of(evidence, language)
 
-    def describe(self, member: pl.Series, labels: Mapping[str, pl.Series]) -> Description:
-        """`labels` holds the members of the label cohorts that this one may be made of."""
-        sides = [rows & self._evidence.outcome.known for rows in split(member)]
-        failures = (
-            Contrast(name, float(flags[sides[0]].mean()), float(flags[sides[1]].mean()))
+    @property
+    def failed(self) -> dict[str, int]:
+        """The number of outputs with each kind of failure."""
+        return {name: int(flags.sum()) for name, flags in self._failures.items()}
+
+    @property
+    def failure_of_rows(self) -> pl.Expr:
+        kinds = (
+            pl.when(pl.Series(rows)).then(pl.lit(name)) for name, rows in self._failures.items()
+        )
+        return pl.coalesce(*kinds, pl.lit(None, pl.String))
+
+    def failures(self, member: pl.Series) -> tuple[Contrast, ...]:
+        inside, outside = self._sides(member)
+
+        def share(flags: Mask, rows: Mask) -> float:
+            return float(np.count_nonzero(flags & rows) / max(np.count_nonzero(rows), 1))
+
+        return tuple(
+            Contrast(name, share(flags, inside), share(flags, outside))
             for name, flags in self._failures.items()
         )
+
+    def describe(self, member: pl.Series, labels: Mapping[str, pl.Series]) -> Description:
+        """`labels` holds the members of the label cohorts that this one may be made of."""
+        sides = self._sides(member)
         return Description(
             self._traits(sides),
             self._over_represented(sides, labels),
             self._error_kinds(sides),
-            tuple(failures),
-            self._typical_errors(sides[0]),
+            self.failures(member),
+            *self._typical(sides),
         )
+
+    def _sides(self, member: pl.Series) -> list[Mask]:
+        return [rows & self._evidence.outcome.known for rows in split(member)]
 
     def _traits(self, sides: list[Mask]) -> tuple[Contrast, ...]:
         if self._acoustics is None:
@@ -106,22 +129,12 @@ class Describer:
             Contrast(k, cohort[k] / cohort["words"], rest[k] / rest["words"]) for k in kinds
         )
 
-    def _typical_errors(self, rows: Mask) -> tuple[dict[str, Any], ...]:
-        """Only errors that several speakers share, so that no one's name or address shows."""
+    def _typical(self, sides: list[Mask]) -> list[tuple[dict[str, Any], ...]]:
         if (scored := self._evidence.scored) is None:
-            return ()
-        wrong = scored.with_columns(speaker=self._evidence.outcome.speaker).filter(rows)
-        wrong = wrong.filter(pl.col("errors") > 0).sort("id")
-        wrong = wrong.gather_every(1 + wrong.height // _MOST_ROWS_ALIGNED)
-        if wrong.is_empty():
-            return ()
-        steps = wrong.select("speaker", align(wrong)).explode("alignment").unnest("alignment")
-        keys = ["edit", "reference", "hypothesis"]
-        errors = steps.filter(pl.col("edit") != "correct").group_by(keys)
-        counted = errors.agg(speakers=pl.col("speaker").n_unique())
-        shared = counted.filter(pl.col("speakers") >= FEWEST_SPEAKERS)
-        commonest = shared.sort(-pl.col("speakers").cast(int), *keys).head(_MOST_LISTED)
-        return tuple(commonest.to_dicts())
+            return [(), ()]
+        scored = scored.with_columns(speaker=self._evidence.outcome.speaker)
+        cohort, rest = (Errors.of(scored.filter(rows)) for rows in sides)
+        return [typical_errors(cohort, rest), typical_words(cohort, rest)]
 
 
 def rank_correlation(evidence: Evidence, side: Side) -> float | None:

@@ -1,7 +1,7 @@
 """From a cohort's rows to its figures and its verdict."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,12 +9,11 @@ import polars as pl
 
 from fairhear.arrays import Mask
 from fairhear.cohorts.evidence import Evidence, Measure, split
-from fairhear.cohorts.rules import Rule
-from fairhear.cohorts.searches.census import CensusDetail
+from fairhear.cohorts.gaps.adjustment import Conditions
+from fairhear.cohorts.gaps.candidates import Candidate
+from fairhear.cohorts.gaps.cohort import Cohort, Totals
+from fairhear.cohorts.gaps.describe import rank_correlation
 from fairhear.cohorts.verdicts import BETTER, WORSE, Verdict, finest_levels, judge, unclear_blanks
-from fairhear.commands.audit.adjustment import Conditions
-from fairhear.commands.audit.describe import rank_correlation
-from fairhear.commands.audit.result import Cohort, Totals
 from fairhear.runtime.progress import progress
 from fairhear.stats.ratio import (
     Estimate,
@@ -24,28 +23,6 @@ from fairhear.stats.ratio import (
     point_gap,
     within_speaker_ratio,
 )
-from fairhear.table import null_unless
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A cohort to measure. Candidates of one `family` share a part of the risk of a false alarm."""
-
-    source: str
-    family: str
-    rule: Rule
-    labelled: pl.Series
-    eligible: Mask | None = None
-    """The rows to measure on, where some had a part in finding the rule."""
-    test: Callable[[Evidence, float], Ratio] | None = None
-    """For a cohort that the usual test would flatter. It takes the finest p-value needed."""
-    census: CensusDetail | None = None
-
-    @property
-    def member(self) -> pl.Series:
-        if self.eligible is None:
-            return self.labelled
-        return null_unless(pl.Series(self.eligible), self.labelled)
 
 
 def measure_cohorts(
