@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fairhear.commands.compare.run import compare as compare
     from fairhear.commands.convert.run import convert as convert
     from fairhear.commands.label.run import label as label
+    from fairhear.commands.rank.run import rank as rank
     from fairhear.commands.rebalance.run import rebalance as rebalance
     from fairhear.commands.score.run import score as score
     from fairhear.commands.select.run import select as select

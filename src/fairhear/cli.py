@@ -24,7 +24,7 @@ from fairhear.version import VERSION
 _JSON = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 _FOR_SEVERAL = {
     "where": "Join the conditions with AND.",
-    "hyp": "For several systems, use compare.",
+    "hyp": "For several systems, use rank or compare.",
 }
 
 

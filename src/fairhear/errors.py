@@ -39,7 +39,7 @@ def first_few(items: Collection[object], show: Callable[[object], str] = str) ->
     return ", ".join(shown) + more
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: float, noun: str) -> str:
     """`1 speaker`, `1,200 speakers`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

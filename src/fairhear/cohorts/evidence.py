@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
@@ -37,6 +37,13 @@ class Measure:
     def of(cls, units: Units, events: pl.Series, exposure: pl.Series) -> Measure:
         first, second = (s.fill_null(0).cast(pl.Float64).to_numpy() for s in (events, exposure))
         return cls(units, first, second, events.is_not_null().to_numpy())
+
+    @classmethod
+    def mean(cls, systems: Sequence[Measure]) -> Measure:
+        """Of several systems on the same rows. It is no more evidence than one of them."""
+        events = np.mean([each.events for each in systems], axis=0)
+        exposure = np.mean([each.exposure for each in systems], axis=0)
+        return cls(systems[0].units, events, exposure, systems[0].known)
 
     @property
     def speaker(self) -> NDArray[np.intp]:
@@ -179,15 +186,24 @@ def gather_evidence(
 ) -> Evidence:
     """`confidence` is null for the rows that play no part."""
     measure = partial(Measure.of, Units.of(table))
-
-    def by_row(rows: pl.DataFrame) -> pl.DataFrame:
-        return table.select("id").join(rows, on="id", how="left", maintain_order="left")
-
-    scored = by_row(score.table) if score else None
+    scored = _by_row(table, score.table) if score else None
     return Evidence(
         table,
         scored,
-        by_row(ledger.rows.unique("id", keep="first"))["reason"],
+        reasons_by_row(table, ledger),
         errors=None if scored is None else measure(scored["errors"], scored["words"]),
         confidence=None if confidence is None else measure(confidence, confidence.is_not_null()),
     )
+
+
+def reasons_by_row(table: pl.DataFrame, ledger: Ledger) -> pl.Series:
+    return _by_row(table, ledger.rows.unique("id", keep="first"))["reason"]
+
+
+def _by_row(table: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    return table.select("id").join(rows, on="id", how="left", maintain_order="left")
+
+
+def as_count(total: float) -> float:
+    """An integer, unless it is a mean over systems."""
+    return round(total) if abs(total - round(total)) < 1e-6 else float(total)

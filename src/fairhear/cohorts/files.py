@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import partial
 from itertools import count
 from os import PathLike
 from os.path import expanduser, isfile
@@ -26,6 +27,7 @@ from fairhear.cohorts.rules import (
 )
 from fairhear.errors import InputError
 from fairhear.options import listed
+from fairhear.runtime.results_folder import Content
 from fairhear.table import column_or_null
 
 FORMAT, FORMAT_VERSION = "fairhear cohort", 3
@@ -83,6 +85,17 @@ def dump_rule(rule: Rule, found_on: list[str]) -> str:
         version = 3
     head = {"format": FORMAT, "format_version": version, "kind": kind}
     return json.dumps(head | body, default=np.ndarray.tolist, allow_nan=False) + "\n"
+
+
+def rule_files(rules: Mapping[str, Rule], table: pl.DataFrame) -> dict[str, Content]:
+    """To save each rule under its file name, with the speakers that it has now been seen on."""
+    seen = hash_speakers(table)["hash"].to_list()
+
+    def save(rule: Rule, path: Path) -> None:
+        # Sorted by hash, so that the order tells nothing of the ids.
+        path.write_text(dump_rule(rule, sorted(rule.found_on.union(seen))), encoding="utf-8")
+
+    return {file: partial(save, rule) for file, rule in rules.items()}
 
 
 def load_rule(path: Path) -> Rule:

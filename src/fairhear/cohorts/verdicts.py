@@ -22,16 +22,23 @@ class Verdict:
     p_value: float | None
 
 
-def finest_levels(families: Sequence[str]) -> list[float]:
+def finest_levels(families: Sequence[str], risk: float = 1.0) -> list[float]:
     """For each comparison, the smallest p-value that its verdict can turn on."""
     sizes = Counter(families)
-    return [ALPHA / (len(sizes) * sizes[family]) for family in families]
+    return [risk * ALPHA / (len(sizes) * sizes[family]) for family in families]
 
 
 def judge(
-    ratios: Sequence[Ratio], families: Sequence[str], *, higher_is_worse: bool = True
+    ratios: Sequence[Ratio],
+    families: Sequence[str],
+    *,
+    higher_is_worse: bool = True,
+    risk: float = 1.0,
 ) -> list[Verdict]:
-    """Each family (a column, say) gets an equal part of the 5% risk, shared by its cohorts."""
+    """Each family (a column, say) gets an equal part of the 5% risk, shared by its cohorts.
+
+    `risk` is the share of the 5% that these comparisons have, where others have the rest.
+    """
     members: dict[str, list[int]] = defaultdict(list)
     p_values = {i: ratio.p_value for i, ratio in enumerate(ratios) if ratio.p_value is not None}
     for index in p_values:
@@ -43,7 +50,7 @@ def judge(
             tests.append((family, 1.0))
         else:
             tests += [([index], 1 / len(family)) for index in family]
-    corrected = holm([p_values[same[0]] for same, _ in tests], [weight for _, weight in tests])
+    corrected = holm([p_values[same[0]] / risk for same, _ in tests], [part for _, part in tests])
 
     verdicts = [Verdict(TOO_FEW, None)] * len(ratios)
     for (same, _), p_value in zip(tests, corrected, strict=True):

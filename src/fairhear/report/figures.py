@@ -10,6 +10,10 @@ def rate(value: float | None) -> str:
     return "–" if value is None else f"{value:.1%}"
 
 
+def rate_span(interval: tuple[float, float] | None) -> str:
+    return "–" if interval is None else " to ".join(map(rate, interval))
+
+
 def change(value: float | None) -> str:
     if value is None:
         return "–"

@@ -63,11 +63,12 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    pages.globals["figures"] = figures
     pages.filters["thousands"] = "{:,}".format
     pages.filters["base64"] = lambda data: b64encode(data).decode()
     settings = _settings_rows(result.settings, private)
     page = pages.get_template(template)
-    return page.render(result=result, settings=settings, figures=figures, **values)
+    return page.render(result=result, settings=settings, **values)
 
 
 def plot(draw: Callable[[Axes], None], width: float, height: float) -> bytes:

@@ -12,6 +12,7 @@ from fairhear.errors import first_few, printable, printable_lines
 from fairhear.ledger import Ledger
 from fairhear.result import Result
 
+_MOST_NOTES = 4
 # Set while a summary is gathered for a notebook.
 other_console: ContextVar[Console | None] = ContextVar("other_console", default=None)
 
@@ -43,6 +44,14 @@ def ledger_lines(ledger: Ledger) -> Iterator[str]:
 def caveats(result: Result) -> list[str]:
     """What a summary ends with: the rows left out, and then the notes."""
     return [*ledger_lines(result.ledger), *result.notes]
+
+
+def brief_caveats(result: Result) -> list[str]:
+    """For a summary that must fit a screen, and has a report behind it."""
+    lines = caveats(result)
+    if len(lines) > _MOST_NOTES + 1:
+        lines[_MOST_NOTES:] = [f"The report has {len(lines) - _MOST_NOTES} more notes."]
+    return lines
 
 
 def figure_table(label: str, *figures: str) -> Table:

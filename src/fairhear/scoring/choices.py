@@ -3,6 +3,8 @@
 A choice is written into the text, between markers that stand as words. Choices may nest.
 """
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from fairhear.scoring.texts import change_where, map_distinct
@@ -11,6 +13,7 @@ from fairhear.scoring.texts import change_where, map_distinct
 MARKERS = tuple(map(chr, range(0xFDD0, 0xFDD6)))
 # OPTIONAL stands on both sides of words that sclite lets a recogniser omit.
 OPEN, OR, CLOSE, OPTIONAL, FIGURE, END_FIGURE = MARKERS
+_MOST_READINGS = 64
 
 
 def either(*readings: str) -> str:
@@ -54,3 +57,23 @@ def usual_reading(text: str) -> str:
         elif not any(in_later_reading) and word[0] not in MARKERS:
             words.append(word)
     return " ".join(words)
+
+
+def all_readings(text: str) -> list[str]:
+    """Of a short text, the most usual first."""
+    return [" ".join(words) for words in _readings(iter(text.split()))[0]]
+
+
+def _readings(words: Iterator[str]) -> tuple[list[list[str]], str | None]:
+    """Up to the marker that ends one reading of a choice, and that marker."""
+    found: list[list[str]] = [[]]
+    for word in words:
+        if word in (OR, CLOSE):
+            return found, word
+        options: list[list[str]] = [] if word == OPEN else [[] if word[0] in MARKERS else [word]]
+        end = OR if word == OPEN else None
+        while end == OR:
+            more, end = _readings(words)
+            options += more
+        found = [start + option for start in found for option in options][:_MOST_READINGS]
+    return found, None

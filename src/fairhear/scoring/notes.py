@@ -5,6 +5,7 @@ import polars as pl
 from fairhear.errors import counted
 from fairhear.notes import Note
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
+from fairhear.scoring.normalize.fillers import FILLERS
 from fairhear.scoring.result import Settings
 from fairhear.scoring.scripts import script_notes
 
@@ -39,6 +40,10 @@ def describe(
             "that counts as errors: --normalize lower ignores case."
         )
         notes.append(Note("case-differs", text))
+    if not settings.fillers:
+        fillers = ", ".join(FILLERS[settings.language].split())
+        text = f"The fillers of the language {settings.language} were left out: {fillers}."
+        notes.append(Note("fillers-left-out", text))
     return unit, notes + script_notes(scored)
 
 

@@ -23,11 +23,14 @@ class Settings:
     language: str
     costs: str
     unit: str
+    fillers: bool = True
 
     @property
     def signature(self) -> str:
         """Two scores are comparable when their signatures are equal."""
         parts = {**asdict(self), "version": VERSION}
+        if parts.pop("fillers") is False:
+            parts["fillers"] = "no"
         return "|".join(f"{name}={value}" for name, value in parts.items())
 
 

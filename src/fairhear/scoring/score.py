@@ -30,7 +30,7 @@ MAX_BYTES = 5_000_000
 def score_table(
     table: pl.DataFrame,
     *,
-    normalize: Normalize = "default",
+    normalize: Normalize | Normalizer = "default",
     language: str = "en",
     costs: str = "levenshtein",
     unit: str = "auto",
@@ -41,7 +41,7 @@ def score_table(
     normalizer = get_normalizer(normalize, language)
     if unit == "auto" and normalizer.name == "none":
         unit = "word"
-    settings = Settings(normalizer.name, normalizer.language, costs, unit)
+    settings = Settings(normalizer.name, normalizer.language, costs, unit, normalizer.fillers)
     table, ledger = _rows_to_score(table)
 
     inputs = table.select("id", "text", "hypothesis", markup=_marked_up(table))

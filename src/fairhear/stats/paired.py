@@ -95,6 +95,13 @@ class Shift:
             runs=(baseline.log_rates, candidate.log_rates),
         )
 
+    @property
+    def p_value(self) -> float:
+        """Two-sided, for single runs: the level at which `speaker_reach` just reaches zero."""
+        distance = abs(self.centre)
+        counting = special.ndtr(-distance / self.counting_error) if self.counting_error else 0.5
+        return 2 * float(max(special.stdtr(self.freedom, -distance / self.error), counting))
+
     def speaker_reach(self, alpha: float = ALPHA) -> float:
         level = 1 - alpha / 2
         between = special.stdtrit(self.freedom, level) * self.error

@@ -89,6 +89,13 @@ class Estimate:
         low, high = ratio.interval
         return cls(ratio.estimate - 1, (low - 1, as_gap(high)))
 
+    def negated(self) -> Estimate:
+        """A fall in errors as a rise."""
+        if self.value is None:
+            return Estimate()
+        low, high = self.interval or (None, None)
+        return Estimate(-self.value, None if low is None or high is None else (-high, -low))
+
     @classmethod
     def widest(cls, estimates: Iterable[Estimate]) -> Estimate:
         """The first value, in an interval that holds all of theirs. None if one has none."""

@@ -1,7 +1,7 @@
 """The cohorts that are to be measured."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -58,6 +58,16 @@ def label_candidates(table: pl.DataFrame, columns: Sequence[str]) -> list[Candid
         for column in columns
         for rule, member in groups_of(table, column).items()
     ]
+
+
+def distinct(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Each cohort once, under a name of its own: two audits give their voice cohorts the same."""
+    named: dict[str, Candidate] = {}
+    for number, each in enumerate(candidates, 1):
+        if (name := each.rule.name) in named and not each.labelled.equals(named[name].labelled):
+            each = replace(each, rule=replace(each.rule, name=f"{name} (cohort {number})"))
+        named.setdefault(each.rule.name, each)
+    return list(named.values())
 
 
 def seen_before(rules: Sequence[Rule], table: pl.DataFrame) -> Iterator[Note]:

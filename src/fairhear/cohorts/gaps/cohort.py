@@ -9,6 +9,7 @@ from fairhear.cohorts.gaps.adjustment import Level
 from fairhear.cohorts.gaps.describe import Contrast, Description
 from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.census import CensusDetail
+from fairhear.cohorts.terms.rates import TermRates
 from fairhear.options import plain
 from fairhear.stats.ratio import Estimate
 
@@ -20,8 +21,9 @@ class Totals:
     speakers: int
     utterances: int
     hours: float | None
-    words: int | None
-    errors: int | None
+    words: float | None
+    errors: float | None
+    """Whole numbers, unless they are means over systems."""
     confidence: float | None
 
     @property
@@ -67,6 +69,7 @@ class Cohort:
     """Set only where a finding comes or goes once runaway outputs' errors are capped."""
     failures: tuple[Contrast, ...] = field(default=(), repr=False)
     """Shares of utterances."""
+    terms: TermRates = field(default_factory=TermRates, repr=False)
     file: str = ""
     """Where under `out` the rule is saved."""
 
@@ -108,6 +111,6 @@ class Cohort:
             if isinstance(value, Estimate):
                 name = name.removeprefix("wer_")
                 result |= {name: value.value, f"{name}_interval": plain(value.interval)}
-            elif name not in ("rule", "totals", "member"):
+            elif name not in ("rule", "totals", "member", "terms"):
                 result[name] = plain(value)
-        return result
+        return result | self.terms.to_dict()

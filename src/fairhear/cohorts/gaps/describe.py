@@ -66,7 +66,7 @@ class Describer:
         inside, outside = self._sides(member)
 
         def share(flags: Mask, rows: Mask) -> float:
-            return float(np.count_nonzero(flags & rows) / max(np.count_nonzero(rows), 1))
+            return int(np.count_nonzero(flags & rows)) / max(int(np.count_nonzero(rows)), 1)
 
         return tuple(
             Contrast(name, share(flags, inside), share(flags, outside))

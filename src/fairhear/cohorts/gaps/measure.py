@@ -1,28 +1,20 @@
 """From a cohort's rows to its figures and its verdict."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from fairhear.arrays import Mask
-from fairhear.cohorts.evidence import Evidence, Measure, split
+from fairhear.cohorts.evidence import Evidence, as_count, split
 from fairhear.cohorts.gaps.adjustment import Conditions
 from fairhear.cohorts.gaps.candidates import Candidate
 from fairhear.cohorts.gaps.cohort import Cohort, Totals
 from fairhear.cohorts.gaps.describe import rank_correlation
-from fairhear.cohorts.verdicts import BETTER, WORSE, Verdict, finest_levels, judge, unclear_blanks
+from fairhear.cohorts.gaps.judging import Judged, judge_gaps
+from fairhear.cohorts.verdicts import WORSE
 from fairhear.runtime.progress import progress
-from fairhear.stats.ratio import (
-    Estimate,
-    Ratio,
-    as_gap,
-    compare_rates,
-    point_gap,
-    within_speaker_ratio,
-)
+from fairhear.stats.ratio import Estimate, as_gap, point_gap, within_speaker_ratio
 
 
 def measure_cohorts(
@@ -31,36 +23,14 @@ def measure_cohorts(
     conditions: Conditions,
     blanks: pl.DataFrame,
     seed: int,
+    risk: float = 1.0,
 ) -> list[Cohort]:
-    """Worst first: by verdict, then by the size of the gap."""
-    by_errors = evidence.basis == "wer"
-    ratios = _ratios(evidence, candidates, seed)
-    verdicts = judge(ratios, [each.family for each in candidates], higher_is_worse=by_errors)
-
-    def turned(errors: Measure) -> dict[int, str]:
-        """The findings that would be otherwise with these errors, by the candidate's place."""
-        others = _ratios(evidence.with_errors(errors), candidates, seed)
-        judged = judge(others, [each.family for each in candidates])
-        return {
-            place: other.verdict
-            for place, (own, other) in enumerate(zip(verdicts, judged, strict=True))
-            if own.verdict != other.verdict and {own.verdict, other.verdict} & {WORSE, BETTER}
-        }
-
-    capped: dict[int, str] = {}
-    if errors := evidence.errors:
-        is_blank = evidence.table["id"].is_in(blanks["id"].implode()).to_numpy() & errors.known
-        if is_blank.any() and (turning := turned(errors.only(~is_blank))):
-            place, other = next(iter(turning.items()))
-            name = candidates[place].rule.name
-            raise unclear_blanks(blanks, name, verdicts[place].verdict, other)
-        if errors.runaways.any():
-            capped = turned(errors.with_runaways_capped())
-    cohorts = []
+    """Worst first: by verdict, then by the size of the gap. `risk` is their share of the 5%."""
+    by_errors, cohorts = evidence.basis == "wer", []
+    (judged,) = judge_gaps([evidence], candidates, blanks, seed, risk)
     with progress("Measuring cohorts", len(candidates)) as advance:
-        for place, measured in enumerate(zip(candidates, ratios, verdicts, strict=True)):
-            cohort = _cohort(evidence, *measured, conditions, seed)
-            cohorts.append(replace(cohort, verdict_without_runaways=capped.get(place)))
+        for measured in zip(candidates, judged, strict=True):
+            cohorts.append(_cohort(evidence, *measured, conditions, seed))
             advance(1)
 
     def badness(cohort: Cohort) -> tuple[bool, bool, float]:
@@ -70,27 +40,15 @@ def measure_cohorts(
     return sorted(cohorts, key=badness, reverse=True)
 
 
-def _ratios(evidence: Evidence, candidates: Sequence[Candidate], seed: int) -> list[Ratio]:
-    levels, ratios = finest_levels([candidate.family for candidate in candidates]), []
-    with progress("Testing cohorts", len(candidates)) as advance:
-        for each, finest in zip(candidates, levels, strict=True):
-            counts = evidence.basis == "wer"
-            test = partial(compare_rates, seed=seed, finest_p=finest, counts=counts)
-            own_test = each.test(evidence, finest) if each.test else None
-            ratios.append(evidence.outcome.compare(each.member, each.rule.columns, test, own_test))
-            advance(1)
-    return ratios
-
-
 def _cohort(
     evidence: Evidence,
     candidate: Candidate,
-    ratio: Ratio,
-    verdict: Verdict,
+    judged: Judged,
     conditions: Conditions,
     seed: int,
 ) -> Cohort:
     member, outcome = candidate.member, evidence.outcome
+    ratio, verdict = judged.ratio, judged.verdict
     inside, outside = split(member)
     everyone = outcome.side(candidate.eligible).speakers
     side = outcome.side(inside)
@@ -125,6 +83,7 @@ def _cohort(
         left_out=dict(sorted(reasons.value_counts().iter_rows())),
         member=member,
         census=candidate.census,
+        verdict_without_runaways=judged.without_runaways,
     )
 
 
@@ -138,7 +97,7 @@ def totals_of(evidence: Evidence, rows: Mask) -> Totals:
         speakers=side.speakers,
         utterances=int(np.count_nonzero(measured)),
         hours=hours,
-        words=round(side.exposure.sum()) if evidence.errors else None,
-        errors=round(side.events.sum()) if evidence.errors else None,
+        words=as_count(side.exposure.sum()) if evidence.errors else None,
+        errors=as_count(side.events.sum()) if evidence.errors else None,
         confidence=evidence.confidence.side(rows).rate if evidence.confidence else None,
     )

@@ -1,11 +1,12 @@
 """How a system does for each set of speakers, and its verdict."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.terms.rates import TermRates
 from fairhear.stats.ratio import Estimate
 
 PASSED, WORSE, INCONCLUSIVE, BASELINE = "passed", "worse", "inconclusive", "baseline"
@@ -49,13 +50,17 @@ class Outcome:
     counted_in: str
     """`speaker`, or `recording` or `area` where there are fewer of those."""
     units: int
+    terms: TermRates = field(default_factory=TermRates, compare=False)
+    """No verdict rests on these."""
 
     @property
     def wer(self) -> float:
         return self.errors / self.words
 
     def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "role": str(self.role), "wer": self.wer, **_keys(werr=self.werr)}
+        keys = {name: value for name, value in vars(self).items() if name != "terms"}
+        keys |= {"role": str(self.role), "wer": self.wer, **_keys(werr=self.werr)}
+        return keys | self.terms.to_dict()
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,7 @@ class CohortOutcome:
             "name": self.name,
             **_figures(self),
             "passed": not any(side.verdict in BLOCKING for side in self.gated),
+            **self.bottom.terms.to_dict(),
             "bottom": self.bottom.to_dict(),
             "top": self.top.to_dict(),
         }
@@ -180,6 +186,7 @@ class SystemOutcome:
             **_figures(self.cohorts[0] if self.cohorts else None),
             "wer": self.overall.wer,
             **_keys(werr=self.overall.werr),
+            **self.overall.terms.to_dict(),
             "overall": self.overall.to_dict(),
             "cohorts": [cohort.to_dict() for cohort in self.cohorts],
             "screened": [cohort.to_dict() for cohort in self.screened],

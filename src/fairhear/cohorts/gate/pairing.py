@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from fairhear.cohorts.evidence import Measure
+from fairhear.cohorts.terms.errors import TermErrors, count_term_errors
 from fairhear.cohorts.units import Units
 from fairhear.errors import InputError, counted
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
+from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.options import Normalize
+from fairhear.scoring.result import COUNTS
 from fairhear.scoring.score import score_table
 
 
@@ -23,10 +26,15 @@ class Paired:
     unit: str
     ledger: Ledger
     notes: tuple[Note, ...]
+    terms: dict[str, TermErrors]
 
 
 def score_paired(
-    corpus: pl.DataFrame, systems: Mapping[str, pl.DataFrame], normalize: Normalize, language: str
+    corpus: pl.DataFrame,
+    systems: Mapping[str, pl.DataFrame],
+    normalize: Normalize | Normalizer,
+    language: str,
+    keywords: Sequence[str] = (),
 ) -> Paired:
     """Each system has `id` and `hypothesis`. A row that one lacks is left out for all."""
     shared = corpus
@@ -50,11 +58,17 @@ def score_paired(
     for name, score in scores.items():
         counts = corpus[["id"]].join(score.table, on="id", how="left", maintain_order="left")
         errors[name] = Measure.of(units, counts["errors"], counts["words"])
+    normalizer = get_normalizer(normalize, language)
+    missed = count_term_errors(list(scores.values()), corpus, keywords, normalizer, units)
+    terms = dict(zip(scores, missed, strict=True))
     table = pl.concat(
-        score.table.select(pl.lit(name).alias("system"), "id", "speaker", "words", "errors")
+        score.table.select(
+            pl.lit(name).alias("system"), "id", "speaker", *COUNTS, "hypothesis"
+        ).with_columns(counts.filter(errors[name].known) for counts in terms[name].columns)
         for name, score in scores.items()
     )
     notes = notes_by_system({name: score.notes for name, score in scores.items()})
+    notes += missed[0].notes
     varying = table.group_by("id").agg(pl.n_unique("words")).filter(pl.col("words") > 1).height
     if varying:
         text = (
@@ -62,7 +76,7 @@ def score_paired(
             "read a number or a choice of words differently. Each WER is the one that score gives."
         )
         notes.append(Note("reference-lengths-differ", text))
-    return Paired(errors, table, first.unit, first.ledger, tuple(notes))
+    return Paired(errors, table, first.unit, first.ledger, tuple(notes), terms)
 
 
 def notes_by_system(notes: Mapping[str, Sequence[Note]]) -> list[Note]:

@@ -1,12 +1,11 @@
 """The files that an audit writes."""
 
 from functools import partial
-from pathlib import Path
 
 import polars as pl
 
 from fairhear.cohorts.evidence import Evidence
-from fairhear.cohorts.files import dump_rule, hash_speakers
+from fairhear.cohorts.files import rule_files
 from fairhear.cohorts.gaps.cohort import Cohort
 from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit
 from fairhear.corpus.formats.writer import write_corpus
@@ -31,18 +30,10 @@ def audit_files(result: Audit, evidence: Evidence, *, examples: bool) -> dict[st
         result.speaker_table.write_parquet,
     )
     files = dict(zip(FIXED_FILES, contents, strict=True))
-    audited = hash_speakers(result.table)["hash"].to_list()
-    for cohort in result.cohorts:
-        files[cohort.file] = partial(_save, cohort, audited)
+    files |= rule_files({cohort.file: cohort.rule for cohort in result.cohorts}, result.table)
     if suspects := [cohort for cohort in result.cohorts if cohort.transcribe_next]:
         files[TO_TRANSCRIBE] = partial(write_corpus, _to_transcribe(result.table, suspects))
     return files
-
-
-def _save(cohort: Cohort, audited: list[str], path: Path) -> None:
-    # Sorted by hash, so that the order tells nothing of the ids.
-    found_on = sorted(cohort.rule.found_on.union(audited))
-    path.write_text(dump_rule(cohort.rule, found_on), encoding="utf-8")
 
 
 def _to_transcribe(table: pl.DataFrame, cohorts: list[Cohort]) -> pl.DataFrame:

@@ -23,18 +23,18 @@ from fairhear.options import (
     path,
     share,
 )
-from fairhear.scoring.options import Scoring
+from fairhear.scoring.options import WithKeywords
 
 COHORTS, FILTERS = "Cohorts", "Filters"
 Day = Annotated[str | date | None, Kind("DATE", recorded=False), FILTERS]
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditOptions(Recognising, Embedding, Scoring, Seeded):
+class AuditOptions(Recognising, Embedding, WithKeywords, Seeded):
     """Find the speakers that a recogniser fails."""
 
-    hyp: Annotated[Hypotheses | None, path("FILE")] = None
-    """The recogniser's hypotheses, joined by id, unless the corpus has them."""
+    hyp: Annotated[Hypotheses | None, path("PATH")] = None
+    """The recogniser's hypotheses, unless the corpus has them: a file, a folder or a column."""
     model: RecogniserName = None
     """Or a recogniser to run: a name on the Hugging Face Hub or the server, a folder, or
     module:function.

@@ -34,6 +34,7 @@ def render(result: Audit, examples: Mapping[str, Sequence[Example]] | None) -> s
         measure=measure,
         judged=result.judged,
         unjudged=result.unjudged,
+        term_rows=[("everyone", result.terms), *((c.name, c.terms) for c in result.judged)],
         axis=ForestAxis.around(cohort.judged_gap for cohort in result.judged),
         spread=plot(partial(_draw_spread, rates, measure), 5, 3.6) if len(rates) else None,
         voice_map=voice_map,

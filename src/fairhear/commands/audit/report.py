@@ -12,6 +12,7 @@ from fairhear.commands.audit.result import Audit
 from fairhear.errors import first_few, printable
 from fairhear.report.figures import change, span
 from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
+from fairhear.report.terms import term_lines, term_table
 
 _MOST_ROWS = 20
 
@@ -29,7 +30,11 @@ def summarise(result: Audit) -> None:
     if result.totals.speakers and (small := result.unjudged):
         names = [f"{cohort.name} ({wording.shortfall(cohort)})" for cohort in small]
         lines.append(f"Too few speakers to judge: {first_few(names)}.")
-    lines += ["", " ".join(wording.overall(result)), *caveats(result)]
+    if judged and result.terms.by_kind:
+        print_lines([*lines, ""])
+        rows, lines = [(cohort.name, cohort.terms) for cohort in judged[:_MOST_ROWS]], []
+        console.print(term_table("cohort", rows))
+    lines += ["", " ".join(wording.overall(result)), *term_lines(result.terms), *caveats(result)]
     lines += [f"Not audited: {name} {why}." for name, why in result.skipped_columns.items()]
     if result.out:
         lines.append(f"Report: {Path(result.out, 'report.html')}")

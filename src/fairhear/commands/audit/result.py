@@ -1,11 +1,12 @@
 """The result of an audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from fairhear.cohorts.gaps.cohort import Cohort, Totals
+from fairhear.cohorts.terms.rates import TermRates
 from fairhear.cohorts.verdicts import TOO_FEW, WORSE
 from fairhear.result import Result, attributes
 from fairhear.scoring.result import COUNTS, Score
@@ -44,6 +45,7 @@ class Audit(Result):
     table: pl.DataFrame
     speaker_table: pl.DataFrame
     voice_map: pl.DataFrame | None
+    terms: TermRates = field(default_factory=TermRates)
     out: str | None = None
 
     @property
@@ -67,10 +69,11 @@ class Audit(Result):
     def figures(self) -> dict[str, Any]:
         unscored = dict.fromkeys(("wer", "cer", "unit", *COUNTS))
         score = self.overall.to_dict() if self.overall else unscored
-        worst = self.worst_cohort
+        worst, terms = self.worst_cohort, self.terms.to_dict()
         return {
             "basis": self.basis,
-            "overall": {key: score[key] for key in unscored} | self.totals.to_dict(),
+            "overall": {key: score[key] for key in unscored} | self.totals.to_dict() | terms,
+            **terms,
             "worst_cohort": worst and attributes(worst, "name", "wer"),
             **attributes(self, "cohorts", "gini", "confidence_wer_correlation", "methods"),
             **attributes(self, "adjusted_for", "skipped_columns", "failures"),

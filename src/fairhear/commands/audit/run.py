@@ -13,6 +13,7 @@ from fairhear.cohorts.files import cohort_files, parse_cohorts
 from fairhear.cohorts.gaps.candidates import named_columns
 from fairhear.cohorts.searches.census import zip_column
 from fairhear.cohorts.searches.labels import label_columns
+from fairhear.cohorts.terms.errors import TermErrors, count_term_errors
 from fairhear.cohorts.units import with_people
 from fairhear.commands.audit.files import FIXED_FILES, audit_files
 from fairhear.commands.audit.filters import Filters, apply_filters
@@ -29,9 +30,11 @@ from fairhear.models.inference import transcribe_rows
 from fairhear.options import command
 from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.runtime.results_folder import ResultsFolder
-from fairhear.scoring.normalize import get_normalizer
+from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.result import Score
 from fairhear.scoring.score import score_table
+from fairhear.scoring.terms.keywords import keyword_files, read_keywords
+from fairhear.scoring.turns import TurnCutter
 from fairhear.table import columns_among, has_values
 
 
@@ -40,9 +43,12 @@ def audit(options: AuditOptions) -> Audit:
     """Nothing is written without `out`."""
     options, model = options.with_recogniser(options.model)
     # Files are checked first, because a model may run for hours.
-    normalizer = get_normalizer(options.normalize, options.language)
+    normalizer = get_normalizer(options.normalize, options.language, fillers=options.fillers)
+    keywords = read_keywords(options.keywords, options)
     missing = None if model else options.missing
-    loaded = load_corpus(options.corpus, options, hyp=options.hyp, missing=missing)
+    loaded = load_corpus(
+        options.corpus, options, hyp=options.hyp, missing=missing, cut=TurnCutter(normalizer)
+    )
     everyone, notes = with_people(pl.concat([loaded.table, loaded.left_out]))
     ledger, notes = loaded.ledger, [*loaded.notes, *notes]
     table = everyone.head(loaded.table.height)
@@ -50,11 +56,13 @@ def audit(options: AuditOptions) -> Audit:
     apply_filters(table, replace(filters, drop_lowest=0, wake_words=()), options.language)
     columns, adjusting = named_columns(table, options.by), named_columns(table, options.adjust)
     rules = parse_cohorts(options.cohort)
+    if keywords and not has_values(table, "text"):
+        raise InputError("--keywords are sought in the references, and the corpus has none.")
     shares = None
     if options.census is not None:
         shares = read_census(options.census, options.encoding or usual_encodings(options.language))
         zip_column(table)
-    inputs = [*loaded.files, *cohort_files(options.cohort)]
+    inputs = [*loaded.files, *cohort_files(options.cohort), *keyword_files(options.keywords)]
     inputs += [Path(options.census)] if isinstance(options.census, str | Path) else []
     folder = ResultsFolder.claim(options.out, "audit", FIXED_FILES, inputs) if options.out else None
 
@@ -64,7 +72,7 @@ def audit(options: AuditOptions) -> Audit:
             everyone, unheard = transcribe_rows(table, model)
             table, ledger = everyone.drop_nulls("hypothesis"), ledger + unheard
         table, filtered = apply_filters(table, filters, options.language)
-        score, evidence, ledger = _weigh(everyone, table, ledger + filtered, options)
+        score, evidence, ledger = _weigh(everyone, table, ledger + filtered, normalizer)
         if evidence.confidence and not model:
             check_direction(evidence, everyone["confidence"])
 
@@ -81,7 +89,12 @@ def audit(options: AuditOptions) -> Audit:
         columns, skipped = label_columns(everyone, evidence.errors)
     search = Search(options, columns, skipped, given, shares, voices, acoustics, adjusting)
     result = run_audit(evidence, search, score, loaded.blanks)
+    if score:
+        units = evidence.outcome.units
+        (terms,) = count_term_errors([score], everyone, keywords, normalizer, units)
+        result = _with_terms(result, terms, options.seed)
     settings = options.settings(
+        keywords=len(keywords) or None,
         corpus=loaded.names,
         model=model and model.source,
         by=columns,
@@ -99,8 +112,22 @@ def audit(options: AuditOptions) -> Audit:
     return result
 
 
+def _with_terms(result: Audit, terms: TermErrors, seed: int) -> Audit:
+    cohorts = (
+        replace(cohort, terms=terms.against_rest(cohort.member, cohort.rule.columns, seed))
+        for cohort in result.cohorts
+    )
+    return replace(
+        result,
+        terms=terms.overall(),
+        cohorts=tuple(cohorts),
+        table=result.table.with_columns(terms.columns),
+        notes=(*result.notes, *terms.notes),
+    )
+
+
 def _weigh(
-    everyone: pl.DataFrame, kept: pl.DataFrame, ledger: Ledger, options: AuditOptions
+    everyone: pl.DataFrame, kept: pl.DataFrame, ledger: Ledger, normalizer: Normalizer
 ) -> tuple[Score | None, Evidence, Ledger]:
     """Score the kept rows if they have references, and line the results up with all rows."""
     is_kept = pl.col("id").is_in(kept["id"].implode())
@@ -110,7 +137,7 @@ def _weigh(
     score = None
     if has_values(kept, "text") and (has_values(kept, "hypothesis") or confidence is None):
         texts = kept[columns_among(kept, "id", "text", "hypothesis", "alternatives")]
-        score = score_table(texts, normalize=options.normalize, language=options.language)
+        score = score_table(texts, normalize=normalizer)
         ledger += score.ledger
         if not score.words:
             raise InputError(

@@ -1,12 +1,11 @@
 """Whom the gate looks at: the cohorts and columns named, and all that the labels can form."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from fairhear.cohorts.evidence import Evidence, Measure
+from fairhear.cohorts.gaps.candidates import Candidate, distinct
 from fairhear.cohorts.gate.gate import Group
 from fairhear.cohorts.gate.outcomes import Role
 from fairhear.cohorts.rules import Rule
@@ -23,18 +22,15 @@ _FEWEST_LOST = 10
 def named_groups(
     table: pl.DataFrame, rules: Sequence[Rule], columns: Sequence[str], device: str
 ) -> dict[Rule, Group]:
-    labelled = [(rule, rule.label(table, device), Role.COHORT) for rule in rules]
+    found = [Candidate(Role.COHORT, "", rule, rule.label(table, device)) for rule in rules]
     for column in columns:
         if not (groups := _groups_of(table, column)):
             raise InputError(f"--by {column}: every value is unknown, so there is no cohort.")
-        labelled += [(rule, member, Role.BY) for rule, member in groups.items()]
-    named: dict[str, tuple[Rule, Group]] = {}
-    for number, (rule, member, role) in enumerate(labelled, 1):
-        # Two audits give their voice cohorts the same name.
-        if rule.name in named and not member.equals(named[rule.name][1].member):
-            rule = replace(rule, name=f"{rule.name} (cohort {number})")
-        named.setdefault(rule.name, (rule, Group(rule.name, member, role, rule.columns)))
-    return dict(named.values())
+        found += [Candidate(Role.BY, "", rule, member) for rule, member in groups.items()]
+    return {
+        each.rule: Group(each.rule.name, each.member, Role(each.source), each.rule.columns)
+        for each in distinct(found)
+    }
 
 
 def screened_groups(
@@ -45,7 +41,7 @@ def screened_groups(
     flags = [column for column, why in skipped.items() if why == ONE_VALUE]
     found = {r: m for column in (*columns, *flags) for r, m in _groups_of(table, column).items()}
     # Sought in all systems' errors together, since one system's bad luck would pass for harm.
-    together = replace(systems[0], events=np.mean([each.events for each in systems], axis=0))
+    together = Measure.mean(systems)
     evidence = Evidence(table, None, pl.Series(), together, None)
     for rule in search_slices(evidence, columns, seed)[0]:
         found[rule] = rule.label(table).fill_null(False)

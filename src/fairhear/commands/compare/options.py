@@ -1,25 +1,22 @@
 """The options of `compare`."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from fairhear.cohorts.options import Cohorts
-from fairhear.corpus.options import Hypotheses, OfCorpus
-from fairhear.options import Columns, FilePath, OnDevice, Seeded, Share, path, share
-from fairhear.scoring.options import Scoring
+from fairhear.cohorts.options import Cohorts, OfSystems
+from fairhear.corpus.options import Systems
+from fairhear.options import Columns, FilePath, Share, path, share
 
 LIMITS = "Limits"
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareOptions(OfCorpus, Scoring, Seeded, OnDevice):
+class CompareOptions(OfSystems):
     """Say whether a new system may ship, cohort by cohort. Exits 1 unless every one passes."""
 
-    hyp: Annotated[
-        Sequence[Hypotheses] | Mapping[str, Hypotheses] | None, path("FILE", repeatable=True)
-    ] = None
-    """Hypotheses: the baseline's first, then each candidate's.
+    hyp: Annotated[Systems | None, path("PATH", repeatable=True)] = None
+    """Hypotheses, as a file, a folder or a column: the baseline's first, then each candidate's.
+    NAME=PATH names the system.
 
     A dictionary from systems' names to their hypotheses serves too.
     """

@@ -10,10 +10,10 @@ from fairhear.commands.compare import wording
 from fairhear.commands.compare.result import Comparison
 from fairhear.errors import counted, printable
 from fairhear.report.figures import change, rate
-from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
+from fairhear.report.terminal import brief_caveats, figure_table, plain_console, print_lines
+from fairhear.report.terms import term_table
 
 _MOST_ROWS = 26
-_MOST_NOTES = 4
 _MARKS = {WORSE: "!", INCONCLUSIVE: "?"}
 
 
@@ -23,16 +23,16 @@ def summarise(result: Comparison) -> None:
     print_lines([*(f"  {line}" for line in _verdicts(result)), ""])
     rows = _rows(result)
     console.print((_table_of_one if is_one else _table_of_many)(rows[:_MOST_ROWS]))
+    if result.baseline.overall.terms.by_kind:
+        print_lines([""])
+        console.print(term_table("system", wording.terms_by_system(result)))
     lines = (
         [] if is_one else ["WER in percent, before and with each candidate. ! worse, ? in doubt."]
     )
     if len(rows) > _MOST_ROWS:
         lines.append(f"The report has the other {counted(len(rows) - _MOST_ROWS, 'group')}.")
-    notes = caveats(result)
-    if len(notes) > _MOST_NOTES + 1:
-        notes[_MOST_NOTES:] = [f"The report has {len(notes) - _MOST_NOTES} more notes."]
     page = f"Report: {Path(result.out, 'report.html')}" if result.out else "--out writes a report."
-    print_lines(["", *lines, *notes, page])
+    print_lines(["", *lines, *brief_caveats(result), page])
 
 
 def _verdicts(result: Comparison) -> Iterator[str]:

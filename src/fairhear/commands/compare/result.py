@@ -10,6 +10,7 @@ from fairhear.cohorts.gate.coverage import coverage_notes, coverage_of
 from fairhear.cohorts.gate.outcomes import Coverage, SystemOutcome
 from fairhear.cohorts.gate.pairing import Paired
 from fairhear.cohorts.rules import Rule
+from fairhear.cohorts.utterances import with_corpus
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.result import Result
@@ -23,7 +24,7 @@ class Comparison(Result):
     candidates: tuple[SystemOutcome, ...]
     cohorts: tuple[Coverage, ...]
     table: pl.DataFrame = field(repr=False)
-    """`system`, `id`, `speaker`, `words` and `errors` for each utterance that was scored."""
+    """A row for each `system` and scored utterance: its counts, texts and metadata."""
     unit: str
     out: str | None = None
 
@@ -50,7 +51,7 @@ class Comparison(Result):
             outcomes[0],
             tuple(outcomes[1:]),
             cohorts,
-            paired.table,
+            with_corpus(paired.table, corpus, members),
             paired.unit,
             ledger=ledger,
             notes=tuple(dict.fromkeys([*coverage_notes(cohorts), *paired.notes, *notes])),

@@ -14,6 +14,7 @@ from fairhear.cohorts.gate.outcomes import (
     Role,
     SystemOutcome,
 )
+from fairhear.cohorts.terms.rates import TermRates
 from fairhear.commands.compare.result import Comparison
 from fairhear.errors import counted, first_few
 from fairhear.report.figures import change, rate, with_span
@@ -90,10 +91,16 @@ def verdict(side: Outcome) -> str:
 
 def error_change(side: Outcome) -> Estimate:
     """+0.1 for a tenth more errors: the WERR, turned round."""
-    if side.werr.value is None:
-        return Estimate()
-    low, high = side.werr.interval or (None, None)
-    return Estimate(-side.werr.value, None if low is None or high is None else (-high, -low))
+    return side.werr.negated()
+
+
+def terms_by_system(result: Comparison) -> list[tuple[str, TermRates]]:
+    return [(system.name, system.overall.terms) for system in result.systems]
+
+
+def terms_by_cohort(system: SystemOutcome) -> list[tuple[str, TermRates]]:
+    sides = [side for side in system.gated[1:] if side.units >= FEWEST_SPEAKERS]
+    return [(side.name, side.terms) for side in sides if side.terms.by_kind]
 
 
 def losses(result: Comparison) -> Iterator[str]:

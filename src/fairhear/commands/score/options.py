@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from fairhear.corpus.options import Hypotheses, Reading, Source
 from fairhear.options import FilePath, choice, path, whole
-from fairhear.scoring.options import SCORING, Scoring
+from fairhear.scoring.options import SCORING, WithKeywords
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 @dataclass(frozen=True)
-class ScoreOptions(Reading, Scoring):
+class ScoreOptions(Reading, WithKeywords):
     """Word and character error rates."""
 
     corpus: Annotated[
@@ -24,8 +24,8 @@ class ScoreOptions(Reading, Scoring):
     A table or a list of transcripts serves too.
     """
     _: KW_ONLY
-    hyp: Annotated["Hypotheses | Sequence[str | None] | pl.Series | None", path("FILE")] = None
-    """Hypotheses, joined by id, unless the corpus has them.
+    hyp: Annotated["Hypotheses | Sequence[str | None] | pl.Series | None", path("PATH")] = None
+    """Hypotheses, unless the corpus has them: a file, a folder or a column.
 
     Two lists of transcripts have no ids, and pair by position.
     """

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 from rich.cells import cell_len, set_cell_size
 
+from fairhear.commands.score.result import ScoreWithTerms
 from fairhear.errors import counted, printable
 from fairhear.report.terminal import caveats, percent, plain_console, print_lines
+from fairhear.report.terms import term_lines
 from fairhear.scoring.result import Score
 
 _UNITS = {"word": "word", "character": "character", "mixed": "mixed unit"}
@@ -37,6 +39,8 @@ def _summary(result: Score) -> Iterator[str]:
     )
     silent = f", {result.silent:,} with no words in the reference" if result.silent else ""
     yield f"Scored {counted(result.utterances, 'utterance')}{silent}."
+    if isinstance(result, ScoreWithTerms):
+        yield from term_lines(result.terms)
     yield from caveats(result)
     if result.confusions is not None and result.confusions.height:
         yield from ("", "Commonest errors")

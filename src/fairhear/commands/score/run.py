@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from fairhear.commands.score.options import ScoreOptions
+from fairhear.commands.score.result import ScoreWithTerms
 from fairhear.corpus.formats.text_file import suffix_of
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.errors import InputError, counted
@@ -18,12 +19,18 @@ from fairhear.ledger import Ledger
 from fairhear.options import command
 from fairhear.runtime.files import atomic_path
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
+from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.result import Score
 from fairhear.scoring.score import score_table
+from fairhear.scoring.terms.keywords import keyword_files, read_keywords
+from fairhear.scoring.turns import TurnCutter
+from fairhear.table import ENTITIES
 
 _COUNTS_FILE = "utterances.parquet"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
-_FILE_NAME = re.compile(r"\S+(\.(csv|tsv|xlsx|jsonl?|parquet|txt|trn|ctm|hyp|gz)|/text)")
+_FILE_NAME = re.compile(
+    r"\S+(\.(csv|tsv|xlsx|jsonl?|parquet|txt|trn|ctm|nlp|srt|vtt|hyp|gz)|/text)"
+)
 
 
 class BareTextError(InputError, TypeError):
@@ -31,19 +38,24 @@ class BareTextError(InputError, TypeError):
 
 
 @command(ScoreOptions)
-def score(options: ScoreOptions) -> Score:
+def score(options: ScoreOptions) -> ScoreWithTerms:
     """The result's `table` has the counts of each utterance."""
-    loaded = _load(options)
+    normalizer = get_normalizer(options.normalize, options.language, fillers=options.fillers)
+    keywords = read_keywords(options.keywords, options)
+    loaded = _load(options, TurnCutter(normalizer, options.costs, options.unit))
+    loaded = replace(loaded, files=(*loaded.files, *keyword_files(options.keywords)))
     write = None if options.out is None else _writer(Path(options.out).expanduser(), loaded)
-    result = score_table(
+    scored = score_table(
         loaded.table,
-        normalize=options.normalize,
-        language=options.language,
+        normalize=normalizer,
         costs=options.costs,
         unit=options.unit,
         alignments=options.alignments,
         confusions=options.confusions,
     )
+    result = ScoreWithTerms(**{each.name: getattr(scored, each.name) for each in fields(scored)})
+    if keywords or ENTITIES in loaded.table.columns:
+        result = _with_terms(result, loaded.table, keywords, normalizer)
     result = replace(
         result, ledger=loaded.ledger + result.ledger, notes=loaded.notes + result.notes
     )
@@ -52,7 +64,23 @@ def score(options: ScoreOptions) -> Score:
     return result
 
 
-def _load(options: ScoreOptions) -> Corpus:
+def _with_terms(
+    result: ScoreWithTerms, corpus: pl.DataFrame, keywords: list[str], normalizer: Normalizer
+) -> ScoreWithTerms:
+    from fairhear.cohorts.terms.errors import count_term_errors  # SciPy is slow to import
+
+    by_word: Score = result
+    if result.settings.unit == "character":
+        by_word = score_table(corpus, normalize=normalizer)
+    corpus = corpus.join(result.table, on="id", how="semi", maintain_order="left")
+    if "speaker" not in corpus.columns:
+        corpus = corpus.with_columns(speaker="id")
+    (terms,) = count_term_errors([by_word], corpus, keywords, normalizer)
+    table, notes = result.table.with_columns(terms.columns), (*result.notes, *terms.notes)
+    return replace(result, terms=terms.overall(), table=table, notes=notes)
+
+
+def _load(options: ScoreOptions, cut: TurnCutter) -> Corpus:
     corpus: Any = options.corpus
     hyp: Any = options.hyp
     table = _pair_lists(corpus, hyp)
@@ -63,13 +91,18 @@ def _load(options: ScoreOptions) -> Corpus:
         return Corpus(numbered.collect(), Ledger(), table.clear(), (), has_speakers=False, files=())
     if table is not None:
         corpus, hyp = table, None
-    return load_corpus(corpus, options, hyp=hyp, missing=options.missing)
+    return load_corpus(corpus, options, hyp=hyp, missing=options.missing, cut=cut)
 
 
-def _pair_lists(corpus: object, hyp: object) -> pl.DataFrame | None:
+def _pair_lists(corpus: Any, hyp: Any) -> pl.DataFrame | None:
     """A table, if the arguments are transcripts rather than corpora."""
+    if isinstance(corpus, list) or hasattr(corpus, "column_name"):
+        # The columns of a Hugging Face data set.
+        corpus, hyp = (list(s) if hasattr(s, "column_name") else s for s in (corpus, hyp))
     references, hypotheses = _as_strings(corpus), _as_strings(hyp)
-    for side in (corpus, hyp):
+    # Beside a corpus, `hyp` may name a column or a system.
+    is_listed = references is not None and not _are_paths(references)
+    for side in (corpus, hyp) if is_listed else (corpus,):
         if isinstance(side, str) and not _exists(side):
             raise BareTextError(
                 f"{side[:200]}: there is no such file or folder. To score transcripts "

@@ -12,6 +12,7 @@ from fairhear.languages import subtags
 from fairhear.runtime.user_functions import import_function
 from fairhear.scoring.choices import first_reading
 from fairhear.scoring.normalize.case import OWN_CASE_RULES, lower_texts
+from fairhear.scoring.normalize.fillers import without_fillers
 from fairhear.scoring.options import Normalize
 from fairhear.scoring.texts import map_batches, map_distinct, tidy
 
@@ -24,6 +25,7 @@ class Normalizer:
     # Python functions gain nothing from threads, and a user's may not be safe in them.
     parallel: bool = True
     makes_choices: bool = False
+    fillers: bool = True
 
     @property
     def settings(self) -> dict[str, str]:
@@ -47,8 +49,19 @@ def normalize_texts(
     return pl.concat(map_batches(work, table, parallel=normalizer.parallel)).alias(texts.name)
 
 
-def get_normalizer(normalize: Normalize, language: str) -> Normalizer:
-    language = _language_code(language)
+def get_normalizer(
+    normalize: Normalize | Normalizer, language: str, *, fillers: bool = True
+) -> Normalizer:
+    if isinstance(normalize, Normalizer):
+        return normalize
+    chosen = _named(normalize, _language_code(language))
+    if fillers:
+        return chosen
+    remove = without_fillers(chosen.language)
+    return replace(chosen, apply=lambda texts: remove(chosen.apply(texts)), fillers=False)
+
+
+def _named(normalize: Normalize, language: str) -> Normalizer:
     if callable(normalize):
         module = getattr(normalize, "__module__", None) or type(normalize).__module__
         name = getattr(normalize, "__qualname__", type(normalize).__qualname__)

@@ -1,0 +1,1 @@
+"""How often keywords and tagged entities are missed, by everyone or by a cohort."""
