@@ -97,7 +97,7 @@ def test_new_weights_in_a_folder_are_a_new_revision(tmp_path, table):
 
 
 def test_a_model_without_a_trained_head_is_refused(tmp_path, table):
-    with pytest.raises(InputError, match="neither a CTC model nor Whisper"):
+    with pytest.raises(InputError, match="not one of transformers' speech-to-text models"):
         fairhear.transcribe(table, model=save_model(tmp_path / "bare", "HubertModel"))
     folder = save_model(tmp_path / "headless", "HubertForCTC")
     weights = load_file(folder / "model.safetensors")

@@ -11,7 +11,7 @@ from support import SYNTHETIC
 import fairhear
 from fairhear import InputError
 from fairhear.audio.clips import clips
-from fairhear.commands.value.frames import with_encoder
+from fairhear.commands.value.frames import with_encoder, with_teacher_labels
 from fairhear.commands.value.options import ValueOptions
 from fairhear.models.source import DEFAULT_ENCODER
 
@@ -207,3 +207,9 @@ def test_a_teacher_without_confidences_loses_no_label_and_beats_a_baseline(table
     del options["check"]
     unsure = fairhear.rebalance(corpus, teacher=saying(("open the door", 0.1)), **options)
     assert not unsure.from_pool.utterances
+
+
+def test_it_labels_the_rows_that_value_has_no_text_for(table, oracle):
+    pool = table[:4].with_columns(text=pl.lit(None, pl.String))
+    _, teacher = ValueOptions(pool).with_recogniser(oracle)
+    assert with_teacher_labels(pool, teacher)[0]["text"].equals(table["text"][:4])

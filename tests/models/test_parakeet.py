@@ -83,6 +83,11 @@ def test_the_longest_window_and_a_click_give_voices_and_frames(tmp_path, tone):
     assert (frames["step"], len(frames["states"]), len(frames["emissions"])) == (0.08, 375, 375)
 
 
+def test_it_runs_in_half_precision(tmp_path, table):
+    rows = fairhear.transcribe(table, model=save_parakeet(tmp_path), precision="bfloat16").table
+    assert rows["confidence"].is_between(0, 1, closed="none").all()
+
+
 def test_a_cohort_input_reaches_only_its_cohorts_windows(tmp_path, sounds):
     def heard(cohorts):
         recogniser = ParakeetTransducer(Model(find_model(tmp_path)))

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fairhear.errors import InputError
+from fairhear.models.model_files import folder_with_weights
 from fairhear.models.source import ADAPTER_CONFIG, ModelSource
 
 
@@ -22,7 +23,7 @@ def weights_under(source: ModelSource) -> Iterator[ModelSource]:
     # transformers would attach an adapter that lies beside the weights, in a way that cannot be
     # merged, and would then report only the adapter's missing weights.
     with TemporaryDirectory() as folder:
-        for file in Path(source.name).iterdir():
+        for file in folder_with_weights(source.name, source.revision).iterdir():
             if file.name != ADAPTER_CONFIG:
                 Path(folder, file.name).symlink_to(file.resolve())
         yield replace(source, name=folder, is_adapted=False)

@@ -54,6 +54,9 @@ def full_float32() -> Iterator[None]:
 
 def moments(layers: Sequence[torch.Tensor]) -> NDArray[np.float64]:
     """Sums over time of the powers 0, 1 and 2, by layer and dimension. Only they leave a GPU."""
+    if len({len(layer) for layer in layers}) > 1:
+        # Some encoders subsample between their layers.
+        return np.concatenate([moments([layer]) for layer in layers], axis=1)
     states = torch.stack(list(layers)).float()
     centre = states.mean(dim=1, keepdim=True)
     spread = (states - centre).square().mean(dim=1, keepdim=True)

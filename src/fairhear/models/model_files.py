@@ -24,6 +24,18 @@ def find_file(model: str, revision: str | None, name: str) -> Path | None:
         raise not_supplied(model, type(error).__name__) from None
 
 
+def folder_with_weights(model: str, revision: str) -> Path:
+    if Path(model).is_dir():
+        return Path(model)
+    from huggingface_hub import snapshot_download
+
+    wanted = ["*.json", "model*.safetensors", "pytorch_model*.bin"]
+    try:
+        return Path(snapshot_download(model, revision=revision, allow_patterns=wanted))
+    except (OSError, ValueError) as error:
+        raise not_supplied(model, type(error).__name__) from None
+
+
 def read_settings(model: str, revision: str | None, name: str) -> dict[str, Any]:
     """Empty if the model has no such file."""
     path = find_file(model, revision, name)

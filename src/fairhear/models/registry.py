@@ -6,6 +6,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 RNNT = "fairhear-rnnt"
+GENERATIVE = """
+    audioflamingo3 canary cohere_asr cohere_asr_v2 fun_asr_nano glmasr granite_speech
+    granite_speech_plus kyutai_speech_to_text moonshine moonshine_streaming moss_transcribe_diarize
+    nemo_speechlm nemotron3_5_asr nemotron_asr_streaming omniasr qwen3_asr seamless_m4t
+    seamless_m4t_v2 speech-encoder-decoder speech_to_text speecht5 vibevoice_asr voxtral
+    voxtral_realtime
+""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +83,13 @@ FAMILIES = {
         recogniser="recognisers.ctc:CtcRecogniser",
         encoder="recognisers.ctc:ctc_encoder",
         has_emissions=True,
+    ),
+    "generative": Family(
+        model_type="|".join(GENERATIVE),
+        # Some share their type with a model that speaks, or that aligns.
+        architecture="(?!.*(ToSpeech|Classification|ForText)).*",
+        recogniser="recognisers.generative:GenerativeRecogniser",
+        takes_language=True,
     ),
     "xvector": Family(
         architecture=".*ForXVector", encoder="encoders.pretrained:XVector", describes_speakers=True

@@ -26,7 +26,11 @@ WEIGHTS, COHORT_WEIGHTS, ORIGIN = "model.safetensors", "cohort.safetensors", "or
 
 ADAPTER_CONFIG = "adapter_config.json"
 
-_MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
+_MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model", ".jinja"}
+_WHOLE_WEIGHTS = [
+    file + index for file in (WEIGHTS, "pytorch_model.bin") for index in (".index.json", "")
+]
+_NOT_AN_ENCODER = "not-an-encoder"
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,8 @@ def find_model(name: str | Path) -> ModelSource:
     source = ModelSource(name, revision, "encoder")
     adapter = read_settings(name, revision, ADAPTER_CONFIG)
     if adapter:
-        has_weights = any(file.startswith(("model.", "pytorch_model.")) for file in files)
+        # Granite Speech is published with an adapter beside its weights.
+        has_weights = any(find_file(name, revision, file) for file in _WHOLE_WEIGHTS)
         base = None if has_weights else _base(name, adapter)
         source = replace(source, is_adapted=True, base=base)
     settings = source.settings_in("config.json")
@@ -114,13 +119,19 @@ def find_model(name: str | Path) -> ModelSource:
 
 
 def find_recogniser(name: str | Path) -> ModelSource:
-    source = find_model(name)
-    if not source.family.recogniser:
-        raise InputError(
-            f"{name} is neither a CTC model nor Whisper, so it cannot transcribe. "
-            f"Give one that is, such as {DEFAULT_ENCODER} or openai/whisper-base."
-        )
-    return source
+    remedy = (
+        f"Give a recogniser such as {DEFAULT_ENCODER} or openai/whisper-base, or run it in a "
+        "function of your own, as --model module:function."
+    )
+    try:
+        source = find_model(name)
+    except InputError as error:
+        if error.code != _NOT_AN_ENCODER:
+            raise
+    else:
+        if source.family.recogniser:
+            return source
+    raise InputError(f"{name} is not one of transformers' speech-to-text models. {remedy}")
 
 
 def find_encoder(name: str | Path) -> ModelSource:
@@ -189,5 +200,8 @@ def _encoder_layers(name: str | Path, config: dict[str, Any]) -> int:
     encoder = config.get("encoder_config") or config.get("audio_config") or config
     layers = encoder.get("encoder_layers") or encoder.get("num_hidden_layers")
     if not isinstance(layers, int):
-        raise InputError(f"{name} is not a speech encoder: its config.json gives no layer count.")
+        raise InputError(
+            f"{name} is not a speech encoder: its config.json gives no layer count.",
+            code=_NOT_AN_ENCODER,
+        )
     return layers
