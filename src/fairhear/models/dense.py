@@ -5,11 +5,14 @@ import platform
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers.activations import GELUActivation
+from transformers.activations import GELUActivation, SiLUActivation
 
 # Only a hint for the layout: any number of rows can be multiplied.
 _TYPICAL_ROWS = 256
-_FUSED: dict[type, tuple[str, str]] = {GELUActivation: ("gelu", "none")}
+_FUSED: dict[type, tuple[str, str]] = {
+    GELUActivation: ("gelu", "none"),
+    SiLUActivation: ("swish", ""),
+}
 
 
 def suits_onednn(weight: Tensor) -> bool:

@@ -5,34 +5,17 @@ tall and hold no padding. Only attention and the convolutions see the windows ap
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
+from fairhear.models.dense import Dense, suits_onednn
+from fairhear.models.encoders.packed import FeedForward, Packing
 
-class Packing(NamedTuple):
-    """Between frames that lie end to end, and a row for each window."""
-
-    frames: Tensor
-    """The frame at each place of each row. Past a window's end, any."""
-    is_padding: Tensor
-    places: Tensor
-    """Of each frame, in the flattened rows."""
-
-    @classmethod
-    def of(cls, lengths: Sequence[int], device: torch.device) -> "Packing":
-        is_real = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
-        frames = is_real.flatten().cumsum(0).view_as(is_real) - 1
-        return cls(*(each.to(device) for each in (frames, ~is_real, is_real.flatten().nonzero())))
-
-    def rows(self, frames: Tensor) -> Tensor:
-        return frames.index_select(0, self.frames.flatten()).view(*self.frames.shape, -1)
-
-    def packed(self, rows: Tensor) -> Tensor:
-        return rows.reshape(self.frames.numel(), -1).index_select(0, self.places[:, 0])
+_NORMS = "feed_forward1", "self_att", "conv", "feed_forward2", "out"
 
 
 class FastConformer(nn.Module):
@@ -40,12 +23,18 @@ class FastConformer(nn.Module):
 
     def __init__(self, encoder: Any, longest: int) -> None:
         super().__init__()
-        layers: Any = nn.Sequential(*encoder.subsampling.layers)
+        layers: Any = nn.Sequential(
+            *(
+                nn.ReLU(True) if type(each) is nn.ReLU else each
+                for each in encoder.subsampling.layers
+            )
+        )
         self.subsampling = layers.to(memory_format=torch.channels_last)
         self.projection, self._scale = encoder.subsampling.linear, encoder.input_scale
         frames = int(encoder._get_subsampling_output_length(torch.tensor(longest)))
         positions = encoder.encode_positions(self.projection.weight.new_empty(1, frames, 0))[0]
-        self.blocks = nn.ModuleList(_Block(layer, positions) for layer in encoder.layers)
+        # Each layer is freed once it is copied, or the model would be in memory twice.
+        self.blocks = [_Block(encoder.layers.pop(0), positions) for _ in range(len(encoder.layers))]
 
     def subsample(self, features: Sequence[Tensor]) -> tuple[Tensor, list[int]]:
         """What enters the first layer, and each window's number of frames."""
@@ -56,71 +45,88 @@ class FastConformer(nn.Module):
 
     def forward(self, frames: Tensor, lengths: Sequence[int]) -> list[Tensor]:
         """The frames, and what leaves each layer."""
-        states, packing = [frames], Packing.of(lengths, frames.device)
+        states, packing = [frames], Packing(lengths, frames.device)
         for block in self.blocks:
             states.append(block(states[-1], packing))
         return states
 
 
-class _Block(nn.Module):
-    distances: Tensor
-
+class _Block:
     def __init__(self, layer: Any, positions: Tensor) -> None:
-        super().__init__()
-        self.layer: Any = layer
-        attention, convolution = layer.self_attn, layer.conv
-        # transformers projects the positions anew for every window, though they never change.
-        distances = attention.relative_k_proj(positions).unflatten(1, (-1, attention.head_dim))
-        self.register_buffer("distances", (distances * attention.scaling).permute(1, 2, 0))
-        self.widen = as_linear(convolution.pointwise_conv1)
-        self.narrow = as_linear(convolution.pointwise_conv2)
-        self.depthwise = fuse_conv_bn_eval(convolution.depthwise_conv, convolution.norm)
-        del attention.relative_k_proj, convolution.pointwise_conv1, convolution.pointwise_conv2
+        self._first, self._second = (
+            FeedForward(each.linear1, each.activation, each.linear2)
+            for each in (layer.feed_forward1, layer.feed_forward2)
+        )
+        self._attend = _Attention(layer.self_attn, positions)
+        self._convolve = _Convolution(layer.conv)
+        self._norms = [getattr(layer, f"norm_{name}") for name in _NORMS]
 
-    def forward(self, states: Tensor, packing: Packing) -> Tensor:
-        layer = self.layer
-        states = states.add(layer.feed_forward1(layer.norm_feed_forward1(states)), alpha=0.5)
-        states += self._attend(layer.norm_self_att(states), packing)
-        states += self._convolve(layer.norm_conv(states), packing)
-        states.add_(layer.feed_forward2(layer.norm_feed_forward2(states)), alpha=0.5)
-        normalised: Tensor = layer.norm_out(states)
+    def __call__(self, states: Tensor, packing: Packing) -> Tensor:
+        states = states.add(self._first(self._norms[0](states)), alpha=0.5)
+        states += self._attend(self._norms[1](states), packing)
+        states += self._convolve(self._norms[2](states), packing)
+        states.add_(self._second(self._norms[3](states)), alpha=0.5)
+        normalised: Tensor = self._norms[4](states)
         return normalised
 
-    def _attend(self, states: Tensor, packing: Packing) -> Tensor:
-        attention = self.layer.self_attn
-        windows, length = packing.frames.shape
-        query, key, value = (
-            packing.rows(project(states)).view(windows, length, -1, attention.head_dim)
-            for project in (attention.q_proj, attention.k_proj, attention.v_proj)
-        )
-        middle = self.distances.shape[2] // 2
-        distances = self.distances[:, :, middle - length + 1 : middle + length]
-        by_distance = (query + attention.bias_v).flatten(0, 1).transpose(0, 1) @ distances
+
+class _Attention:
+    def __init__(self, module: Any, positions: Tensor) -> None:
+        parts = module.q_proj, module.k_proj, module.v_proj
+        self._project, self._output = Dense.of(*parts), Dense.of(module.o_proj)
+        self._heads = [part.out_features // module.head_dim for part in parts]
+        self._for_keys, self._for_distances = module.bias_u, module.bias_v
+        # transformers projects the positions anew for every window, though they never change.
+        distances = module.relative_k_proj(positions).unflatten(1, (-1, module.head_dim))
+        self._distances = (distances * module.scaling).permute(1, 2, 0)
+
+    def __call__(self, states: Tensor, packing: Packing) -> Tensor:
+        projected = self._project(states)
+        if suits_onednn(projected):
+            attended = torch.cat([self._attend(each[None])[0] for each in packing.split(projected)])
+        else:
+            attended = packing.pack(self._attend(packing.pad(projected), packing.present))
+        return self._output(attended)
+
+    def _attend(self, projected: Tensor, present: Tensor | None = None) -> Tensor:
+        windows, length, _ = projected.shape
+        by_head = projected.view(windows, length, sum(self._heads), -1)
+        query, key, value = torch.split(by_head, self._heads, dim=2)
+        middle = self._distances.shape[2] // 2
+        distances = self._distances[:, :, middle - length + 1 : middle + length]
+        by_distance = (query + self._for_distances).flatten(0, 1).transpose(0, 1) @ distances
         # Frame i sees frame j at distance i - j, so each row starts one column further left.
         head, row, _ = by_distance.stride()
         by_frame = by_distance.as_strided(
             (windows, len(distances), length, length), (length * row, head, row - 1, 1), length - 1
         )
+        if present is not None:
+            by_frame = by_frame.where(present[:, None, None], -torch.inf)
         attended = functional.scaled_dot_product_attention(
-            (query + attention.bias_u).transpose(1, 2),
+            (query + self._for_keys).transpose(1, 2),
             key.transpose(1, 2),
             value.transpose(1, 2),
-            attn_mask=by_frame.masked_fill(packing.is_padding[:, None, None], -torch.inf),
-            enable_gqa=attention.num_key_value_groups > 1,
+            # A copy, since a GPU's kernels need a mask that starts on a boundary.
+            attn_mask=by_frame.clone(memory_format=torch.contiguous_format),
+            enable_gqa=self._heads[0] > self._heads[1],
         )
-        output: Tensor = attention.o_proj(packing.packed(attended.transpose(1, 2)))
-        return output
+        return attended.transpose(1, 2).flatten(2)
 
-    def _convolve(self, states: Tensor, packing: Packing) -> Tensor:
-        rows = packing.rows(functional.glu(self.widen(states)))
-        rows.masked_fill_(packing.is_padding[:, :, None], 0)
+
+class _Convolution:
+    def __init__(self, module: Any) -> None:
+        self._widen = Dense.of_convolution(module.pointwise_conv1)
+        self._narrow = Dense.of_convolution(module.pointwise_conv2)
+        depthwise = fuse_conv_bn_eval(module.depthwise_conv, module.norm)
+        self._weight, self._bias = depthwise.weight[:, :, None], depthwise.bias
+        self._activation = module.activation
+
+    def __call__(self, states: Tensor, packing: Packing) -> Tensor:
+        rows = packing.pad(functional.glu(self._widen(states)))
         # As an image one pixel high with its channels last, so that nothing is transposed.
-        weight, bias = self.depthwise.weight[:, :, None], self.depthwise.bias
         image = rows[:, None].permute(0, 3, 1, 2)
-        image = functional.conv2d(image, weight, bias, padding="same", groups=len(weight))
-        convolved = packing.packed(image.permute(0, 2, 3, 1))
-        output: Tensor = self.narrow(self.layer.conv.activation(convolved))
-        return output
+        image = functional.conv2d(image, self._weight, self._bias, 1, "same", 1, len(self._weight))
+        return self._narrow(self._activation(packing.pack(image[:, :, 0].mT)))
 
 
 def linear(weight: Tensor, bias: Tensor | None) -> nn.Linear:

@@ -14,7 +14,7 @@ from fairhear.models.backend import padded_samples
 from fairhear.models.dense import Dense, spans
 
 # The first layer's output takes 130 kB a frame, so a clip goes through in pieces.
-_FRAMES_ON_A_CPU, _FRAMES_ON_A_GPU = 50, 10_000
+_FRAMES_ON_A_CPU, _FRAMES_ON_A_GPU = 32, 10_000
 
 
 class WaveformEncoder:
