@@ -12,12 +12,7 @@ from transformers import AutoModelForCTC, AutoProcessor
 
 import fairhear
 from fairhear.audio.clips import clips
-from fairhear.models.backend import load_network, running_models
-from fairhear.models.source import DEFAULT_ENCODER, Model, find_model
-from fairhear.runtime.workers import in_threads
-
-# The tuned passes are timed on this part of the clips, and scaled up by length.
-TUNED_STEP = 5
+from fairhear.models.source import DEFAULT_ENCODER
 
 
 def main():
@@ -44,17 +39,9 @@ def main():
     with torch.inference_mode():
         tokens = [plain(each).logits[0].argmax(-1) for each in inputs]
     bare = time.perf_counter() - started
-    with running_models():
-        network = load_network(AutoModelForCTC, Model(find_model(DEFAULT_ENCODER), device="cpu"))
-        some, started = inputs[::TUNED_STEP], time.perf_counter()
-        for _ in in_threads(torch.inference_mode()(network), some):
-            pass
-        part = sum(each.numel() for each in some) / sum(each.numel() for each in inputs)
-        tuned = (time.perf_counter() - started) / part
 
     rows = [
         ("bare forward passes, transformers", bare, None),
-        ("bare forward passes, with fairhear's kernels and threads", tuned, None),
         ("fairhear audit, empty cache", *first),
         ("fairhear audit, second run", *second),
     ]

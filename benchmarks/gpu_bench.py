@@ -1,11 +1,13 @@
 """What the parts of gpu_check.py share: speech, random models, and the record of results."""
 
+import json
 import os
 import sys
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from shutil import copytree
 from tempfile import mkdtemp
 from unittest.mock import patch
 
@@ -16,10 +18,11 @@ import torch
 
 import fairhear
 from fairhear.audio.clips import clips
+from fairhear.models.devices import best_precision
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
-from tiny_models import save_model, save_whisper  # noqa: E402
+from tiny_models import save_model, save_parakeet, save_whisper  # noqa: E402
 
 RATE = 16_000
 BASE = {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12}
@@ -34,6 +37,9 @@ ARCHITECTURES = {
 }
 # whisper-small, writing 32 tokens: about what ten seconds of speech take.
 WHISPER = {"width": 768, "layers": 12, "heads": 12, "words": 51_760, "positions": 36}
+# The encoder of parakeet-tdt-0.6b.
+PARAKEET = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 8}
+PARAKEET |= {"intermediate_size": 4096, "subsampling_conv_channels": 256}
 
 
 @dataclass
@@ -60,6 +66,11 @@ class Bench:
         columns = ["id", "speaker", "audio", "text", "age", "duration"]
         return fairhear.read(pl.DataFrame(rows, schema=columns, orient="row"))
 
+    @cached_property
+    def half(self):
+        """The default on a GPU. A CPU stands in for one with bfloat16."""
+        return "bfloat16" if self.device == "cpu" else best_precision(self.device)
+
     def rows(self, count):
         return self.corpus.gather_every(max(1, self.corpus.height // count))[:count]
 
@@ -69,6 +80,13 @@ class Bench:
             return folder
         if name == "whisper":
             return save_whisper(folder, **({"positions": 8} if self.small else WHISPER))
+        if name == "cut-whisper":
+            config = copytree(self.model("whisper"), folder) / "config.json"
+            tuned = {"format_version": 1, "cohort": None, "cut_windows": True}
+            config.write_text(json.dumps(json.loads(config.read_text()) | {"fairhear": tuned}))
+            return folder
+        if name == "parakeet":
+            return save_parakeet(folder, **({} if self.small else PARAKEET))
         architecture, settings = ARCHITECTURES[name]
         return save_model(folder, architecture, **settings, **({} if self.small else BASE))
 

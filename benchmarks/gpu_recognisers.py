@@ -11,13 +11,16 @@ import transformers
 
 from fairhear.models import inference
 from fairhear.models.aligners.ctc import CtcAligner
+from fairhear.models.devices import pick_device
 from fairhear.models.encoders import ge2e
 from fairhear.models.inference import embed_rows, frames_of_rows, transcribe_rows
 from fairhear.models.source import Model, ModelSource, find_model
 
 # Float32 stays well below this, and the 10 bits of TF32 do not.
 ROUNDING = 1e-4
-BATCH = 16
+# Once a near tie falls the other way, a decoder writes other tokens.
+HALF_ROUNDING = {"confidence": 0.5, "voice vectors": 0.1}
+BATCHES = 16, 64
 
 
 def loaded_once():
@@ -58,34 +61,86 @@ def check_frames(bench, source):
         bench.within("aligned frames", np.mean(ours != cpu), 0.02)
 
 
+def check_half_precision(bench, source):
+    """Against float32 on the same device. Random weights have too many ties to compare texts."""
+    rows, found = bench.rows(4), []
+    for precision in (bench.half, "float32"):
+        model = Model(source, device=bench.device, precision=precision)
+        with bench.empty_cache():
+            confidence = transcribe_rows(rows, model)[0]["confidence"]
+            found.append((confidence + 1e-9, embed_rows(rows, model)[0].to_numpy()))
+    for (what, limit), half, full in zip(HALF_ROUNDING.items(), *found, strict=True):
+        bench.agree(f"{what} in {bench.half}", half, full, limit)
+
+
+def short_of_memory(bench):
+    """A real out-of-memory error: the card is limited to half of what the batches took."""
+    if not bench.device.startswith("cuda"):
+        return
+    model = Model(find_model(bench.model("wav2vec2")), device=bench.device)
+    with loaded_once():
+        embed = partial(embed_rows, bench.corpus, model)
+        torch.cuda.reset_peak_memory_stats(bench.device)
+        with bench.empty_cache():
+            whole = embed()[0].to_numpy()
+        held, peak = (
+            torch.cuda.memory_allocated(bench.device),
+            torch.cuda.max_memory_allocated(bench.device),
+        )
+        card, before = pick_device(bench.device), torch.cuda.memory_stats(bench.device)["num_ooms"]
+        torch.cuda.empty_cache()
+        total = torch.cuda.get_device_properties(card).total_memory
+        torch.cuda.set_per_process_memory_fraction((held + peak) / 2 / total, card)
+        try:
+            with bench.empty_cache():
+                halved = embed()[0].to_numpy()
+        finally:
+            torch.cuda.set_per_process_memory_fraction(1.0, card)
+    bench.within(
+        "memory never ran out", int(torch.cuda.memory_stats(card)["num_ooms"] == before), 0
+    )
+    bench.agree("voice vectors in halved batches", halved, whole, ROUNDING)
+
+
 def speed(bench, rows, work):
     """Seconds of audio in a second, from files to cached results, with the model loaded."""
-    bench.seconds(lambda: work(rows[-BATCH:]))
-    return rows["duration"].sum() / bench.seconds(lambda: work(rows), repeats=3)
+    bench.seconds(lambda: work(rows[-BATCHES[0] :]))
+    return rows["duration"].sum() / bench.seconds(lambda: work(rows), repeats=2)
 
 
 def recogniser(name, bench):
     source = find_model(bench.model(name))
-    rows = bench.rows(64) if name == "whisper" else bench.corpus
+    # The models that take one clip at a time are given fewer.
+    rows = bench.rows(64) if name in ("wavlm", "conformer") else bench.corpus
     with loaded_once():
         check_transcripts(bench, source)
         check_voices(bench, source)
         check_frames(bench, source)
-        ours = speed(
-            bench, rows, partial(transcribe_rows, model=Model(source, device=bench.device))
-        )
+        check_half_precision(bench, source)
+        model = Model(source, device=bench.device, precision=bench.half)
+        ours = speed(bench, rows, partial(transcribe_rows, model=model))
+    # transformers cannot cut windows.
+    peer = () if name == "cut-whisper" else pipeline_speed(bench, source, rows)
+    bench.timed(f"× real time, {bench.half}", ours, *peer)
+
+
+def pipeline_speed(bench, source, rows):
+    """In the same precision, at its better batch size."""
     pipeline = transformers.pipeline(
-        "automatic-speech-recognition", source.name, device=bench.device, dtype=torch.float32
+        "automatic-speech-recognition", source.name, device=bench.device, dtype=bench.half
     )
-    options = {"batch_size": BATCH}
-    if name == "whisper":
+    options = {}
+    if source.family_name == "whisper":
         tokens = pipeline.model.config.max_target_positions - 4
         options["generate_kwargs"] = {"language": "en", "num_beams": 1, "max_new_tokens": tokens}
 
-    def peer(rows):
-        pipeline([soundfile.read(path, dtype="float32")[0] for path in rows["audio"]], **options)
+    def peer(size, rows):
+        audio = [soundfile.read(path, dtype="float32")[0] for path in rows["audio"]]
+        pipeline(audio, batch_size=size, **options)
 
-    bench.timed("× real time", ours, speed(bench, rows, peer), f"pipeline, batches of {BATCH}")
+    sizes = BATCHES[:1] if bench.small else BATCHES
+    best, size = max((speed(bench, rows, partial(peer, size)), size) for size in sizes)
+    return best, f"pipeline, batches of {size}"
 
 
 def encoder(name, bench):
@@ -107,5 +162,6 @@ def _voices(bench, source):
         bench.timed("× real time", speed(bench, bench.rows(128), work))
 
 
-PARTS = {name: partial(recogniser, name) for name in ("wav2vec2", "wavlm", "conformer", "whisper")}
+RECOGNISERS = "wav2vec2", "wavlm", "conformer", "whisper", "cut-whisper", "parakeet"
+PARTS = {name: partial(recogniser, name) for name in RECOGNISERS} | {"memory": short_of_memory}
 PARTS |= {name: partial(encoder, name) for name in ("hubert", "x-vector")} | {"ge2e": speaker_lstm}

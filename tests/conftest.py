@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -51,3 +52,11 @@ def tone(tmp_path):
         return path
 
     return write_tone
+
+
+@pytest.fixture(params=["oneDNN", "as on a GPU"])
+def products(request, monkeypatch):
+    """Without oneDNN, models take the padded and masked paths that a GPU takes."""
+    if request.param != "oneDNN":
+        monkeypatch.setattr("fairhear.models.dense.platform", SimpleNamespace(machine=str))
+    return request.param

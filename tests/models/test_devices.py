@@ -48,7 +48,7 @@ def test_the_callers_float32_precision_is_set_aside_and_restored(tmp_path):
 
 @pytest.mark.slow
 def test_the_gpu_check_runs_on_a_cpu():
-    parts = "wav2vec2", "whisper", "ge2e", "train-wavlm", "transducer-loss", "shapley"
+    parts = "wav2vec2", "whisper", "parakeet", "ge2e", "train-wavlm", "transducer-loss", "shapley"
     command = [sys.executable, ROOT / "benchmarks" / "gpu_check.py", "--device", "cpu", "--small"]
     printed = subprocess.check_output([*command, *parts], text=True)
     assert all(f"| {part} |" in printed for part in parts)

@@ -63,7 +63,9 @@ def by_transformers(name, sounds):
         ("CTC", {}),
     ],
 )
-def test_a_batch_gives_what_transformers_gives_for_each_alone(tmp_path, sounds, head, encoder):
+def test_a_batch_gives_what_transformers_gives_for_each_alone(
+    tmp_path, products, sounds, head, encoder
+):
     source = find_model(save_parakeet(tmp_path, head, **encoder))
     recogniser = imported(source.family.recogniser)(Model(source, device="cpu"))
     ours = list(recogniser.transcribe([Window(samples) for samples in sounds]))

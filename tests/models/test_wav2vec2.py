@@ -6,7 +6,6 @@ import torch
 import transformers as hf
 from tiny_models import save_model
 
-from fairhear.models import dense
 from fairhear.models.encoders.waveform import WaveformEncoder
 from fairhear.models.protocols import Window
 from fairhear.models.recognisers.ctc import CtcRecogniser, ctc_encoder
@@ -15,7 +14,6 @@ from fairhear.models.source import Model, find_model
 LARGE = {"do_stable_layer_norm": True, "feat_extract_norm": "layer", "conv_bias": True}
 
 
-@pytest.mark.parametrize("as_on_a_gpu", [False, True])
 @pytest.mark.parametrize(
     ("architecture", "settings"),
     [
@@ -27,10 +25,9 @@ LARGE = {"do_stable_layer_norm": True, "feat_extract_norm": "layer", "conv_bias"
     ],
 )
 def test_a_batch_gives_what_each_clip_gives_alone(
-    tmp_path, monkeypatch, architecture, settings, as_on_a_gpu
+    tmp_path, monkeypatch, architecture, settings, products
 ):
-    if as_on_a_gpu:
-        monkeypatch.setattr(dense.platform, "machine", lambda: "other")
+    if products == "as on a GPU":
         monkeypatch.setattr(WaveformEncoder, "__call__", WaveformEncoder.together)
     network = hf.AutoModelForCTC.from_pretrained(save_model(tmp_path, architecture, **settings))
     for weight in network.parameters():

@@ -11,7 +11,6 @@ from safetensors.torch import save_file
 from tiny_models import save_whisper
 from transformers.modeling_outputs import BaseModelOutput
 
-from fairhear.models import dense
 from fairhear.models.protocols import Window
 from fairhear.models.recognisers.whisper import WhisperRecogniser
 from fairhear.models.recognisers.whisper_window import cut_frames
@@ -42,12 +41,6 @@ def stock(tmp_path_factory):
     network.generation_config.update(eos_token_id=[END, 3, 7], begin_suppress_tokens=[3, 7])
     network.save_pretrained(folder)
     return folder
-
-
-@pytest.fixture(params=["oneDNN", "as on a GPU"])
-def products(request, monkeypatch):
-    if request.param != "oneDNN":
-        monkeypatch.setattr(dense.platform, "machine", lambda: "other")
 
 
 def changed(stock, folder, file, settings):

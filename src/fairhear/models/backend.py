@@ -41,10 +41,10 @@ def running_models() -> Iterator[None]:
     logging: Any = transformers.logging
     threads, verbosity = torch.get_num_threads(), logging.get_verbosity()
     had_bars = logging.is_progress_bar_enabled()
-    # oneDNN keeps a kernel for each of the last 1,024 shapes. Every clip has its own, and they
-    # would hold gigabytes.
-    for setting in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(setting, "32")
+    # oneDNN keeps a kernel for each of the last 1,024 shapes, and torch as many for each thread.
+    # Every clip has its own, and they would hold gigabytes. Too few, and decoding remakes them.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
     torch.set_num_threads(max(1, available_cores() // thread_count()))
     logging.set_verbosity_error()
     logging.disable_progress_bar()
