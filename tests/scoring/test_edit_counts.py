@@ -5,12 +5,14 @@ import random
 import sys
 
 import jiwer
+import numpy as np
 import polars as pl
 import pytest
 from rapidfuzz.distance import Levenshtein
 from scoring_support import counts, scored, table_of
 
 from fairhear.scoring.alignment import align
+from fairhear.scoring.edits.distance import ERROR, follow_corridor
 from fairhear.scoring.edits.tokens import tokenize
 from fairhear.scoring.score import score_table
 
@@ -176,3 +178,32 @@ def test_rows_keep_their_order_across_batches():
     table = scored(references, pl.repeat("long", size, eager=True)).table
     assert table["words"].equals(2 * lengths)
     assert table["errors"].equals((2 * lengths - 1).abs())
+
+
+def distances_from_start(reference, hypothesis):
+    places = np.arange(len(hypothesis) + 1)
+    rows = [places]
+    for word in reference:
+        row = rows[-1] + 1
+        row[1:] = np.minimum(row[1:], rows[-1][:-1] + (hypothesis != word))
+        rows.append(np.minimum.accumulate(row - places) + places)
+    return np.array(rows)
+
+
+def test_the_corridor_holds_every_best_path_despite_long_gaps():
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        letters, sides = rng.choice([2, 20, 5000]), ([], [])
+        # Stretches that both sides have, or one, or each in its own words.
+        for kind in rng.integers(4, size=rng.integers(1, 7)):
+            size = rng.choice([1, 8, 64, 128, rng.integers(300)])
+            words = rng.integers(letters, size=(2, size))
+            sides[0].extend(words[0] if kind != 1 else ())
+            sides[1].extend(words[kind // 3] if kind != 2 else ())
+        reference, hypothesis = (np.array(side, np.uint64) for side in sides)
+        through = distances_from_start(reference, hypothesis)
+        through += distances_from_start(reference[::-1], hypothesis[::-1])[::-1, ::-1]
+        cost, corridor = follow_corridor(reference, hypothesis)
+        assert cost // ERROR == through[0, 0]
+        rows, columns = np.nonzero(through == through[0, 0])
+        assert ((corridor[rows, 0] <= columns) & (columns <= corridor[rows, 1])).all()

@@ -8,7 +8,7 @@ from numba import njit
 
 from fairhear.arrays import AnyArray, Indices
 from fairhear.scoring.edits import tokens
-from fairhear.scoring.edits.bit_parallel import edit_distance, saved_distance
+from fairhear.scoring.edits.bit_parallel import edit_distance, room_to_save, saved_distance
 from fairhear.scoring.edits.tokens import MIXER, Keys, Texts, Tokens, code_points
 
 ERROR = 1 << 40
@@ -86,35 +86,35 @@ def follow_corridor(reference: Keys, hypothesis: Keys) -> tuple[int, Indices]:
     n, m = reference.size, hypothesis.size
     stride = n // _SNAPSHOTS + 8
     rows, columns, symbols = _reversed_symbols(reference, hypothesis)
-    masks, steps = np.zeros(symbols, np.uint64), np.empty(n, np.uint64)
-    saved = np.empty((n // stride + 1, m // 64 + 1, 3), np.uint64)
+    masks, steps = np.zeros(2 * symbols, np.uint64), np.empty(n, np.uint64)
+    saved = room_to_save(n, m, stride)
     distance = edit_distance(rows, columns, masks, steps, saved, stride)
     costs = np.empty(m + 1, np.int64)
     corridor = np.empty((n + 1, 2), np.int64)
 
-    def can_finish(i: int, j: int) -> bool:
+    def can_finish(i: int, snapshot: int, j: int) -> bool:
         spare = distance - costs[j] // ERROR
         diagonal = (m - j) - (n - i)
         if abs(diagonal) > spare:
             return False
         # The distance from the end never grows along a diagonal, so the next saved row bounds it.
-        snapshot = (n - i) // stride
         column = snapshot * stride + diagonal
         return snapshot == 0 or column <= 0 or saved_distance(saved, snapshot, column) <= spare
 
     costs[0] = low = high = 0
     for i in range(n + 1):
+        snapshot = (n - i) // stride
         if i:
             if high < m:
                 high += 1
                 costs[high] = UNREACHABLE
             _next_row(reference[i - 1], hypothesis, costs, low, high)
-        while high < m and can_finish(i, high):
+        while high < m and can_finish(i, snapshot, high):
             high += 1
             costs[high] = costs[high - 1] + ERROR
-        while not can_finish(i, low):
+        while not can_finish(i, snapshot, low):
             low += 1
-        while not can_finish(i, high):
+        while not can_finish(i, snapshot, high):
             high -= 1
         corridor[i, 0], corridor[i, 1] = low, high
     return int(costs[m]), corridor
@@ -152,7 +152,7 @@ def count_character_edits(references: Texts, hypotheses: Texts) -> Indices:
     longest = max(tokens.longest_row(references), tokens.longest_row(hypotheses))
     left, right = np.empty(longest, np.int64), np.empty(longest, np.int64)
     steps = np.empty(longest, np.uint64)
-    masks, saved = np.zeros(0x110000, np.uint64), np.empty((0, 0, 3), np.uint64)
+    masks, saved = np.zeros(2 * 0x110000, np.uint64), room_to_save(0, 0, 1)
     for row in range(utterances):
         n, m = code_points(references, row, left), code_points(hypotheses, row, right)
         counts[0, row] = n
