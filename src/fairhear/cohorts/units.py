@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from fairhear.arrays import Indices, Mask
-from fairhear.corpus.columns.identifiers import RECORDING_NAME
 from fairhear.corpus.columns.labels import FEW_NUMBERS
+from fairhear.corpus.columns.recordings import RECORDING_NAME
 from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.columns.zip_codes import holds_areas
 from fairhear.corpus.overlap.copies import originals, with_original_speakers, without_copy_marks

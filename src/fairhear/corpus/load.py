@@ -16,6 +16,7 @@ from fairhear.corpus.columns.standardise import as_corpus
 from fairhear.corpus.columns.systems import only_system
 from fairhear.corpus.conditions.where import keep_matching
 from fairhear.corpus.formats.reader import Reader
+from fairhear.corpus.formats.tables.hugging_face import own_column
 from fairhear.corpus.formats.tables.keyed_text import no_ids
 from fairhear.corpus.formats.transcripts import words
 from fairhear.corpus.joins.hypotheses import NO_HYPOTHESIS, join_hypotheses, settle_missing
@@ -81,7 +82,7 @@ def load_corpus(
     Without `cut`, hypotheses for whole recordings go to their rows by their times alone.
     """
     references = References.read(source, reading)
-    joined = references.joined(split_name(hyp)[1], cut)
+    joined = references.joined(split_name(own_column(hyp, source))[1], cut)
     references.reader.choices.check_all_used()
     return references.finished(joined, missing)
 

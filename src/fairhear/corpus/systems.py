@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.corpus.columns.systems import only_system, system_columns
+from fairhear.corpus.formats.tables.hugging_face import own_column
 from fairhear.corpus.joins.turns import Cutter
 from fairhear.corpus.load import Corpus, Joined, References, split_name
 from fairhear.corpus.options import Reading, Source, Systems
@@ -23,7 +24,7 @@ def load_systems(
 
     Without `hyp`, or with one table, each column of transcripts there is a system.
     """
-    references, systems = References.read(source, reading), _named(hyp)
+    references, systems = References.read(source, reading), _named(hyp, source)
     if len(systems) > 1:
         references = references.without_systems(list(systems.values()))
         joined = {name: references.joined(each, cut) for name, each in systems.items()}
@@ -77,11 +78,11 @@ def _by_column(
     return {name: each.with_note(note) for name, each in joined.items()}
 
 
-def _named(hyp: object) -> dict[str, object]:
+def _named(hyp: object, corpus: object) -> dict[str, object]:
     """By `NAME=`, or by file name with as many folders as it takes to tell the files apart."""
     if isinstance(hyp, Mapping):
-        return {str(name): source for name, source in hyp.items()}
-    given = [split_name(each) for each in listed(hyp)]
+        return {str(name): own_column(source, corpus) for name, source in hyp.items()}
+    given = [split_name(own_column(each, corpus)) for each in listed(own_column(hyp, corpus))]
     chosen = [name for name, _ in given if name]
     if twice := next((name for name in chosen if chosen.count(name) > 1), None):
         raise InputError(f"Two systems are named {twice}. Give each --hyp a name of its own.")

@@ -6,31 +6,39 @@ recording's.
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fairhear.arrays import Indices
+from fairhear.arrays import Floats, Indices
 from fairhear.corpus.joins.turns import Recordings
 from fairhear.errors import InputError
-from fairhear.scoring.choices import first_reading
-from fairhear.scoring.edits.cuts import DEAREST_TOLL, INSIDE_A_WORD, best_cuts
-from fairhear.scoring.edits.tokens import SPACE, Tokens, as_bytes, tokenize
+from fairhear.scoring.choices import MARKERS, first_reading
+from fairhear.scoring.edits.cuts import best_cuts, places_to_cut, word_starts
+from fairhear.scoring.edits.distance import ERROR
+from fairhear.scoring.edits.lattice import Costs, best_paths
+from fairhear.scoring.edits.tokens import SPACE, Keys, Texts, Tokens, as_bytes, tokenize
 from fairhear.scoring.normalize import Normalizer
 from fairhear.scoring.normalize.markup import expand_markup, has_markup
 from fairhear.scoring.texts import all_words, change_where
 from fairhear.scoring.units import has_unspaced, split_unspaced
 
 _KEEP_EVERY_WORD = ("none", "lower")
-_SENTENCE_ENDS = np.frombuffer(b".?!", np.uint8)
-_SENTENCE_BREAK = 0.5
+_FEWEST_ERRORS = Costs(ERROR + 1, ERROR, ERROR, 0, 0, 0, full_table=1 << 16)
 
 
-class _Spoken(NamedTuple):
-    tokens: Tokens
+class _Pieces(NamedTuple):
+    """Tokens, and where each piece of the text begins among them: a turn, or a word as written."""
+
+    keys: Keys
     first: Indices
-    """For each word as written, and for the end, the number of its first token."""
+    """With one more, for the end."""
+
+    def between(self, start: int, stop: int) -> "_Pieces":
+        first = self.first[start : stop + 1]
+        return _Pieces(self.keys[first[0] : first[-1]], first - first[0])
 
 
 @dataclass(frozen=True)
@@ -46,57 +54,79 @@ class TurnCutter:
         return self.costs == "sclite"
 
     def __call__(self, recordings: Recordings) -> Indices:
-        heard = self._spaced(recordings.heard)
-        places = _places_of_words(recordings.heard, heard)
-        turns = self._spoken(self._spaced(_without_markup(recordings.turns))).tokens
-        words, first = self._spoken(heard)
-        tolls = _tolls(recordings, places)
-        # A word may be no token or several, so a gap between tokens may be several places or none.
-        best = _cheapest(first, tolls)
-        tolls = np.where(first[best] == np.arange(len(best)), tolls[best], INSIDE_A_WORD)
-        expected = np.where(recordings.expected < 0, -1, first[_nearest(places, recordings)])
+        references = self._spaced(_without_markup(recordings.turns))
+        heard, written = self._spaced(recordings.heard), as_bytes(recordings.heard)
+        starts = _starts_of_words(written, None if heard is recordings.heard else heard)
+        first_words = np.searchsorted(starts, written.starts)
+        breaks = np.zeros(len(starts))
+        np.maximum.at(breaks, np.searchsorted(starts, recordings.places), recordings.breaks)
+        expected = _nearest(starts, recordings.expected)
 
         def cut(number: int) -> Indices:
-            rows = slice(*recordings.first_turns[number : number + 2])
-            starts = turns.starts[rows.start : rows.stop + 1]
-            low, high = words.starts[number : number + 2]
-            cuts = best_cuts(
-                turns.keys[starts[0] : starts[-1]],
-                starts[:-1] - starts[0],
-                words.keys[low:high],
-                tolls[low : high + 1],
-                np.where(expected[rows] < 0, -1, np.clip(expected[rows] - low, 0, high - low)),
+            top, bottom = recordings.first_turns[number : number + 2]
+            low, high = first_words[number : number + 2]
+            ours, theirs = turns.between(top, bottom), words.between(low, high)
+            if self.normalizer.makes_choices:
+                ours, theirs = _best_readings(ours, theirs)
+            places, tolls = places_to_cut(
+                written, starts[low : high + 1], theirs.first, breaks[low : high + 1]
             )
+            due = theirs.first[(expected[top:bottom] - low).clip(0, high - low)]
+            due[recordings.expected[top:bottom] < 0] = -1
+            cuts = best_cuts(ours.keys, ours.first[:-1], theirs.keys, tolls, due)
             if not len(cuts):
                 raise InputError(
                     f"The recording {recordings.names[number]} is too long, and too unlike its "
                     "hypothesis, to align. Check that they belong together, or split them."
                 )
-            return np.asarray(places[best[low + cuts]])
+            return np.asarray(places[cuts])
 
+        turns, words = self._by_text(references), self._by_word(heard)
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             return np.concatenate(list(pool.map(cut, range(len(heard)))))
 
     def _spaced(self, texts: pl.Series) -> pl.Series:
+        """With a space after each character of a script that has none, if those are counted."""
         by_word = self.unit == "word" or (self.unit == "auto" and self.normalizer.name == "none")
         return texts if by_word or not has_unspaced(texts).any() else split_unspaced(texts)
 
-    def _spoken(self, texts: pl.Series) -> _Spoken:
-        """Word by word, so that each token can be traced to the word that it came from."""
-        if self.normalizer.name in _KEEP_EVERY_WORD:
-            tokens = tokenize(self.normalizer.apply(texts))
-            return _Spoken(tokens, np.arange(len(tokens.keys) + 1))
+    def _by_text(self, texts: pl.Series) -> _Pieces:
+        if self.normalizer.name in _KEEP_EVERY_WORD and self.normalizer.fillers:
+            return _Pieces(*tokenize(self.normalizer.apply(texts)))
+        keys, first = self._by_word(texts)
+        return _Pieces(keys, first[tokenize(texts).starts])
+
+    def _by_word(self, texts: pl.Series) -> _Pieces:
+        """Each word is normalised alone, so that its tokens can be traced to it."""
+        if self.normalizer.name in _KEEP_EVERY_WORD and self.normalizer.fillers:
+            keys = tokenize(self.normalizer.apply(texts)).keys
+            return _Pieces(keys, np.arange(len(keys) + 1))
         written = all_words(texts)
         vocabulary = written.unique()
-        spoken = self.normalizer.apply(vocabulary)
-        known = tokenize(first_reading(spoken) if self.normalizer.makes_choices else spoken)
+        known = tokenize(self.normalizer.apply(vocabulary))
         entries = written.cast(pl.Enum(vocabulary)).to_physical().to_numpy()
         sizes = np.diff(known.starts)[entries]
         first = np.concatenate([[0], np.cumsum(sizes)])
-        keys = known.keys[
-            np.repeat(known.starts[entries] - first[:-1], sizes) + np.arange(first[-1])
-        ]
-        return _Spoken(Tokens(keys, first[tokenize(texts).starts]), first)
+        places = np.repeat(known.starts[entries] - first[:-1], sizes) + np.arange(first[-1])
+        return _Pieces(known.keys[places], first)
+
+
+def _best_readings(*sides: _Pieces) -> list[_Pieces]:
+    """Of each choice, the reading that fits the other side. As they are, if that is too much."""
+    ours, theirs = (Tokens(side.keys, side.first[[0, -1]]) for side in sides)
+    steps, too_large = best_paths(ours, theirs, _marker_keys(), _FEWEST_ERRORS)
+    if too_large >= 0:
+        return list(sides)
+    chosen = (tokens[tokens >= 0] for tokens in steps[:, 2:].T)
+    return [
+        _Pieces(side.keys[kept], np.searchsorted(kept, side.first))
+        for side, kept in zip(sides, chosen, strict=True)
+    ]
+
+
+@cache
+def _marker_keys() -> Keys:
+    return tokenize(pl.Series(MARKERS)).keys
 
 
 def _without_markup(turns: pl.DataFrame) -> pl.Series:
@@ -112,35 +142,17 @@ def _without_markup(turns: pl.DataFrame) -> pl.Series:
     )
 
 
-def _places_of_words(texts: pl.Series, spaced: pl.Series) -> Indices:
-    """The byte of `texts` at which each word of `spaced`, which has more spaces, begins."""
-    plain = as_bytes(spaced)
-    inked = plain.data != SPACE
-    begins = inked.copy()
-    begins[1:] &= ~inked[:-1]
-    if spaced is texts:
-        return np.append(np.flatnonzero(begins), plain.starts[-1])
-    plain = as_bytes(texts)
-    return np.append(np.flatnonzero(plain.data != SPACE)[begins[inked]], plain.starts[-1])
+def _starts_of_words(written: Texts, spaced: pl.Series | None) -> Indices:
+    """The byte of `written` at which each word begins. `spaced` is that text with more spaces."""
+    if spaced is None:
+        return word_starts(written)
+    apart = as_bytes(spaced)
+    ours, theirs = (np.flatnonzero(each.data != SPACE) for each in (written, apart))
+    return np.append(ours[np.searchsorted(theirs, word_starts(apart)[:-1])], written.starts[-1])
 
 
-def _tolls(recordings: Recordings, places: Indices) -> Indices:
-    """For cutting before each word: least at a pause, a new voice or the end of a sentence."""
-    before = as_bytes(recordings.heard).data[places - 2]
-    breaks = np.isin(before, _SENTENCE_ENDS) * _SENTENCE_BREAK
-    np.maximum.at(breaks, np.searchsorted(places, recordings.places), recordings.breaks)
-    return ((1 - breaks) * DEAREST_TOLL).astype(np.int64)
-
-
-def _cheapest(first: Indices, tolls: Indices) -> Indices:
-    """For each gap between tokens, the word to cut before: the next one, if it is inside a word."""
-    best = np.searchsorted(first, np.arange(first[-1] + 1))
-    for word in np.flatnonzero(np.diff(first) == 0) + 1:
-        if tolls[word] <= tolls[best[first[word]]]:
-            best[first[word]] = word
-    return best
-
-
-def _nearest(places: Indices, recordings: Recordings) -> Indices:
-    """The word before which each turn is expected."""
-    return np.searchsorted((places[:-1] + places[1:]) / 2, recordings.expected)
+def _nearest(starts: Indices, places: Floats) -> Indices:
+    """The number of the word whose start is nearest to each place."""
+    after = np.searchsorted(starts, np.ceil(places).astype(np.int64)).clip(max=len(starts) - 1)
+    before = (after - 1).clip(min=0)
+    return np.where(2 * places < starts[before] + starts[after], before, after)

@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from support import load_corpus
 
 import fairhear
 from fairhear import InputError
@@ -118,3 +119,22 @@ def test_an_audit_counts_speed_perturbed_cuts_as_their_originals(tone, tmp_path)
     for key in ("name", "speakers", "verdict", "p_value", "gap_interval"):
         expected = once.to_dict()["cohorts"][0][key]
         assert thrice.to_dict()["cohorts"][0][key] == pytest.approx(expected), key
+
+
+def test_cuts_in_memory_or_in_shar_shards(cuts, tmp_path):
+    apart = WAYS["apart"](cuts).to_eager()
+    apart.to_shar(tmp_path, fields={"recording": "wav"}, shard_size=2)
+    for source in (apart, tmp_path):
+        assert sorted(fairhear.read(source)["text"]) == [f"word{n}" for n in range(len(TURNS))]
+
+
+def test_output_for_a_whole_cut_is_shared_among_its_supervisions(cuts):
+    import lhotse
+
+    whole = next(iter(cuts))
+    first, *_, last = sorted(WAYS["apart"](cuts), key=lambda cut: cut.start)
+    joined = last.pad(duration=2).append(first)
+    for cut, said in ((whole, range(6)), (joined, (5, 0))):
+        hyp = {cut.id: " ".join(f"word{n}" for n in said)}
+        table = load_corpus(lhotse.CutSet([cut]), hyp=hyp).table
+        assert table["hypothesis"].to_list() == [f"word{n}" for n in said]

@@ -14,10 +14,6 @@ NOBODY = (
 )
 # How diarisers and transcribers number the voices of one recording: 0, B, spk_1, SPEAKER_00.
 NUMBERED_SPEAKER = r"(?i)^((speaker|spkr?|guest|channel|ch|s)[ _-]?)?(\d{1,2}|[a-z])$"
-RECORDING_NAME = re.compile(
-    r"(recording|call|conv|conversation|dialog|dialogue|meeting|interview|episode|session|video)"
-    r"(?P<id>_?(id|no|num|number|key|name))?|(?P<sure>file_?id|in_recording)"
-)
 _PERSON = (
     "speaker|spk|spkr|talker|participant|subject|subj|user|caller|client|customer|patient|agent"
     "|person|reader|narrator|annotator|transcriber|interviewer|interviewee|respondent|student"

@@ -34,7 +34,8 @@ def system_columns(part: Part, references: pl.Series, choices: ColumnChoices) ->
 
 
 def _sample(texts: pl.Series) -> pl.Series:
-    return texts.gather_every(len(texts) // _SAMPLE + 1).drop_nulls().str.to_lowercase()
+    sample = texts.gather_every(len(texts) // _SAMPLE + 1)
+    return sample.filter(sample != "").str.to_lowercase()
 
 
 def _is_output(name: str, texts: pl.Series, references: pl.Series) -> bool:
@@ -49,7 +50,7 @@ def _is_output(name: str, texts: pl.Series, references: pl.Series) -> bool:
     if _OUTPUT.search(folded(name)):
         return is_long
     # Labels repeat, and notes use other words.
-    is_varied = 4 * texts.n_unique() / len(texts) >= references.n_unique() / len(references)
+    is_varied = texts.n_unique() / len(texts) > 0.5 * references.n_unique() / len(references)
     is_alike = 2 * ours.is_in(theirs.unique().implode()).sum() >= len(ours)
     return is_long and is_varied and is_alike and not _REFERENCE.search(folded(name))
 

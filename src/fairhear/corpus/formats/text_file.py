@@ -21,6 +21,7 @@ from fairhear.runtime import limits
 
 # No word has six accented letters in a row. Another script, read as Windows-1252, does.
 _NOT_WESTERN = re.compile(rb"[\xa1-\xff]{6}")
+_WHISPER_CPP = re.compile(rb'\{\s*"systeminfo":')
 _SURELY_FITS = 2**28
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -55,6 +56,9 @@ class TextFile:
 def read_text(path: Path, encoding: str | None) -> TextFile:
     """`encoding` is a name, or several between commas, of which the one that fits is used."""
     data = _read_bytes(path)
+    if _WHISPER_CPP.match(data):
+        # It writes UTF-8, but may cut a token in the middle of a letter.
+        return TextFile(path, data.decode(errors="ignore").encode())
     encoding = encoding or usual_encodings("en")
     notes: tuple[Note, ...] = ()
     if is_found := "," in encoding:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from fairhear.corpus.columns.cells import as_name, typed
-from fairhear.corpus.columns.identifiers import RECORDING_NAME
+from fairhear.corpus.columns.recordings import RECORDING_NAME
 from fairhear.corpus.columns.roles import ColumnChoices, folded, usual_role
 from fairhear.corpus.columns.zip_codes import zip_notes
 from fairhear.corpus.joins.names import recordings_named

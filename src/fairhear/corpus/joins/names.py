@@ -7,13 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from fairhear.corpus.columns.audio_paths import ids_from_audio, without_extension
-from fairhear.corpus.columns.identifiers import RECORDING_NAME
-from fairhear.corpus.columns.roles import folded
-from fairhear.corpus.formats.manifests.kaldi import RECORDING as KALDI_RECORDING
+from fairhear.corpus.columns.recordings import SURELY_RECORDINGS, recording_columns
 from fairhear.corpus.part import Part
-from fairhear.table import CLIP_COLUMNS, column_or_null, columns_among, has_values, null_unless
-
-_SURELY_RECORDINGS = ("in_recording", "recording_id", KALDI_RECORDING, "audio")
+from fairhear.table import column_or_null, columns_among, null_unless
 
 
 def recordings_named(corpus: Part, names: pl.Series, *, or_rows: bool = False) -> pl.Series | None:
@@ -31,8 +27,8 @@ def recordings_named(corpus: Part, names: pl.Series, *, or_rows: bool = False) -
     best = None
     for column in columns:
         values = table[column].cast(pl.String)
-        if column == "recording_id":
-            # A file with one speaker has one row, which bears its name.
+        if column in ("recording_id", "cut_id"):
+            # A file or a cut with one turn has one row, which bears its name.
             values = values.fill_null(table["id"])
         distinct = values.drop_nulls().unique()
         if min(len(distinct), len(names)) <= most:
@@ -40,7 +36,7 @@ def recordings_named(corpus: Part, names: pl.Series, *, or_rows: bool = False) -
         recordings = corpus.with_table(distinct.to_frame("id"))
         rows = match_loosely(recordings, names, look_up(distinct, names), ignore_case=True)
         # A few numbers may match those of a `session` by chance.
-        is_sure = column in (*_SURELY_RECORDINGS, "id") or 2 * rows.count() >= len(names)
+        is_sure = column in (*SURELY_RECORDINGS, "id") or 2 * rows.count() >= len(names)
         if rows.count() > most and is_sure:
             most, found = rows.count(), names.gather(rows).fill_null(distinct)
             best = values.replace_strict(distinct, found, return_dtype=pl.String)
@@ -49,24 +45,6 @@ def recordings_named(corpus: Part, names: pl.Series, *, or_rows: bool = False) -
         rows = match_loosely(corpus, names, look_up(table["id"], names), ignore_case=True)
         return None if rows.count() > most else best
     return best
-
-
-def recording_columns(table: pl.DataFrame) -> list[str]:
-    """Those that may tell a row's recording, the likeliest first."""
-    guessed = (name for name in table.columns if RECORDING_NAME.fullmatch(folded(name)))
-    return [
-        name
-        for name in dict.fromkeys(columns_among(table, *_SURELY_RECORDINGS, *guessed))
-        if table.schema[name] == pl.String or table.schema[name].is_integer()
-        if name != "audio" or _has_segments(table)
-    ]
-
-
-def _has_segments(table: pl.DataFrame) -> bool:
-    """Rows that share a file may as well be copies."""
-    if not has_values(table, "offset") or table["audio"].n_unique() == table.height:
-        return False
-    return table["audio"].n_unique() < table.n_unique(columns_among(table, *CLIP_COLUMNS))
 
 
 def look_up(keys: pl.Series, among: pl.Series) -> pl.Series:

@@ -5,8 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus.columns import blanks
+from fairhear.corpus.columns.cells import as_name, as_number
+from fairhear.corpus.columns.recordings import KALDI_RECORDING, recording_columns
 from fairhear.corpus.columns.roles import ColumnChoices
-from fairhear.corpus.formats.manifests.kaldi import RECORDING as KALDI_RECORDING
+from fairhear.corpus.columns.standardise import time_columns
 from fairhear.corpus.formats.transcripts import words as timed
 from fairhear.corpus.joins.hypotheses import as_hypotheses
 from fairhear.corpus.joins.names import recordings_named
@@ -15,7 +17,7 @@ from fairhear.corpus.joins.turns import Cutter, by_alignment
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted
 from fairhear.notes import Note
-from fairhear.table import has_values, marked_to_ignore, null_unless
+from fairhear.table import NEEDS_LHOTSE, column_or_null, has_values, marked_to_ignore, null_unless
 
 BY_TIME, BY_ALIGNMENT = "words-dealt-by-time", "words-fitted-to-utterances"
 _OVERLAP = "Some reference segments overlap in time. {}, which can count correct words as errors."
@@ -23,6 +25,7 @@ _OVERLAP = "Some reference segments overlap in time. {}, which can count correct
 
 def by_utterance(given: Part, corpus: Part, choices: ColumnChoices, cut: Cutter | None) -> Part:
     """`id`, `hypothesis` and perhaps `confidence`, whether `given` is by row or by recording."""
+    given = _as_words(given, corpus, choices)
     part = given if given.is_words else as_hypotheses(given, choices)
     table = part.table
     names = table["file"].unique(maintain_order=True) if part.is_words else table["id"]
@@ -36,10 +39,7 @@ def by_utterance(given: Part, corpus: Part, choices: ColumnChoices, cut: Cutter 
     if files is None:
         rows, notes = _texts(words), list[Note]()
     else:
-        ours = corpus.table
-        if files.name == KALDI_RECORDING:
-            # Each side is named as Kaldi names it, and not as reco2file_and_channel does.
-            ours = ours.drop("recording_side", strict=False)
+        ours, words = _as_placed_in(files.name, corpus.table, words)
         files = null_unless(files.is_in(words["file"].unique().implode()), files)
         rows, notes = _shared_out(words, ours, files, part.name, cut)
         if blanks.HYPOTHESIS_MARK in table:
@@ -60,6 +60,57 @@ def _files_of_rows(corpus: Part, part: Part, names: pl.Series) -> pl.Series | No
     if is_lone and table.height > 1:
         return names.new_from_index(0, table.height)
     return recordings_named(corpus, names)
+
+
+def _as_placed_in(
+    column: str, corpus: pl.DataFrame, words: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Without the sides and times that are not those of the recordings in this column."""
+    if column == KALDI_RECORDING:
+        return corpus.drop("recording_side", strict=False), words
+    if column != "cut_id":
+        return corpus, words
+    # A row's offset is in its recording, not its cut. A mix's rows are listed in order.
+    is_mix = column_or_null(corpus, NEEDS_LHOTSE, pl.String).is_not_null()
+    offset = pl.when(~is_mix).then(column_or_null(corpus, "offset", pl.Float64))
+    untimed = pl.lit(None, pl.Float64)
+    return corpus.with_columns(offset=offset), words.with_columns(start=untimed, end=untimed)
+
+
+def _as_words(part: Part, corpus: Part, choices: ColumnChoices) -> Part:
+    """A table of a recogniser's own segments, which are not the corpus's, as their words."""
+    table = part.table
+    if part.is_words or not (columns := recording_columns(table)):
+        return part
+    ids = choices.find("id", part)
+    if "recording_side" in table.columns and part.fixed_names:
+        # An stm file, whose ids are made from its times.
+        is_cut_alike = table["id"].is_in(corpus.table["id"].implode()).all()
+    else:
+        is_cut_alike = bool(ids or choices.find("audio", part))
+    if is_cut_alike:
+        return part
+    numbered = table.drop(ids or [], strict=False).with_row_index("id").cast({"id": pl.String})
+    texts = as_hypotheses(part.with_table(numbered), choices).table
+    first, last = time_columns(table)
+    start, end = (
+        as_number(table[name], part.separator)
+        if name in table.columns
+        else pl.lit(None, pl.Float64)
+        for name in (first or "offset", last or "duration")
+    )
+    words = (
+        texts.drop("id")
+        .rename({"hypothesis": "word"})
+        .with_columns(
+            file=as_name(table[columns[0]], part), start=start, end=end if last else end + start
+        )
+    )
+    if words["file"].has_nulls():
+        raise InputError(f"{part.name} has a row with no {columns[0]}. Fill it in, or delete it.")
+    order = ["file"] if words["start"].has_nulls() else ["file", "start"]
+    words = words.with_columns(pl.col("word").fill_null("")).sort(order, maintain_order=True)
+    return replace(part, table=timed.complete(words), is_words=True)
 
 
 def _check_markup(words: pl.DataFrame, corpus: pl.DataFrame, source: str) -> None:
@@ -120,7 +171,8 @@ def _plan(
     )
     is_timed = pl.col("has_times") & ~pl.col("untimed")
     as_sclite = pl.col("is_ctm") & (pl.col("is_stm") | bool(cut and cut.as_sclite)) & is_timed
-    times_alone = as_sclite | pl.col("has_choices") | pl.col("all_unscored") | (cut is None)
+    cannot_align = pl.col("has_choices") | pl.col("all_unscored") | (cut is None)
+    times_alone = as_sclite | cannot_align | (pl.col("rows") == 1)
     tracks = ours.join(theirs, on="track").with_columns(
         times_alone=times_alone, needs_times=times_alone | pl.col("some_unscored")
     )

@@ -48,20 +48,20 @@ def by_alignment(words: pl.DataFrame, turns: pl.DataFrame, cut: Cutter) -> pl.Da
     edges = places[first_words]
     recordings = Recordings(
         names=words["file"].gather(first_words[:-1]),
-        heard=_pieces(text, edges),
+        heard=_pieces(text, edges[:-1], edges[1:] - 1),
         turns=turns["id", "text", "alternatives"],
         first_turns=first_turns,
         expected=_expected(words, turns, places, first_words, first_turns),
         places=places[:-1],
         breaks=_breaks(words),
     )
-    # Words that are no tokens, such as <unk>, must neither leave their recording nor be lost.
-    counts = np.diff(first_turns)
-    cuts = np.clip(cut(recordings), np.repeat(edges[:-1], counts), np.repeat(edges[1:], counts))
+    cuts = cut(recordings)
+    # A recording may open with a word that is no token, such as <unk>. It must not be lost.
     cuts[first_turns[:-1]] = edges[:-1]
+    cuts = np.minimum(cuts, np.repeat(edges[1:], np.diff(first_turns)))
     cuts = np.append(cuts, places[-1])
     return turns[["id"]].with_columns(
-        hypothesis=_pieces(text, cuts).str.strip_chars(),
+        hypothesis=_pieces(text, cuts[:-1], cuts[1:]).str.strip_chars(),
         confidence=_mean_confidence(words["confidence"], places, cuts),
     )
 
@@ -71,13 +71,9 @@ def _firsts(tracks: pl.Series) -> Indices:
     return np.concatenate([[0], np.flatnonzero(np.diff(numbers)) + 1, [len(numbers)]])
 
 
-def _pieces(text: bytes, cuts: Indices) -> pl.Series:
-    """Without the one space at which each ends, where it has one."""
-    bounds = zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True)
-    pieces = [
-        (text[start:stop] + b" " * (stop > len(text))).removesuffix(b" ") for start, stop in bounds
-    ]
-    return pl.Series(pieces, dtype=pl.Binary).cast(pl.String)
+def _pieces(text: bytes, starts: Indices, stops: Indices) -> pl.Series:
+    bounds = zip(starts.tolist(), stops.tolist(), strict=True)
+    return pl.Series([text[start:stop].decode() for start, stop in bounds], dtype=pl.String)
 
 
 def _expected(

@@ -3,13 +3,14 @@
 import numpy as np
 from numba import njit
 
-from fairhear.arrays import Indices, Ints32
+from fairhear.arrays import Floats, Indices, Ints32
 from fairhear.scoring.edits.distance import ERROR, UNREACHABLE, follow_corridor
-from fairhear.scoring.edits.tokens import Keys
+from fairhear.scoring.edits.tokens import SPACE, Keys, Texts
 
 # Among cuts with equally few errors, the times decide, then the correct words, then the tolls.
-DEAREST_TOLL = 100
-INSIDE_A_WORD = 1 << 24
+_DEAREST_TOLL = 100
+_INSIDE_A_WORD = 1 << 24
+_SENTENCE_BREAK = 0.5
 _SUBSTITUTION = ERROR + 128
 _OFF_TIME, _FURTHEST = 1024, 1024
 _MAX_CELLS = 250_000_000  # four bytes each
@@ -37,12 +38,9 @@ def best_cuts(
     earlier = np.empty(offsets[-1], np.int32)
     costs, began = np.full(m + 1, UNREACHABLE, np.int64), np.zeros(m + 1, np.int32)
     costs[: highs[0] + 1] = np.arange(highs[0] + 1) * ERROR
-    turn = 1
-    for i in range(n + 1):
+    turn, i = 1, 0
+    while True:
         low, high = lows[i], highs[i]
-        if i:
-            costs[highs[i - 1] + 1 : high + 1] = UNREACHABLE
-            _next_row(reference[i - 1], hypothesis, costs, began, lows[i - 1], high)
         while turn < turns.size and turns[turn] == i:
             for j in range(low, high + 1):
                 earlier[offsets[turn - 1] + j - low], began[j] = began[j], j
@@ -52,7 +50,20 @@ def best_cuts(
                 if j > low and costs[j - 1] + ERROR < costs[j]:
                     costs[j], began[j] = costs[j - 1] + ERROR, began[j - 1]
             turn += 1
-    cuts[-1] = began[m]
+        if low == high:
+            # Every best path goes through this cell, so nothing counts until the next cut is near.
+            if turn == turns.size:
+                break
+            i = turns[turn] - 1
+            while lows[i] < highs[i]:
+                i -= 1
+            costs[lows[i]], began[lows[i]] = 0, began[low]
+        if i == n:
+            break
+        i += 1
+        costs[highs[i - 1] + 1 : highs[i] + 1] = UNREACHABLE
+        _next_row(reference[i - 1], hypothesis, costs, began, lows[i - 1], highs[i])
+    cuts[-1] = began[high]
     for turn in range(turns.size - 1, 1, -1):
         cuts[turn - 1] = earlier[offsets[turn - 1] + cuts[turn] - lows[turns[turn]]]
     return cuts
@@ -77,3 +88,37 @@ def _next_row(
             cost, start = paired, diagonal_began
         costs[here], began[here] = cost, start
         diagonal, diagonal_began = above, above_began
+
+
+@njit(cache=True, nogil=True)
+def word_starts(texts: Texts) -> Indices:
+    """The byte at which each word begins, and the end."""
+    starts, count, after_space = np.empty(texts.starts[-1] // 2 + 2, np.int64), 0, True
+    for at in range(np.uint64(texts.starts[-1])):
+        starts[np.uint64(count)] = at
+        count += after_space & (texts.data[at] != SPACE)
+        after_space = texts.data[at] == SPACE
+    starts[count] = texts.starts[-1]
+    return starts[: count + 1]
+
+
+@njit(cache=True, nogil=True)
+def places_to_cut(
+    texts: Texts, starts: Indices, first: Indices, breaks: Floats
+) -> tuple[Indices, Indices]:
+    """For each gap between tokens, the byte at which to cut there, and the toll.
+
+    Each word has a byte in `starts`, a `first` token, and a break before it from 0 to 1. It may be
+    no token or several, so a gap has several places, of which the cheapest counts, or none.
+    """
+    places = np.empty(first[-1] + 1, np.int64)
+    tolls = np.full(first[-1] + 1, _INSIDE_A_WORD, np.int64)
+    for word in range(starts.size):
+        gap, last = first[word], texts.data[starts[word] - 2]
+        ends_sentence = (last == ord(".")) | (last == ord("?")) | (last == ord("!"))
+        toll = int((1 - max(breaks[word], _SENTENCE_BREAK * ends_sentence)) * _DEAREST_TOLL)
+        if toll <= tolls[gap]:
+            places[gap], tolls[gap] = starts[word], toll
+        for inside in range(first[word - 1] + 1 if word else gap, gap):
+            places[inside] = starts[word]
+    return places, tolls

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from fairhear.corpus.columns.recordings import KALDI_RECORDING
 from fairhear.corpus.formats.tables.keyed_text import read_pairs
 from fairhear.corpus.formats.text_file import TextFile, read_text
 from fairhear.corpus.part import Part
@@ -16,8 +17,6 @@ from fairhear.notes import Note
 from fairhear.table import COMMAND, column_or_null, has_values
 
 IN_OWN_FILES = ("id", "speaker", "audio", "offset", "duration", "text", "recording_id", COMMAND)
-# Kaldi's name for one side of a recording, where reco2file_and_channel gives the file's.
-RECORDING = "kaldi_recording_id"
 # What a corpus can hold and Kaldi cannot: a subfolder for the rows without a transcript, an ending
 # for a file that lacks some rows, and a value in utt2channel for all channels together.
 UNTRANSCRIBED, PARTIAL, MIX = "untranscribed", ".partial", "mix"
@@ -114,7 +113,7 @@ def _with_sides(table: pl.DataFrame, file: TextFile, key: str) -> pl.DataFrame:
         return table
     found = _join(table[[key]], names, key)
     if key != "id":
-        table = table.with_columns(pl.col(key).alias(RECORDING))
+        table = table.with_columns(pl.col(key).alias(KALDI_RECORDING))
     return table.with_columns(
         recording_id=found["file"].fill_null(table[key]), recording_side=found["side"]
     )

@@ -9,13 +9,8 @@ import polars as pl
 
 from fairhear.audio.clips import Clip, for_each_clip, require_audio_files
 from fairhear.audio.errors import EMPTY, MISSING, AudioError
-from fairhear.corpus.formats.manifests.kaldi import (
-    IN_OWN_FILES,
-    MIX,
-    PARTIAL,
-    RECORDING,
-    UNTRANSCRIBED,
-)
+from fairhear.corpus.columns.recordings import KALDI_RECORDING
+from fairhear.corpus.formats.manifests.kaldi import IN_OWN_FILES, MIX, PARTIAL, UNTRANSCRIBED
 from fairhear.corpus.formats.tables.json_records import as_cells
 from fairhear.corpus.formats.tables.keyed_text import write_pairs
 from fairhear.corpus.part import Written
@@ -82,7 +77,7 @@ def _write_directory(table: pl.DataFrame, folder: Path) -> None:
         if has_values(table, name):
             _write_column(table["id"], table[name], folder / file)
     table = _write_recordings(table, folder)
-    for values in as_cells(table.drop(*IN_OWN_FILES, RECORDING, strict=False)):
+    for values in as_cells(table.drop(*IN_OWN_FILES, KALDI_RECORDING, strict=False)):
         if values.null_count() < len(values):
             _write_metadata(table, values, folder)
 
@@ -210,7 +205,7 @@ def _write_recordings(table: pl.DataFrame, folder: Path) -> pl.DataFrame:
     has_segments = has_recordings and has_values(table, "offset")
     places = table.select(
         "id",
-        *(column_or_null(table, name, pl.String) for name in ("audio", RECORDING)),
+        *(column_or_null(table, name, pl.String) for name in ("audio", KALDI_RECORDING)),
         file=column_or_null(table, "recording_id", pl.String),
         side=column_or_null(table, "recording_side", pl.String),
     )
@@ -239,7 +234,7 @@ def _recording_names(places: pl.DataFrame, has_sides: bool) -> pl.Series:
     stem = pl.col("audio").str.extract(r"([^/\\]+?)(\.\w+)?$")
     name = pl.coalesce("file", stem, "id")
     if has_sides:
-        name = pl.coalesce(RECORDING, pl.format("{}-{}", "file", "side"))
+        name = pl.coalesce(KALDI_RECORDING, pl.format("{}-{}", "file", "side"))
     rows = places.select("audio", name=name)
     sounds = rows.unique(maintain_order=True)
     names = _without_spaces(sounds["name"])

@@ -4,7 +4,8 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,25 +59,44 @@ def is_manifest(file: TextFile) -> bool:
 
 
 def read(file: TextFile, encoding: str | None) -> Part:
-    name = str(file.path)
     kind = _kind(next(records(file)))
-    partner = None
+    if kind == "cuts":
+        return _part(lambda: _rows_of_cuts(records(file)), str(file.path), [file.path])
+    other = "supervisions" if kind == "recordings" else "recordings"
+    partner = _partner(file.path, str(kind), other)
+    found = {kind: list(records(file))}
+    found[other] = list(records(read_text(partner, encoding))) if partner else []
+    rows = partial(_rows_of_pair, found["recordings"], found["supervisions"])
+    return _part(rows, str(file.path), [file.path, *filter(None, [partner])])
+
+
+def shar_shards(folder: Path) -> list[Path]:
+    return sorted(folder.glob("cuts.[0-9]*.jsonl*"))
+
+
+def read_shar(shards: Sequence[Path], encoding: str | None) -> Part:
+    cuts = (cut for shard in shards for cut in records(read_text(shard, encoding)))
+    return _part(lambda: _rows_of_cuts(cuts), str(shards[0].parent), shards)
+
+
+def is_cut_set(source: object) -> bool:
+    return any(kind.__name__ == "CutSet" for kind in type(source).__mro__)
+
+
+def read_cut_set(cuts: Any) -> Part:
+    return _part(lambda: _rows_of_cuts(cut.to_dict() for cut in cuts), "the cuts", ())
+
+
+def _part(rows: Callable[[], Iterable[Record]], name: str, files: Sequence[Path]) -> Part:
     try:
-        if kind == "cuts":
-            rows = _rows_of_cuts(records(file))
-        else:
-            other = "supervisions" if kind == "recordings" else "recordings"
-            partner = _partner(file.path, str(kind), other)
-            found = {kind: list(records(file))}
-            found[other] = list(records(read_text(partner, encoding))) if partner else []
-            rows = list(_rows_of_pair(found["recordings"], found["supervisions"]))
+        listed = list(rows())
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         problem = f"lacks {error}" if isinstance(error, KeyError) else "has a malformed field"
         raise InputError(f"{name}: an entry {problem}. Write the manifest with Lhotse.") from None
-    table = _with_unique_ids(to_table(rows, name))
+    table = _with_unique_ids(to_table(listed, name))
     table = table.drop(n for n in table.columns if not has_values(table, n) and n != "id")
-    folders = (file.path.parent, file.path.resolve().parent.parent)
-    return Part(table, name, folders, (partner,) if partner else (), fixed_names=True)
+    folders = [folder for f in files[:1] for folder in (f.parent, f.resolve().parent.parent)]
+    return Part(table, name, tuple(folders), tuple(files), fixed_names=True)
 
 
 def _kind(record: Record) -> str | None:
@@ -125,7 +145,8 @@ def _tracks(cuts: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
         if "tracks" not in cut:
             yield cut, {"start": 0, **cut}
             continue
-        heard = (track["cut"] for track in cut["tracks"] if not track.get("mute"))
+        tracks = sorted(cut["tracks"], key=lambda track: track.get("offset", 0))
+        heard = (track["cut"] for track in tracks if not track.get("mute"))
         spoken = [inner for _, inner in _tracks(heard) if inner.get("supervisions")]
         for inner in spoken or [{"id": cut["id"], "start": 0, "duration": _duration(cut)}]:
             yield cut, inner

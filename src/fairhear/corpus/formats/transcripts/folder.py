@@ -9,7 +9,8 @@ import polars as pl
 
 from fairhear.corpus.formats.manifests.audio_folder import visible_files
 from fairhear.corpus.formats.text_file import TextFile, read_text, suffix_of
-from fairhear.corpus.formats.transcripts import ctm, nlp, subtitles, words
+from fairhear.corpus.formats.transcripts import ctm, icefall, nlp, seglst, subtitles, vendors, words
+from fairhear.corpus.formats.transcripts.speaker_names import with_speakers
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.notes import Note
@@ -29,10 +30,12 @@ def read(folder: Path, encoding: str | None, tables: Sequence[Path]) -> Part | N
             by_name[(path.parent.relative_to(folder) / name).as_posix()].append(path)
     parts: dict[Path, Part] = {}
     unread: list[Path] = []
+    chosen_among_several: set[str] = set()
     for name, paths in by_name.items():
         for path in _best_first(paths):
             if part := read_file(read_text(path, encoding)):
                 parts[path] = _named(part, name).with_files(*paths)
+                chosen_among_several.update([suffix_of(path)] * (len(paths) > 1))
                 break
             unread.append(path)
     read_names = {words.name_of(path) for path in parts}
@@ -46,17 +49,11 @@ def read(folder: Path, encoding: str | None, tables: Sequence[Path]) -> Part | N
         whole = whole.with_table(
             whole.table, Note("files-passed-over", f"{text}: {names}.", text + ".")
         )
-    if several := [
-        path for path in parts if len(parts[path].files) > 1 and _has_siblings(path, parts)
-    ]:
-        suffixes = " and ".join(sorted({suffix_of(path) for path in several}))
+    if chosen_among_several:
+        suffixes = " or ".join(sorted(chosen_among_several))
         text = f"Of a recording's files in several formats, the {suffixes} was read."
         whole = whole.with_note("one-format-of-several", text)
     return whole
-
-
-def _has_siblings(path: Path, parts: dict[Path, Part]) -> bool:
-    return any(other != path and not nlp.is_sidecar(other) for other in parts[path].files)
 
 
 def _best_first(paths: list[Path]) -> list[Path]:
@@ -67,10 +64,10 @@ def _best_first(paths: list[Path]) -> list[Path]:
 
 
 def read_file(file: TextFile) -> Part | None:
-    """One recording's transcript. None for JSON of another kind."""
+    """One recording's transcript. None for a file of another kind."""
     suffix = suffix_of(file.path)
     if suffix == ".json":
-        part = None
+        part = seglst.read(file) if seglst.looks_like(file) else vendors.read(file, expected=True)
     elif suffix == ".nlp" or nlp.looks_like(file):
         part = nlp.read(file)
     elif suffix in subtitles.SUFFIXES or subtitles.looks_like(file):
@@ -78,8 +75,19 @@ def read_file(file: TextFile) -> Part | None:
     elif suffix == ".ctm" or ctm.looks_like(file):
         part = ctm.read(file)
     else:
-        part = words.of_file(file.path, map(words.Word, file.lines()["line"]))
+        part = None if icefall.looks_like(file) else _plain_text(file)
     return part and part.with_table(part.table, *file.notes)
+
+
+def _plain_text(file: TextFile) -> Part:
+    # The line may start with the file's name, as in Kaldi's `text`. A word alone is no id.
+    name = words.name_of(file.path)
+    text = file.data.decode().strip()
+    if re.search(r"\d", name) and not name.isdigit():
+        text = re.sub(rf"\A{re.escape(name)}(\s|\Z)", "", text)
+    lines = [words.Word(line.strip()) for line in text.splitlines() if line.strip()]
+    lines, notes = with_speakers(lines)
+    return words.of_file(file.path, lines, *notes)
 
 
 def _named(part: Part, name: str) -> Part:
