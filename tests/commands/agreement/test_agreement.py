@@ -232,7 +232,7 @@ def test_the_summary_shows_the_papers_table(tmp_path):
     done = run_cli("agreement", tmp_path / "t.csv", "--by", "group")
     assert done.returncode == 0
     words = " ".join(done.stdout.split())
-    assert "group=child speakers utterances 3-0 2-1 1-1-1 PDR WER cohort 10 100" in words
+    assert "group=child speakers utterances 3-0 2-1 1-1-1 PDR words WER cohort 10 100" in words
     assert "): worse" in words
 
 
@@ -282,9 +282,9 @@ def test_blanks_that_decide_nothing_stop_nothing(tmp_path):
         pl.when(pl.col("id") != "20-0").then(pl.col("text", "hypothesis"))
     )
     table.write_csv(tmp_path / "t.csv")
-    assert fairhear.agreement(tmp_path / "t.csv", by="group").cohorts[1].verdicts == ["worse"] * 2
+    assert fairhear.agreement(tmp_path / "t.csv", by="group").cohorts[1].verdicts == ["worse"] * 3
     table.drop("hypothesis").write_csv(tmp_path / "t.csv")
-    assert fairhear.agreement(tmp_path / "t.csv", by="group").cohorts[1].verdicts == ["worse"]
+    assert fairhear.agreement(tmp_path / "t.csv", by="group").cohorts[1].verdicts == ["worse"] * 2
 
 
 def test_without_speakers_the_summary_says_so(capsys):

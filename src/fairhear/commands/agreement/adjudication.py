@@ -1,5 +1,6 @@
 """The list on which a person settles disputed utterances, and reading the decisions back."""
 
+import json
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -46,23 +47,32 @@ def list_disputes(transcripts: pl.DataFrame, disputed: pl.DataFrame) -> pl.DataF
     )
 
 
-def write_list(disputes: pl.DataFrame, folder: Path) -> Path:
+def write_lists(disputes: pl.DataFrame, folder: Path) -> list[Path]:
+    """A spreadsheet, and JSON for a text editor where a transcript is too long for a cell."""
+    is_long = pl.any_horizontal(pl.col(pl.String).str.len_chars() > CELL_CHARACTERS)
+    is_long = is_long.fill_null(False)
+    lists = {".xlsx": disputes.filter(~is_long), ".json": disputes.filter(is_long)}
+    return [_write_list(rows, folder, suffix) for suffix, rows in lists.items() if rows.height]
+
+
+def _write_list(disputes: pl.DataFrame, folder: Path, suffix: str) -> Path:
     """Never over an earlier list, which may hold someone's work. An identical one is reused."""
-    for cells in disputes.select(pl.col(pl.String)):
-        if len(long := disputes["id"].filter(cells.str.len_chars() > CELL_CHARACTERS)):
-            raise InputError(
-                f"A spreadsheet cell holds {CELL_CHARACTERS:,} characters, too few for "
-                f"{first_few(long)}. Split the recording into shorter utterances."
-            )
     for number in count(1):
-        path = folder / ("adjudicate.xlsx" if number == 1 else f"adjudicate-{number}.xlsx")
+        path = folder / f"adjudicate{f'-{number}' * (number > 1)}{suffix}"
         if not path.exists():
             with atomic_path(path) as fresh:
-                _write_sheet(disputes, fresh)
+                if suffix == ".json":
+                    fresh.write_bytes(_as_json(disputes))
+                else:
+                    _write_sheet(disputes, fresh)
             break
         if _holds(path, disputes):
             break
     return path
+
+
+def _as_json(disputes: pl.DataFrame) -> bytes:
+    return json.dumps(disputes.to_dicts(), indent=2, ensure_ascii=False).encode()
 
 
 def _write_sheet(disputes: pl.DataFrame, path: Path) -> None:
@@ -85,6 +95,8 @@ def _write_sheet(disputes: pl.DataFrame, path: Path) -> None:
 
 
 def _holds(path: Path, disputes: pl.DataFrame) -> bool:
+    if path.suffix == ".json":
+        return path.read_bytes() == _as_json(disputes)
     try:
         return Reader(ColumnChoices(), None).read(path).table.equals(disputes.cast(pl.String))
     except InputError:

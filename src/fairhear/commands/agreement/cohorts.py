@@ -15,7 +15,7 @@ from fairhear.cohorts.units import Units
 from fairhear.cohorts.verdicts import Verdict, finest_levels, judge
 from fairhear.commands.agreement.versions import Tally
 from fairhear.result import attributes
-from fairhear.stats.ratio import ALPHA, Ratio, Side, as_gap, compare_rates
+from fairhear.stats.ratio import ALPHA, Estimate, Ratio, Side, as_gap, compare_rates
 
 _FEW_UTTERANCES = 5
 
@@ -37,16 +37,22 @@ class Figures:
     speakers: int
     mean_length: float | None
     wer: float | None
+    word_disagreement: float | None
+    """The edits between two transcripts, over their mean length."""
 
     @classmethod
     def of(cls, rows: pl.DataFrame, speakers: int) -> "Figures":
         words = rows["words"].sum() if "words" in rows.columns else 0
         wer = float(rows["errors"].sum()) / float(words) if words else None
-        return cls(Tally.of(rows), speakers, rows.select(pl.mean("length")).item(), wer)
+        length, differences = rows["length", "word_differences"].sum().row(0)
+        mean_length = rows.select(pl.mean("length")).item()
+        return cls(
+            Tally.of(rows), speakers, mean_length, wer, differences / length if length else None
+        )
 
     def to_dict(self) -> dict[str, Any]:
         tally = attributes(self.tally, "utterances", "pdr", "shares", "patterns")
-        return tally | attributes(self, "speakers", "mean_length", "wer")
+        return tally | attributes(self, "speakers", "mean_length", "wer", "word_disagreement")
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,10 @@ class Increase:
         return as_gap(self.ratio.estimate)
 
     @property
+    def gap(self) -> Estimate:
+        return Estimate.of(self.ratio)
+
+    @property
     def interval(self) -> list[float | None] | None:
         return list(map(as_gap, self.ratio.interval)) if self.ratio.interval else None
 
@@ -75,10 +85,13 @@ class CohortAgreement:
     unknown: int
     """Utterances that may or may not be in the cohort."""
     pdr_increase: Increase
+    word_increase: Increase
     wer_gap: Increase | None
+    pairs: tuple[dict[str, Any], ...] = ()
+    """Of transcribers, on its utterances."""
 
     def to_dict(self) -> dict[str, Any]:
-        pdr, wer = self.pdr_increase, self.wer_gap
+        pdr, words, wer = self.pdr_increase, self.word_increase, self.wer_gap
         return {
             "name": self.name,
             **self.cohort.to_dict(),
@@ -89,6 +102,11 @@ class CohortAgreement:
             "p_value": pdr.judged.p_value,
             "verdict": pdr.judged.verdict,
             "speakers_needed": pdr.ratio.speakers_needed,
+            "word_increase": words.estimate,
+            "word_increase_interval": words.interval,
+            "word_p_value": words.judged.p_value,
+            "word_verdict": words.judged.verdict,
+            "pairs": list(self.pairs),
             "wer_gap": wer.estimate if wer else None,
             "wer_gap_interval": wer.interval if wer else None,
             "wer_p_value": wer.judged.p_value if wer else None,
@@ -97,16 +115,20 @@ class CohortAgreement:
 
     @property
     def verdicts(self) -> list[str]:
-        return [each.judged.verdict for each in (self.pdr_increase, self.wer_gap) if each]
+        increases = self.pdr_increase, self.word_increase, self.wer_gap
+        return [each.judged.verdict for each in increases if each]
 
 
 def compare_cohorts(
     utterances: pl.DataFrame, units: Units, cohorts: Sequence[NamedCohort], seed: int
 ) -> tuple[Figures, list[CohortAgreement]]:
-    """Everyone's figures, and each cohort's. One correction covers every cohort, PDR and WER."""
-    table = utterances.select(pl.col("^(disagreement|pattern|length|errors|words)$"))
+    """Everyone's figures, and each cohort's. One correction covers every cohort and measure."""
+    table = utterances.select(
+        pl.col("^(disagreement|pattern|length|word_differences|errors|words)$")
+    )
     disagreement = Measure.of(units, table["disagreement"], table["disagreement"].is_not_null())
     tests: dict[str, tuple[Measure, Callable[..., Ratio]]] = {"pdr": (disagreement, _pdr_ratio)}
+    tests["words"] = Measure.of(units, table["word_differences"], table["length"]), compare_rates
     if "words" in table.columns:
         tests["wer"] = Measure.of(units, table["errors"], table["words"]), compare_rates
     families = [f"{name} {cohort.family}" for cohort in cohorts for name in tests]
@@ -126,9 +148,12 @@ def compare_cohorts(
     compared = []
     for cohort in cohorts:
         inside, outside = map(figures, split(cohort.inside))
-        pdr, wer = next(increases), next(increases) if "wer" in tests else None
+        pdr, words = next(increases), next(increases)
+        wer = next(increases) if "wer" in tests else None
         unknown = cohort.inside.null_count()
-        compared.append(CohortAgreement(cohort.rule.name, inside, outside, unknown, pdr, wer))
+        compared.append(
+            CohortAgreement(cohort.rule.name, inside, outside, unknown, pdr, words, wer)
+        )
     return figures(disagreement.known), compared
 
 

@@ -19,7 +19,7 @@ def cautions(overall: Figures, comparisons: Sequence[CohortAgreement]) -> Iterat
         yield Note(
             "pdr-near-ceiling",
             "PDR is near its ceiling of 100%, where it says little about cohorts. "
-            "Two transcripts disagree if they differ in a single word.",
+            "Two transcripts disagree if they differ in a single word, so go by the words.",
         )
     for comparison in comparisons:
         ours, theirs = comparison.cohort.mean_length, comparison.rest.mean_length

@@ -28,4 +28,4 @@ class AgreementOptions(Reading, Scoring, Seeded, OnDevice):
     adjudicated: Annotated[Source | None, path("FILE", repeatable=True)] = None
     """An adjudication list that was filled in."""
     out: Annotated[FilePath | None, path("FOLDER")] = None
-    """Write the transcripts, the adjudication list and the result here."""
+    """Write the transcripts, the adjudication list, the result and a report here."""

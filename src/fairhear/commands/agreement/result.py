@@ -9,6 +9,10 @@ from fairhear.commands.agreement.cohorts import CohortAgreement, Figures
 from fairhear.result import Result
 
 MAJORITY, ADJUDICATED, OPEN = OUTCOMES = "majority", "adjudicated", "open"
+# Keys of `files`. The second is there if only some transcripts are too long for a spreadsheet.
+LISTS = ("adjudication_list", "long_adjudication_list")
+# In the JSON. A crowd has tens of thousands, which are all in pairs.parquet.
+MOST_PAIRS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,6 +27,9 @@ class Agreement(Result):
     """A corpus of the final transcripts. The text is null where it is still open."""
     disputes: pl.DataFrame
     """The adjudication list."""
+    pairs: pl.DataFrame
+    """A row for each two transcribers who share an utterance. Those who share most come first."""
+    transcribers: pl.DataFrame
     files: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -33,6 +40,10 @@ class Agreement(Result):
     @property
     def pdr(self) -> float | None:
         return self.overall.tally.pdr
+
+    @property
+    def word_disagreement(self) -> float | None:
+        return self.overall.word_disagreement
 
     @property
     def shares(self) -> dict[str, float | None]:
@@ -53,6 +64,8 @@ class Agreement(Result):
             "transcribers_per_utterance": {str(size): count for size, count in sizes.iter_rows()},
             "outcomes": self.outcomes,
             "cohorts": [comparison.to_dict() for comparison in self.cohorts],
+            "pairs": self.pairs.head(MOST_PAIRS).to_dicts(),
+            "transcribers": self.transcribers.head(MOST_PAIRS).to_dicts(),
             "files": dict(self.files),
         }
 

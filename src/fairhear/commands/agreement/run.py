@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -12,11 +13,24 @@ from fairhear.cohorts.rules import Rule
 from fairhear.cohorts.searches.labels import groups_of
 from fairhear.cohorts.units import Units
 from fairhear.cohorts.verdicts import BETTER, WORSE, unclear_blanks
-from fairhear.commands.agreement.adjudication import list_disputes, read_decisions, write_list
+from fairhear.commands.agreement.adjudication import list_disputes, read_decisions, write_lists
 from fairhear.commands.agreement.cohorts import CohortAgreement, NamedCohort, compare_cohorts
 from fairhear.commands.agreement.notes import cautions, overlaps
 from fairhear.commands.agreement.options import AgreementOptions
-from fairhear.commands.agreement.result import ADJUDICATED, MAJORITY, OPEN, Agreement
+from fairhear.commands.agreement.pairs import (
+    by_pair,
+    by_transcriber,
+    compare_pairs,
+    mean_differences,
+)
+from fairhear.commands.agreement.result import (
+    ADJUDICATED,
+    LISTS,
+    MAJORITY,
+    MOST_PAIRS,
+    OPEN,
+    Agreement,
+)
 from fairhear.commands.agreement.transcripts import Transcribed, load_transcripts
 from fairhear.commands.agreement.versions import by_utterance, with_versions
 from fairhear.commands.agreement.wer import with_errors
@@ -27,26 +41,26 @@ from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.options import command, listed
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
-from fairhear.scoring.normalize import get_normalizer
 from fairhear.table import has_values, in_order
 
 _FILES = {
     "result": RESULT,
     "transcripts": "transcripts.parquet",
     "utterances": "utterances.parquet",
+    "pairs": "pairs.parquet",
+    "report": "report.html",
 }
 
 
 @command(AgreementOptions)
 def agreement(options: AgreementOptions) -> Agreement:
     """Nothing is written without `out`."""
-    normalize, language = options.normalize, options.language
-    normalizer = get_normalizer(normalize, language)
     rules = parse_cohorts(options.cohort)
     loaded = load_transcripts(options)
     decisions = read_decisions(listed(options.adjudicated), loaded.reader)
-    loaded = replace(loaded, transcripts=with_versions(loaded.transcripts, normalize, language))
-    rows, notes = _settle(loaded, decisions)
+    loaded = replace(loaded, transcripts=with_versions(loaded.transcripts, loaded.normalizer))
+    pairs = compare_pairs(loaded.transcripts, loaded.normalizer)
+    rows, notes = _settle(loaded, pairs, decisions)
     about, compared = loaded.utterances.table, rows["transcribers"] > 1
     if not compared.any():
         raise InputError(
@@ -69,23 +83,32 @@ def agreement(options: AgreementOptions) -> Agreement:
     notes += [*scoring_notes, *cautions(overall, comparisons), *overlaps(rules, labelled)]
     result = Agreement(
         overall=overall,
-        cohorts=tuple(comparisons),
+        cohorts=tuple(
+            replace(each, pairs=_pairs_on(labelled["id"].filter(cohort.inside), pairs))
+            for each, cohort in zip(comparisons, cohorts, strict=True)
+        ),
+        pairs=by_pair(pairs),
+        transcribers=by_transcriber(pairs),
         table=rows,
         transcripts=_final_corpus(about, rows["text"]),
         disputes=list_disputes(loaded.transcripts, about.filter(rows["outcome"] == OPEN)),
         ledger=loaded.ledger + alone + unscored,
         notes=tuple(dict.fromkeys([*loaded.utterances.notes, *notes])),
         settings=options.settings(
-            **normalizer.settings, cohort=[rule.name for rule in rules], by=listed(options.by)
+            **loaded.normalizer.settings,
+            cohort=[rule.name for rule in rules],
+            by=listed(options.by),
         ),
     )
     if options.out is None:
         return result
     inputs = [*loaded.reader.files, *cohort_files(options.cohort)]
-    return _write(result, Path(options.out).expanduser(), inputs)
+    return _write(result, Path(options.out).expanduser(), inputs, [each.rule for each in cohorts])
 
 
-def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
+def _settle(
+    loaded: Transcribed, pairs: pl.DataFrame, decisions: pl.DataFrame
+) -> tuple[pl.DataFrame, list[Note]]:
     """Each utterance's agreement, its final `text`, and the `outcome` that gave it."""
     rows = loaded.utterances.table["id", "speaker"]
     known = pl.concat([rows["id"], loaded.excluded])
@@ -95,7 +118,7 @@ def _settle(loaded: Transcribed, decisions: pl.DataFrame) -> tuple[pl.DataFrame,
             f"{loaded.utterances.name}: {first_few(strange)}. Check that the list "
             "is for this table, and that a spreadsheet has not changed the ids."
         )
-    for more in (by_utterance(loaded.transcripts), decisions):
+    for more in (by_utterance(loaded.transcripts), mean_differences(pairs), decisions):
         rows = rows.join(more, on="id", how="left", maintain_order="left")
     decided, agreed = pl.col("text").is_not_null(), pl.col("majority").is_not_null()
     notes: list[Note] = []
@@ -114,8 +137,9 @@ def _without_blanks(
     loaded: Transcribed, decisions: pl.DataFrame, options: AgreementOptions
 ) -> pl.DataFrame:
     """Each utterance's agreement and errors, if blank cells were never filled in."""
-    loaded = replace(loaded, transcripts=loaded.transcripts.filter(~pl.col("blank")))
-    rows = with_errors(_settle(loaded, decisions)[0], loaded, options)[0]
+    filled = with_versions(loaded.transcripts.filter(~pl.col("blank")), loaded.normalizer)
+    loaded, pairs = replace(loaded, transcripts=filled), compare_pairs(filled, loaded.normalizer)
+    rows = with_errors(_settle(loaded, pairs, decisions)[0], loaded, options)[0]
     is_filled = ~pl.col("id").is_in(loaded.blanks["id"].implode())
     return rows.with_columns(pl.when(is_filled).then(pl.col("^(errors|words)$")))
 
@@ -156,18 +180,27 @@ def _cohorts(
         yield from (NamedCohort(rule, f"by {name}", rows) for rule, rows in groups.items())
 
 
+def _pairs_on(ids: pl.Series, pairs: pl.DataFrame) -> tuple[dict[str, Any], ...]:
+    return tuple(
+        by_pair(pairs.filter(pl.col("id").is_in(ids.implode()))).head(MOST_PAIRS).to_dicts()
+    )
+
+
 def _final_corpus(about: pl.DataFrame, text: pl.Series) -> pl.DataFrame:
     if has_values(about, "text"):
         about = about.rename({"text": unused_name("text", about)})
     return in_order(about.drop("alternatives", strict=False).with_columns(text))
 
 
-def _write(result: Agreement, folder: Path, inputs: Sequence[Path]) -> Agreement:
+def _write(
+    result: Agreement, folder: Path, inputs: Sequence[Path], rules: Sequence[Rule]
+) -> Agreement:
+    from fairhear.commands.agreement.page import render
+
     results = ResultsFolder.claim(folder, "agreement", _FILES.values(), inputs)
     files = {kind: folder / name for kind, name in _FILES.items()}
-    earlier = set(folder.glob("adjudicate*.xlsx"))
-    if result.disputes.height:
-        files["adjudication_list"] = write_list(result.disputes, folder)
+    earlier = {*folder.glob("adjudicate*.xlsx"), *folder.glob("adjudicate*.json")}
+    files |= zip(LISTS, write_lists(result.disputes, folder), strict=False)
     read = {path.resolve() for path in inputs}
     if unread := sorted(p for p in earlier - set(files.values()) if p.resolve() not in read):
         text = (
@@ -182,6 +215,8 @@ def _write(result: Agreement, folder: Path, inputs: Sequence[Path]) -> Agreement
             _FILES["result"]: as_json(result.to_dict()),
             _FILES["transcripts"]: partial(write_corpus, result.transcripts),
             _FILES["utterances"]: result.table.write_parquet,
+            _FILES["pairs"]: result.pairs.write_parquet,
+            _FILES["report"]: render(result, rules),
         }
     )
     return result

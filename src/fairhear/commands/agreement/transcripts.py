@@ -17,6 +17,7 @@ from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, itemised
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
+from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.table import RESERVED, has_values
 
 NOT_TRANSCRIBED = "not transcribed"
@@ -40,9 +41,11 @@ class Transcribed:
     ledger: Ledger
     reader: Reader
     """Knows the files read so far, and reads more under the same options."""
+    normalizer: Normalizer
 
 
 def load_transcripts(options: AgreementOptions) -> Transcribed:
+    normalizer = get_normalizer(options.normalize, options.language, fillers=options.fillers)
     reader = Reader.of(ColumnChoices.parse(options.column, also=["transcriber"]), options)
     part = with_embedded_audio(reader.read(options.table))
     rows, utterances = _split(part, reader.choices)
@@ -73,6 +76,7 @@ def load_transcripts(options: AgreementOptions) -> Transcribed:
         varying=varying,
         ledger=unused + spare,
         reader=reader,
+        normalizer=normalizer,
     )
 
 

@@ -6,8 +6,7 @@ from itertools import combinations
 import polars as pl
 
 from fairhear.scoring.choices import first_reading, has_choice
-from fairhear.scoring.normalize import get_normalizer
-from fairhear.scoring.options import Normalize
+from fairhear.scoring.normalize import Normalizer
 from fairhear.scoring.score import score_table
 from fairhear.scoring.texts import map_batches, tidy
 from fairhear.scoring.units import split_unspaced
@@ -41,9 +40,8 @@ class Tally:
         return {name: count / total if total else None for name, count in self.patterns.items()}
 
 
-def with_versions(transcripts: pl.DataFrame, normalize: Normalize, language: str) -> pl.DataFrame:
-    """Add `length` in words, and `version`, shared by an utterance's transcripts that agree."""
-    normalizer = get_normalizer(normalize, language)
+def with_versions(transcripts: pl.DataFrame, normalizer: Normalizer) -> pl.DataFrame:
+    """Add the `spoken` words, their `length`, and a `version` shared by those that agree."""
 
     def spoken(batch: pl.DataFrame) -> pl.Series:
         words = normalizer.apply(batch.to_series())
@@ -57,10 +55,10 @@ def with_versions(transcripts: pl.DataFrame, normalize: Normalize, language: str
         distinct = rows.with_columns(votes=pl.len().over("first")).filter(row=pl.col("first"))
         with_digits = set(distinct.filter(pl.col("text").str.contains(r"\p{N}"))["row"])
         version = version.replace(
-            _carried_over(_equal_by_some_reading(distinct, language), with_digits)
+            _carried_over(_equal_by_some_reading(distinct, normalizer), with_digits)
         )
     length = first_reading(words).str.count_matches(r"\S+")
-    return transcripts.with_columns(version=version, length=length)
+    return transcripts.with_columns(version=version, length=length, spoken=words)
 
 
 def _carried_over(pairs: list[tuple[int, int]], with_digits: set[int]) -> dict[int, int]:
@@ -77,7 +75,7 @@ def _carried_over(pairs: list[tuple[int, int]], with_digits: set[int]) -> dict[i
     return {row: min(group) for row, group in groups.items()}
 
 
-def _equal_by_some_reading(rows: pl.DataFrame, language: str) -> list[tuple[int, int]]:
+def _equal_by_some_reading(rows: pl.DataFrame, normalizer: Normalizer) -> list[tuple[int, int]]:
     """Rows such as `1250` and `twelve fifty`, with no error between them. The commonest first."""
     others = rows.select("id", "votes", other="row", hypothesis="text", both="choice")
     pairs = rows.filter("choice").join(others, on="id")
@@ -87,7 +85,7 @@ def _equal_by_some_reading(rows: pl.DataFrame, language: str) -> list[tuple[int,
     )
     pairs = pairs.select("id", "text", "hypothesis", "row", "other")
     if pairs.height:
-        pairs = score_table(pairs, language=language).table.filter(errors=0)
+        pairs = score_table(pairs, normalize=normalizer).table.filter(errors=0)
     return pairs["row", "other"].rows()
 
 

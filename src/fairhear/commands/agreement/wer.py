@@ -41,7 +41,7 @@ def with_errors(
     still_open = pairs.filter(pl.col("text").is_null()).drop("text")
     each = still_open.join(loaded.transcripts["id", "text"], on="id", maintain_order="left_right")
     both = pl.concat([pairs.drop_nulls("text"), each])
-    score = score_table(both, normalize=options.normalize, language=options.language)
+    score = score_table(both, normalize=loaded.normalizer)
     means = score.table.group_by("id").agg(pl.col("errors", "words").mean())
     return (
         rows.join(means, on="id", how="left", maintain_order="left"),
