@@ -38,6 +38,8 @@ def summarise(result: Audit) -> None:
     lines += [f"Not audited: {name} {why}." for name, why in result.skipped_columns.items()]
     if result.out:
         lines.append(f"Report: {Path(result.out, 'report.html')}")
+    if step := result.next_step:
+        lines += ["", f"{step.purpose}:", f"  {step.command}"]
     print_lines(lines)
 
 

@@ -25,6 +25,13 @@ class Method:
     measured_on: str
 
 
+@dataclass(frozen=True)
+class NextStep:
+    purpose: str
+    command: str
+    """Quoted for a POSIX shell."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Result):
     """`cohorts` come worst first. `table` has every row of the corpus, with its error counts."""
@@ -47,6 +54,8 @@ class Audit(Result):
     voice_map: pl.DataFrame | None
     terms: TermRates = field(default_factory=TermRates)
     out: str | None = None
+    next_step: NextStep | None = None
+    """Not among the figures or in the report, since it has this machine's paths."""
 
     @property
     def judged(self) -> list[Cohort]:

@@ -17,6 +17,7 @@ from fairhear.cohorts.terms.errors import TermErrors, count_term_errors
 from fairhear.cohorts.units import with_people
 from fairhear.commands.audit.files import FIXED_FILES, audit_files
 from fairhear.commands.audit.filters import Filters, apply_filters
+from fairhear.commands.audit.next_step import next_step
 from fairhear.commands.audit.options import AuditOptions
 from fairhear.commands.audit.result import Audit
 from fairhear.commands.audit.search import Search, run_audit
@@ -41,7 +42,7 @@ from fairhear.table import columns_among, has_values
 @command(AuditOptions)
 def audit(options: AuditOptions) -> Audit:
     """Nothing is written without `out`."""
-    options, model = options.with_recogniser(options.model)
+    as_given, (options, model) = options, options.with_recogniser(options.model)
     # Files are checked first, because a model may run for hours.
     normalizer = get_normalizer(options.normalize, options.language, fillers=options.fillers)
     keywords = read_keywords(options.keywords, options)
@@ -109,7 +110,7 @@ def audit(options: AuditOptions) -> Audit:
     if folder:
         result = replace(result, out=str(folder.path))
         folder.write(audit_files(result, evidence, examples=options.examples))
-    return result
+    return replace(result, next_step=next_step(result, as_given, model))
 
 
 def _with_terms(result: Audit, terms: TermErrors, seed: int) -> Audit:
