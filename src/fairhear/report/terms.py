@@ -34,7 +34,7 @@ def term_table(label: str, rows: Sequence[tuple[str, "TermRates"]]) -> Table:
     kinds = list(rows[0][1].by_kind)
     is_alone = len(kinds) == 1
     more = ("95% interval", "occurrences") if is_alone else ()
-    table = figure_table(label, *(f"{kind} missed" if is_alone else kind for kind in kinds), *more)
+    table = figure_table(label, f"missed {kinds[0]}", *kinds[1:], *more)
     for name, rates in rows:
         cells = [rate(each.error_rate) for each in rates.by_kind.values()]
         if is_alone:

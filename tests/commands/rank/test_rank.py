@@ -144,6 +144,7 @@ def test_an_order_that_turns_on_runaways_says_so():
     hyp = {"steady": system(PEOPLE, 1), "loops": system(PEOPLE, 2, 0.2).with_columns(looping)}
     found = fairhear.rank(REFERENCES, hyp=hyp)
     assert found.systems[0].better_than == ("loops",)
+    assert found.systems[1].runaway_share > 0.9
     assert "capped, loops is better than steady" in found.notes[0]
 
 

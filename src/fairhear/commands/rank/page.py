@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from fairhear.cohorts.verdicts import WORSE
 from fairhear.commands.rank import wording
@@ -68,4 +67,4 @@ def _draw_tradeoff(systems: Sequence[tuple[int, Ranked]], is_path: bool, axes: A
     axes.margins(0.12)
     axes.locator_params(nbins=5)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda value, _: f"{100 * value:g}%")

@@ -29,7 +29,7 @@ def summarise(result: Ranking) -> None:
     if result.systems[0].terms.by_kind:
         print_lines([""])
         missed = [(f"{number} {system.name}", system.terms) for number, system in systems]
-        console.print(term_table("missed", missed[:_MOST_ROWS]))
+        console.print(term_table("system", missed[:_MOST_ROWS]))
 
     (rows, others), lines = wording.rows(result, _MOST_ROWS), [""]
     room = console.width - _LEAD - _TREND * bool(result.trends)
@@ -74,17 +74,14 @@ def _systems(systems: Sequence[tuple[int, Ranked]]) -> Table:
 
 def _cohorts(result: Ranking, rows: Sequence[wording.Row], part: slice, with_gaps: bool) -> Table:
     numbers = [f"{number} " for number, _ in wording.columns(result)[part]]
-    # One column's name stands once, over its values.
-    prefixes = {row.cohort.name.partition("=")[0] for row in rows}
-    is_one = len(prefixes) == 1 and all("=" in row.cohort.name for row in rows)
-    label = prefixes.pop() if is_one and rows[0].cohort.source == "label" else ""
+    label, names = wording.short_names(rows)
     trend = ["trend "] if result.trends else []
-    table = figure_table(printable(label) or "cohort", "n ", "gap ", *numbers, " best", *trend)
-    table.padding, table.columns[0].overflow = 0, "ellipsis"
-    for row in rows:
+    table = figure_table(printable(label), "n ", "gap ", *numbers, " best", *trend)
+    table.padding = 0
+    for row, name in zip(rows, names, strict=True):
         cohort = row.cohort
         cells = [
-            printable(cohort.name.removeprefix(f"{label}=")),
+            printable(name),
             f" {cohort.units:,} " if row.is_judged else f" ({cohort.units:,})",
             _marked(cohort.gap, cohort.verdict),
             *(_cell(cell, with_gaps) for cell in row.cells[part]),

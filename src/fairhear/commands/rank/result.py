@@ -51,6 +51,8 @@ class Ranked:
     name: str
     words: int
     errors: int
+    runaway_share: float
+    """Of its errors, those in outputs far longer than the speech."""
     behind_best: Estimate
     """+0.1 for a tenth more errors than the system with the lowest WER."""
     worse_than: tuple[str, ...]
@@ -84,7 +86,7 @@ class Ranked:
             **attributes(self, "name", "rank", "rank_range", "wer", "words", "errors"),
             "behind_best": self.behind_best.value,
             "behind_best_interval": plain(self.behind_best.interval),
-            **attributes(self, "worse_than", "tied_with", "better_than"),
+            **attributes(self, "worse_than", "tied_with", "better_than", "runaway_share"),
             "worst_cohort": worst and attributes(worst, "name", "wer", "gap", "verdict"),
             **self.terms.to_dict(),
             "cohorts": plain(self.cohorts),

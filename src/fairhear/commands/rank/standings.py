@@ -113,9 +113,13 @@ class Standings:
     def _ranked(self, name: str, judged: Sequence[Judged]) -> Ranked:
         of_cohort = {each.rule.name: one for each, one in zip(self.candidates, judged, strict=True)}
         order, apart = list(self._everyone.wers), self._apart
+        own = self.errors[name]
+        words, errors = _counts(own)
         return Ranked(
             name,
-            *_counts(self.errors[name]),
+            words,
+            errors,
+            float(own.events[own.runaways].sum()) / max(errors, 1),
             Estimate(0.0) if name == order[0] else self._everyone.change(order[0], name),
             worse_than=tuple(other for other in order if (other, name) in apart),
             tied_with=tuple(

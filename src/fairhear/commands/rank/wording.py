@@ -1,7 +1,7 @@
 """A ranking in plain words, the same in the terminal and in the report."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fairhear.cohorts.gaps.cohort import Cohort
@@ -14,6 +14,7 @@ from fairhear.report.figures import change, rate, with_span
 from fairhear.stats.contrast import WIDENED
 
 _NAMED = 3
+_MOSTLY_RUNAWAYS = 0.25
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,29 @@ def findings(result: Ranking) -> Iterator[str]:
         yield _no_gaps(result)
     yield from list(_other_leaders(result))[:_NAMED]
     yield from list(_trend_findings(result))[: 1 + _NAMED]
-    turning = [(c, s.name) for s in result.systems for c in s.cohorts if c.verdict_without_runaways]
+    turning = [
+        f"{each.name} over all systems" for each in result.shared if each.verdict_without_runaways
+    ]
+    for system in result.systems:
+        turning += [
+            f"{c.name} with {system.name}" for c in system.cohorts if c.verdict_without_runaways
+        ]
+    if looping := [each for each in result.systems if each.runaway_share > _MOSTLY_RUNAWAYS]:
+        shares = first_few([f"{each.name} ({each.runaway_share:.0%})" for each in looping])
+        yield f"Runaway outputs, far longer than the speech, make many of the errors of {shares}."
     if turning:
-        named = first_few([f"{cell.name} with {name}" for cell, name in turning])
-        yield f"These verdicts turn on a few runaway outputs: {named}."
+        yield f"These verdicts turn on a few runaway outputs: {first_few(turning)}."
+
+
+def short_names(shown: Sequence[Row]) -> tuple[str, list[str]]:
+    """A heading and each cohort's name. Where all are of one column, its name stands once."""
+    names = [row.cohort.name for row in shown]
+    column = names[0].partition("=")[0]
+    if all(r.cohort.source == "label" and not r.cohort.rule.is_personal for r in shown) and all(
+        name.startswith(f"{column}=") for name in names
+    ):
+        return column, [name.removeprefix(f"{column}=") for name in names]
+    return "cohort", names
 
 
 def places(system: Ranked) -> str:
@@ -131,9 +151,16 @@ def _no_gaps(result: Ranking) -> str:
     if not result.shared:
         return "No cohorts were compared. Name a column with --by."
     if judged := sum(cohort.verdict != TOO_FEW for cohort in result.shared):
+        best = result.systems[0]
+        worst = best.worst_cohort
         return (
-            f"No cohort is shown to be worse served, of {judged:,} with enough speakers. "
-            "That is no proof of equality."
+            f"No cohort is shown to be worse served, of {judged:,} with enough speakers. That is "
+            "no proof of equality"
+            + (
+                f": with {best.name}, {worst.name} has a gap of {with_span(worst.wer_gap)}."
+                if worst
+                else "."
+            )
         )
     return "There are too few speakers or recordings to judge any cohort."
 
