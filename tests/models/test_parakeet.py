@@ -30,7 +30,7 @@ def table():
 @pytest.fixture(scope="module")
 def sounds(table):
     first, second, third = (clip.load() for clip in clips(table))
-    return [first, second[:5000], np.resize(third, 100_001)]
+    return [first, second[:5000], np.resize(third, 170_001)]
 
 
 def by_transformers(name, sounds):

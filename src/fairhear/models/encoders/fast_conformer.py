@@ -12,9 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-from fairhear.models.dense import Dense, suits_onednn
+from fairhear.models.dense import Dense, onednn_product, suits_onednn
 from fairhear.models.encoders.packed import FeedForward, Packing
 
+# Below this, torch's own product is as fast.
+_FRAMES_FOR_ONEDNN = 128
 _NORMS = "feed_forward1", "self_att", "conv", "feed_forward2", "out"
 
 
@@ -78,7 +80,7 @@ class _Attention:
         self._for_keys, self._for_distances = module.bias_u, module.bias_v
         # transformers projects the positions anew for every window, though they never change.
         distances = module.relative_k_proj(positions).unflatten(1, (-1, module.head_dim))
-        self._distances = (distances * module.scaling).permute(1, 2, 0)
+        self._distances = (distances * module.scaling).transpose(0, 1).contiguous()
 
     def __call__(self, states: Tensor, packing: Packing) -> Tensor:
         projected = self._project(states)
@@ -92,9 +94,13 @@ class _Attention:
         windows, length, _ = projected.shape
         by_head = projected.view(windows, length, sum(self._heads), -1)
         query, key, value = torch.split(by_head, self._heads, dim=2)
-        middle = self._distances.shape[2] // 2
-        distances = self._distances[:, :, middle - length + 1 : middle + length]
-        by_distance = (query + self._for_distances).flatten(0, 1).transpose(0, 1) @ distances
+        middle = self._distances.shape[1] // 2
+        distances = self._distances[:, middle - length + 1 : middle + length]
+        queries = (query + self._for_distances).flatten(0, 1).transpose(0, 1)
+        if suits_onednn(queries) and length >= _FRAMES_FOR_ONEDNN:
+            by_distance = torch.stack([*map(onednn_product, queries.contiguous(), distances)])
+        else:
+            by_distance = queries @ distances.mT
         # Frame i sees frame j at distance i - j, so each row starts one column further left.
         head, row, _ = by_distance.stride()
         by_frame = by_distance.as_strided(
@@ -127,15 +133,3 @@ class _Convolution:
         image = rows[:, None].permute(0, 3, 1, 2)
         image = functional.conv2d(image, self._weight, self._bias, 1, "same", 1, len(self._weight))
         return self._narrow(self._activation(packing.pack(image[:, :, 0].mT)))
-
-
-def linear(weight: Tensor, bias: Tensor | None) -> nn.Linear:
-    module = nn.Linear(weight.shape[1], weight.shape[0], bias=False, device="meta")
-    module.weight = nn.Parameter(weight, requires_grad=False)
-    if bias is not None:
-        module.bias = nn.Parameter(bias, requires_grad=False)
-    return module
-
-
-def as_linear(pointwise: nn.Conv1d) -> nn.Linear:
-    return linear(pointwise.weight[:, :, 0], pointwise.bias)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from fairhear.audio.batches import Batching
 from fairhear.audio.signal import LONGEST_WINDOW
 from fairhear.models.backend import Pretrained, load_cohort_input, load_network, load_part
-from fairhear.models.encoders.fast_conformer import FastConformer, as_linear
+from fairhear.models.encoders.fast_conformer import FastConformer
 from fairhear.models.protocols import Encoder, Encoding, Recogniser, Transcript, Window
 from fairhear.models.recognisers.ctc import CtcVocabulary
 from fairhear.models.recognisers.parakeet_decoder import GreedyDecoder
@@ -90,12 +90,13 @@ class ParakeetCtc(_Parakeet, Recogniser, Encoder):
         self._vocabulary = CtcVocabulary(model)
 
     def _head(self, network: Any) -> nn.Module:
-        return as_linear(network.ctc_head)
+        head: nn.Module = network.ctc_head
+        return head
 
     @torch.inference_mode()
     def encode(self, batch: Sequence[Window]) -> Iterator[Encoding]:
         states, lengths = self._encode(batch)
-        emissions = self._network.head(states[-1]).float().log_softmax(-1)
+        emissions = self._network.head(states[-1][None])[0].float().log_softmax(-1)
         return map(Encoding, _by_window(states, lengths), emissions.split(lengths))
 
     def transcribe(self, batch: Sequence[Window]) -> Iterator[Transcript]:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fairhear.models.encoders.fast_conformer import linear
+from fairhear.models.dense import Dense
 
 
 @dataclass
@@ -34,16 +34,16 @@ class GreedyDecoder(nn.Module):
         self._durations: Sequence[int] = getattr(config, "durations", ())
         self._most_at_frame = config.max_symbols_per_step
         self._ends = set(np.ravel(network.generation_config.eos_token_id))
-        self.project_frames, self.project_text = (
-            network.encoder_projector,
-            decoder.decoder_projector,
+        self._embedding, self._activation = decoder.embedding, network.joint.activation
+        self._project_frames, self._project_text, self._joint = (
+            Dense.of(layer)
+            for layer in (network.encoder_projector, decoder.decoder_projector, network.joint.head)
         )
-        self.embedding, self.joint = decoder.embedding, network.joint
         # For single steps: torch's LSTM rearranges its weights at every call.
-        self.gates = nn.ModuleList(
-            linear(torch.cat([from_input, from_state], dim=1), input_bias + state_bias)
+        self._gates = [
+            Dense(torch.cat([from_input, from_state], dim=1), input_bias + state_bias)
             for from_input, from_state, input_bias, state_bias in decoder.lstm.all_weights
-        )
+        ]
 
     def forward(
         self, states: Tensor, lengths: Sequence[int], room: Sequence[int]
@@ -52,13 +52,13 @@ class GreedyDecoder(nn.Module):
 
         Each window gets as many steps as `room` frames could take.
         """
-        frames, device = self.project_frames(states), states.device
+        frames, device = self._project_frames(states), states.device
         hypotheses = [
             Hypothesis(end - length, end, steps_left=self._most_at_frame * most - 1)
             for length, end, most in zip(lengths, accumulate(lengths), room, strict=True)
         ]
         predictions = frames.new_empty(len(lengths), frames.shape[1])
-        memory = frames.new_zeros(len(self.gates), 2, *predictions.shape)
+        memory = frames.new_zeros(len(self._gates), 2, *predictions.shape)
         active = list(range(len(lengths)))
         emitted = dict.fromkeys(active, self._blank)
         while active:
@@ -66,7 +66,9 @@ class GreedyDecoder(nn.Module):
                 rows, tokens = torch.tensor([list(emitted), list(emitted.values())], device=device)
                 predictions[rows], memory[:, :, rows] = self._predict(tokens, memory[:, :, rows])
             places = [hypotheses[row].frame for row in active]
-            choices = self._choose(self.joint(predictions[active], frames[places]))
+            choices = self._choose(
+                self._joint(self._activation(predictions[active] + frames[places]))
+            )
             emitted = {}
             for row, (token, probability, skip) in zip(active, choices, strict=True):
                 self._advance(hypotheses[row], int(token), probability, int(skip))
@@ -77,12 +79,12 @@ class GreedyDecoder(nn.Module):
 
     def _predict(self, tokens: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """`memory` has each layer's output and cell, and is overwritten."""
-        output = self.embedding(tokens)
-        for gates, (before, cell) in zip(self.gates, memory, strict=True):
+        output = self._embedding(tokens)
+        for gates, (before, cell) in zip(self._gates, memory, strict=True):
             admit, keep, new, show = gates(torch.cat([output, before], dim=1)).chunk(4, dim=1)
             cell.copy_(keep.sigmoid() * cell + admit.sigmoid() * new.tanh())
             output = before.copy_(show.sigmoid() * cell.tanh())
-        return self.project_text(output), memory
+        return self._project_text(output), memory
 
     def _choose(self, logits: Tensor) -> list[list[float]]:
         """Each row's token, its probability, and which of a TDT's durations. One copy off a GPU."""
