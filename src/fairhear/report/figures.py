@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fairhear.stats.ratio import Estimate
 
+_AS_IF_UNBOUNDED = 100
+
 
 def rate(value: float | None) -> str:
     return "–" if value is None else f"{value:.1%}"
@@ -28,7 +30,9 @@ def span(gap: "Estimate") -> str:
     if gap.interval is None:
         return "–"
     low, high = gap.interval
-    return f"{change(low)} or more" if high is None else f"{change(low)} to {change(high)}"
+    if high is None or high > _AS_IF_UNBOUNDED:
+        return f"{change(low)} or more"
+    return f"{change(low)} to {change(high)}"
 
 
 def with_span(estimate: "Estimate") -> str:

@@ -7,6 +7,7 @@ from fairhear.cohorts.evidence import Evidence
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.loops import mostly_loops
 from fairhear.scoring.score import score_table
+from fairhear.scoring.texts import beyond_ascii
 from fairhear.scoring.wrong_language import wrong_language
 
 WRONG_LANGUAGE = "wrong language or script"
@@ -26,7 +27,7 @@ def failures_of(evidence: Evidence, language: str) -> dict[str, Mask]:
             WRONG_LANGUAGE: wrong_language(text, language),
         }
     else:
-        texts = evidence.table.select("text", pl.when(scored["errors"] > 0).then("hypothesis"))
+        texts = evidence.table.select("text", pl.when(_may_be_foreign(scored)).then("hypothesis"))
         inserting = scored["insertions"] >= _FEWEST_INSERTED
         flags = {
             "empty output": (scored["deletions"] == scored["words"]) & (scored["words"] > 0),
@@ -38,6 +39,13 @@ def failures_of(evidence: Evidence, language: str) -> dict[str, Mask]:
         }
     known = evidence.outcome.known
     return {name: values.fill_null(False).to_numpy() & known for name, values in flags.items()}
+
+
+def _may_be_foreign(scored: pl.DataFrame) -> pl.Series:
+    """A quick sieve: a third of the output is wrong, or some is and it has letters beyond ASCII."""
+    wrong = scored["substitutions"] + scored["insertions"]
+    written = scored["words"] - scored["deletions"] + scored["insertions"]
+    return (wrong > 0) & ((3 * wrong >= written) | beyond_ascii(scored[HYPOTHESIS]))
 
 
 def _cut_off(scored: pl.DataFrame) -> pl.Series:

@@ -18,6 +18,7 @@ from fairhear.errors import InputError, counted, itemised
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.scoring.normalize import Normalizer, get_normalizer
+from fairhear.scoring.turns import TurnCutter
 from fairhear.table import RESERVED, has_values
 
 NOT_TRANSCRIBED = "not transcribed"
@@ -55,7 +56,9 @@ def load_transcripts(options: AgreementOptions) -> Transcribed:
         corpus = as_corpus(reader.read(options.corpus), reader.choices)
         utterances = _join_corpus(utterances, blanks.with_marks(corpus))
     hypotheses = [] if options.hyp is None else [reader.read(options.hyp)]
-    utterances, blank, spare = with_joins(utterances, hypotheses, reader, options)
+    utterances, blank, spare = with_joins(
+        utterances, hypotheses, reader, options, cut=TurnCutter(normalizer)
+    )
 
     table = utterances.table
     if where := options.where:
