@@ -1,3 +1,4 @@
+import json
 import random
 
 import jiwer
@@ -120,6 +121,17 @@ def test_entities_are_counted_by_class_where_they_are_tagged():
     assert counts == {"names": (1, 2), "numbers": (1, 3), "terms": (0, 1)}
     assert found["entities"]["names"]["most_missed"][0]["term"] == "Ann"
     assert found["keywords"] is None
+
+
+def test_a_tag_given_twice_is_one_entity(tmp_path):
+    words = [("2019", "['0', '1']"), ("for", "[]"), ("Ann", "['2']"), ("not", "[]"), ("2019", "[]")]
+    lines = ["token|speaker|wer_tags", *(f"{word}|1|{tags}" for word, tags in words)]
+    (tmp_path / "call.nlp").write_text("\n".join(lines))
+    kinds = {str(n): {"entity_type": kind} for n, kind in enumerate(("YEAR", "YEAR", "PERSON"))}
+    (tmp_path / "call.wer_tag.json").write_text(json.dumps(kinds))
+    table = fairhear.read(tmp_path / "call.nlp").with_columns(hypothesis="text")
+    found = fairhear.score(table).terms.entities
+    assert {kind: each.occurrences for kind, each in found.items()} == {"names": 1, "numbers": 1}
 
 
 @pytest.fixture(scope="module")

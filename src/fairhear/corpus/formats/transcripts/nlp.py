@@ -90,7 +90,8 @@ def _entities(table: pl.DataFrame, sidecar: Path | None) -> pl.Series | None:
         .group_by("tag", "turn", maintain_order=True)
         .agg(pl.min("row"), text=words.joined())
         .group_by("row")
-        .agg(pl.struct(kind.alias("kind"), "text").alias(ENTITIES))
+        # Some words have the same tag twice, which would pass for a later occurrence.
+        .agg(pl.struct(kind.alias("kind"), "text").unique(maintain_order=True).alias(ENTITIES))
     )
     if entities.is_empty():
         return None
