@@ -7,6 +7,7 @@ from simulated import corpus, harder, named, of_source, speakers, with_voices
 
 import fairhear
 from fairhear import InputError
+from fairhear.cohorts.units import Units
 
 IS_IRISH = pl.col("accent") == "Irish"
 TABLE = corpus(harder(speakers(24, accent=["Irish", "US", "US"] * 8), IS_IRISH, 2))
@@ -119,6 +120,22 @@ def test_speakers_numbered_anew_in_each_call_are_other_people():
     result = fairhear.audit(anew)
     assert (result.totals.speakers, result.notes[0].code) == (96, "speakers-by-recording")
     assert result.settings["by"] == ["age"]
+
+
+@pytest.mark.parametrize(
+    ("column", "casts", "people"),
+    [
+        ("call_id", ["01", "012", "0123"], 9),
+        ("call_id", ["12", "13", "14"], 4),
+        ("session_id", ["123", "123", "123"], 3),
+    ],
+)
+def test_numbers_alone_show_whether_they_start_again(column, casts, people):
+    rows = [(f"u{n}{who}", who, f"c{n}") for n, cast in enumerate(casts) for who in cast]
+    assert (
+        Units.of(pl.DataFrame(rows, ["id", "speaker", column], orient="row")).speakers.count
+        == people
+    )
 
 
 def test_a_speakers_number_is_not_a_speed():

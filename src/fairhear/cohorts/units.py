@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.arrays import Indices, Mask
+from fairhear.corpus.columns.identifiers import NUMBERED_SPEAKER
 from fairhear.corpus.columns.labels import FEW_NUMBERS
 from fairhear.corpus.columns.recordings import RECORDING_NAME
 from fairhear.corpus.columns.roles import folded
@@ -156,19 +157,37 @@ def with_people(table: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
     """With one `speaker` for each person: their copies' too, and not their namesakes'."""
     table = with_original_speakers(table)
     traits = [name for name in table.columns if _LIFELONG.search(folded(name))]
-    for column, kind in place_columns(table).items() if traits else ():
-        if kind == RECORDING and any(_tells_apart(table, column, trait) for trait in traits):
-            recording = without_copy_marks(table[column].cast(pl.String))
-            person = pl.when(speaker_is_known(table)).then(
-                pl.format("{} in {}", "speaker", recording)
-            )
-            text = (
-                "The speakers' names start again in each recording, as their labels show, so each "
-                "recording's speakers were counted as other people."
-            )
-            renamed = table.with_columns(speaker=pl.coalesce(person, "speaker"))
-            return renamed, [Note("speakers-by-recording", text)]
+    names = table["speaker"].filter(speaker_is_known(table)).unique()
+    are_numbers = len(names) > 1 and names.str.contains(NUMBERED_SPEAKER).all()
+    for column, kind in place_columns(table).items() if traits or are_numbers else ():
+        if kind != RECORDING:
+            continue
+        if any(_tells_apart(table, column, trait) for trait in traits):
+            why = "as their labels show"
+        elif not traits and _counts_from_the_start(table, column):
+            why = "as it seems (if one number is one person throughout, give them names)"
+        else:
+            continue
+        recording = without_copy_marks(table[column].cast(pl.String))
+        person = pl.when(speaker_is_known(table)).then(pl.format("{} in {}", "speaker", recording))
+        text = (
+            f"The speakers' names start again in each recording, {why}, so each recording's "
+            "speakers were counted as other people."
+        )
+        renamed = table.with_columns(speaker=pl.coalesce(person, "speaker"))
+        return renamed, [Note("speakers-by-recording", text)]
     return table, []
+
+
+def _counts_from_the_start(table: pl.DataFrame, recording: str) -> bool:
+    """Whether two of the numbers are in nearly every recording, as a diariser would have it."""
+    if folded(recording).startswith("session"):
+        # The same people may well come back for each session.
+        return False
+    visits = table.filter(speaker_is_known(table)).select("speaker", place=recording).unique()
+    casts, appearances = (visits[name].unique_counts().sort() for name in ("place", "speaker"))
+    is_everywhere = appearances[-2] >= 0.8 * len(casts)
+    return bool(len(casts) > 1 and is_everywhere and len(appearances) <= 2 * casts[-1])
 
 
 def _tells_apart(table: pl.DataFrame, recording: str, trait: str) -> bool:
