@@ -23,6 +23,9 @@ def turns_of(*texts, **columns):
     return pl.DataFrame({"id": ids, "recording_id": "call", "text": list(texts), **columns})
 
 
+TWO_CALLS = pl.concat([turns_of("a", "b"), turns_of("c", "d", recording_id="next", id=["u", "v"])])
+
+
 def pieces(corpus, hyp, **options):
     return fairhear.score(corpus, hyp=hyp, **options).table["hypothesis"].to_list()
 
@@ -118,14 +121,13 @@ def test_text_without_spaces_is_cut_between_characters():
 
 
 def test_words_that_are_no_tokens_stay_in_their_recording():
-    corpus = pl.concat([turns_of("a", "b"), turns_of("c", "d", recording_id="next", id=["u", "v"])])
-    assert pieces(corpus, {"call": "<unk> a b <unk>", "next": "<unk> c d"}) == [
+    assert pieces(TWO_CALLS, {"call": "<unk> a b <unk>", "next": "<unk> c d"}) == [
         "<unk> a",
         "b <unk>",
         "<unk> c",
         "d",
     ]
-    assert pieces(corpus, {"call": "<unk>", "next": ""})[2:] == ["", ""]
+    assert pieces(TWO_CALLS, {"call": "<unk>", "next": ""})[2:] == ["", ""]
 
 
 def test_where_keeps_turns_after_the_cut():
@@ -135,17 +137,15 @@ def test_where_keeps_turns_after_the_cut():
 
 
 def test_a_recording_without_output_is_missing_and_a_spare_one_is_listed():
-    corpus = pl.concat([turns_of("a", "b"), turns_of("c", "d", recording_id="next", id=["u", "v"])])
     for hyp in ({"call": "a b", "other": "x"}, {"call": "a b", "other": "x", "next": None}):
         with pytest.raises(InputError, match="No hypothesis for 2 of 4 utterances: u, v"):
-            pieces(corpus, hyp)
-        left_out = fairhear.score(corpus, hyp=hyp, missing="skip").ledger.rows["id"]
+            pieces(TWO_CALLS, hyp)
+        left_out = fairhear.score(TWO_CALLS, hyp=hyp, missing="skip").ledger.rows["id"]
         assert left_out.to_list() == ["u", "v", "other"]
 
 
 def test_a_blank_cell_for_a_recording_is_a_blank_for_each_turn(write):
-    corpus = pl.concat([turns_of("a", "b"), turns_of("c", "d", recording_id="next", id=["u", "v"])])
-    loaded = load_corpus(corpus, hyp=write("h.csv", "id,hyp\ncall,a\nnext,\n"))
+    loaded = load_corpus(TWO_CALLS, hyp=write("h.csv", "id,hyp\ncall,a\nnext,\n"))
     assert loaded.blanks["id"].to_list() == ["u", "v"]
 
 
@@ -207,3 +207,19 @@ def test_earnings21(system, errors):
             wrong = () if step.type == "equal" else places
             theirs.update(f"{path.name.split('.')[0]}:{speakers[at]}" for at in wrong)
     assert sum(abs(ours[name] - theirs[name]) for name in ours) <= 0.02 * errors
+
+
+def test_hypotheses_by_recording_never_clash_with_a_rows_id():
+    numbered = pl.DataFrame({"recording_id": ["7", "7", "8", "8", "9"], "text": "a"})
+    score = fairhear.score(numbered, hyp={"7": "a a", "8": "a a", "5": "b"}, missing="skip")
+    assert (score.utterances, score.errors) == (4, 0)
+    with pytest.raises(InputError, match="both for u and for the whole recording"):
+        pieces(TWO_CALLS, {"call": "a b", "next": "c d", "u": "c"})
+
+
+@pytest.mark.parametrize(
+    ("speakers", "is_noted"), [("aabb", True), ("abab", False), ("abcd", False), ("aaaa", False)]
+)
+def test_turns_that_seem_sorted_by_speaker_are_noted(speakers, is_noted):
+    notes = fairhear.score(turns_of(*"wxyz", speaker=list(speakers)), hyp={"call": "w"}).notes
+    assert ("turns-sorted-by-speaker" in [note.code for note in notes]) == is_noted

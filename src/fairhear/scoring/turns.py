@@ -4,9 +4,9 @@ The cuts lie on a best path, so the turns' errors, counted as any row's are, add
 recording's.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,14 @@ class _Pieces(NamedTuple):
         return _Pieces(self.keys[first[0] : first[-1]], first - first[0])
 
 
+class _Heard(NamedTuple):
+    words: _Pieces
+    written: Texts
+    starts: Indices
+    """The byte of each word in `written`, and of the end."""
+    breaks: Floats
+
+
 @dataclass(frozen=True)
 class TurnCutter:
     """What `load_corpus` needs to share a recording's words among its turns."""
@@ -54,36 +62,40 @@ class TurnCutter:
         return self.costs == "sclite"
 
     def __call__(self, recordings: Recordings) -> Indices:
-        references = self._spaced(_without_markup(recordings.turns))
-        heard, written = self._spaced(recordings.heard), as_bytes(recordings.heard)
-        starts = _starts_of_words(written, None if heard is recordings.heard else heard)
-        first_words = np.searchsorted(starts, written.starts)
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            references = self._spaced(_without_markup(recordings.turns))
+            pending = pool.submit(self._by_text, references)
+            if not self.normalizer.parallel:
+                wait([pending])
+            heard = self._heard(recordings)
+            cut = partial(self._cut, recordings, pending.result(), heard)
+            return np.concatenate(list(pool.map(cut, range(len(recordings.names)))))
+
+    def _heard(self, recordings: Recordings) -> _Heard:
+        spaced, written = self._spaced(recordings.heard), as_bytes(recordings.heard)
+        starts = _starts_of_words(written, None if spaced is recordings.heard else spaced)
         breaks = np.zeros(len(starts))
         np.maximum.at(breaks, np.searchsorted(starts, recordings.places), recordings.breaks)
-        expected = _nearest(starts, recordings.expected)
+        return _Heard(self._by_word(spaced), written, starts, breaks)
 
-        def cut(number: int) -> Indices:
-            top, bottom = recordings.first_turns[number : number + 2]
-            low, high = first_words[number : number + 2]
-            ours, theirs = turns.between(top, bottom), words.between(low, high)
-            if self.normalizer.makes_choices:
-                ours, theirs = _best_readings(ours, theirs)
-            places, tolls = places_to_cut(
-                written, starts[low : high + 1], theirs.first, breaks[low : high + 1]
+    def _cut(self, recordings: Recordings, turns: _Pieces, heard: _Heard, number: int) -> Indices:
+        """The byte at which each turn of one recording begins."""
+        top, bottom = recordings.first_turns[number : number + 2]
+        low, high = np.searchsorted(heard.starts, heard.written.starts[number : number + 2])
+        ours, theirs = turns.between(top, bottom), heard.words.between(low, high)
+        if self.normalizer.makes_choices:
+            ours, theirs = _best_readings(ours, theirs)
+        starts, breaks = heard.starts[low : high + 1], heard.breaks[low : high + 1]
+        places, tolls = places_to_cut(heard.written, starts, theirs.first, breaks)
+        expected = recordings.expected[top:bottom]
+        due = np.where(expected < 0, -1, theirs.first[_nearest(starts, expected)])
+        cuts = best_cuts(ours.keys, ours.first[:-1], theirs.keys, tolls, due)
+        if not len(cuts):
+            raise InputError(
+                f"The recording {recordings.names[number]} is too long, and too unlike its "
+                "hypothesis, to align. Check that they belong together, or split them."
             )
-            due = theirs.first[(expected[top:bottom] - low).clip(0, high - low)]
-            due[recordings.expected[top:bottom] < 0] = -1
-            cuts = best_cuts(ours.keys, ours.first[:-1], theirs.keys, tolls, due)
-            if not len(cuts):
-                raise InputError(
-                    f"The recording {recordings.names[number]} is too long, and too unlike its "
-                    "hypothesis, to align. Check that they belong together, or split them."
-                )
-            return np.asarray(places[cuts])
-
-        turns, words = self._by_text(references), self._by_word(heard)
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            return np.concatenate(list(pool.map(cut, range(len(heard)))))
+        return np.asarray(places[cuts])
 
     def _spaced(self, texts: pl.Series) -> pl.Series:
         """With a space after each character of a script that has none, if those are counted."""
@@ -153,6 +165,4 @@ def _starts_of_words(written: Texts, spaced: pl.Series | None) -> Indices:
 
 def _nearest(starts: Indices, places: Floats) -> Indices:
     """The number of the word whose start is nearest to each place."""
-    after = np.searchsorted(starts, np.ceil(places).astype(np.int64)).clip(max=len(starts) - 1)
-    before = (after - 1).clip(min=0)
-    return np.where(2 * places < starts[before] + starts[after], before, after)
+    return np.searchsorted(starts[:-1] + starts[1:], (2 * places).astype(np.int64), "right")

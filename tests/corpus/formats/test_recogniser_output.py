@@ -223,7 +223,7 @@ def test_a_users_own_column_of_entities_is_metadata(values):
     assert table["source_entities"].to_list() == values
 
 
-@pytest.mark.parametrize("line", ["go|0|1", "go|0|soon|||LC|[]|[]"])
+@pytest.mark.parametrize("line", ["go|0|1", "go|0|1,5|||LC|[]|[]"])
 def test_a_bad_nlp_line_is_named(write, line):
     with pytest.raises(InputError, match=r"a\.nlp, line 10"):
         fairhear.read(write("a.nlp", NLP + line))
@@ -301,3 +301,14 @@ def test_cues_repeated_to_underline_each_word_count_once(write):
         "Go",
     ]
     assert subtitles(write, *cues).table["text"].to_list() == ["No way No way Go Go"]
+
+
+def test_a_folder_of_corpora_is_not_one_of_transcripts(write, tmp_path):
+    for name in ("train/text", "lang/words.txt", "lang/phones.txt", "lang/oov.txt"):
+        write(f"data/{name}", "u1 go")
+    with pytest.raises(InputError, match="not one corpus by itself"):
+        fairhear.read(tmp_path / "data")
+
+
+def test_a_recording_is_one_in_any_case(write):
+    assert heard(TURNS, write("h.ctm", "CALL A 0 1 go\ncall A 61 1 up\n")) == ["go", "up"]

@@ -56,7 +56,8 @@ def as_text(values: pl.Series, part: Part) -> pl.Series:
 
 def as_name(values: pl.Series, part: Part) -> pl.Series:
     """Trimmed text, null where blank."""
-    return as_text(values, part).str.strip_chars().replace("", None)
+    names = as_text(values, part).str.strip_chars()
+    return names.replace("", None) if (names == "").any() else names
 
 
 def as_number(values: pl.Series, separator: str | None = None) -> pl.Series:

@@ -128,7 +128,7 @@ class Reader:
         is_wanted = for_hypotheses or not any(map(is_audio, folder.rglob("*")))
         if is_wanted and (transcripts := transcript_folder.read(folder, self.encoding, inner)):
             return transcripts
-        if for_hypotheses and len(inner) > 1 and {*map(suffix_of, inner)} == {".json"}:
+        if for_hypotheses and {*map(suffix_of, inner)} == {".json"}:
             raise InputError(
                 f"{folder} holds JSON files, but no finished transcript of {vendors.MAKERS}. "
                 f"Write each one's words as plain text, or name one table: {first_few(inner)}."

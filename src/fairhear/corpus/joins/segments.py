@@ -30,16 +30,15 @@ def with_tracks(
     # One row without a start is at the start, as NeMo writes it.
     untimed = pl.col("start").null_count().over("track") > 1
     following = pl.col("start").shift(-1).over("track")
-    placed = (
-        segments.lazy()
-        .with_columns(
+    segments = (
+        segments.with_columns(
             untimed=untimed, start=pl.when(untimed).then(0).otherwise("start").fill_null(0)
         )
         .sort("track", "start", maintain_order=True)
         .with_columns(end=pl.coalesce("end", following, float("inf")))
         .with_columns(earlier_reach=pl.col("end").cum_max().shift().over("track"))
     )
-    return words.sort("track", maintain_order=True), placed.collect()
+    return words.sort("track", maintain_order=True), segments
 
 
 def _rows(corpus: pl.DataFrame, files: pl.Series) -> pl.DataFrame:
@@ -56,6 +55,7 @@ def _rows(corpus: pl.DataFrame, files: pl.Series) -> pl.DataFrame:
     return corpus.select(
         "id",
         column_or_null(corpus, "text", pl.String),
+        column_or_null(corpus, "speaker", pl.String),
         column_or_null(corpus, "alternatives", pl.Boolean).fill_null(False),
         column_or_null(corpus, "channel", pl.Int64),
         file=files,

@@ -44,7 +44,7 @@ def by_alignment(words: pl.DataFrame, turns: pl.DataFrame, cut: Cutter) -> pl.Da
     sizes = words["word"].str.len_bytes().to_numpy().astype(np.int64) + 1
     places = np.concatenate([[0], np.cumsum(sizes)])
     first_words, first_turns = (_firsts(table["track"]) for table in (words, turns))
-    text = words["word"].str.join(" ").cast(pl.Binary).item()
+    text = words["word"].str.join(" ")
     edges = places[first_words]
     recordings = Recordings(
         names=words["file"].gather(first_words[:-1]),
@@ -71,9 +71,10 @@ def _firsts(tracks: pl.Series) -> Indices:
     return np.concatenate([[0], np.flatnonzero(np.diff(numbers)) + 1, [len(numbers)]])
 
 
-def _pieces(text: bytes, starts: Indices, stops: Indices) -> pl.Series:
-    bounds = zip(starts.tolist(), stops.tolist(), strict=True)
-    return pl.Series([text[start:stop].decode() for start, stop in bounds], dtype=pl.String)
+def _pieces(text: pl.Series, starts: Indices, stops: Indices) -> pl.Series:
+    """Of one text, by its bytes."""
+    piece = pl.lit(text).cast(pl.Binary).bin.slice(pl.lit(starts), pl.lit(stops - starts))
+    return pl.select(piece.cast(pl.String)).to_series()
 
 
 def _expected(

@@ -57,7 +57,8 @@ def no_ids(source: str, first_words: pl.Series) -> InputError:
         f"{source} seems to have no ids: its lines start with the words "
         f"{first_few(first_words, repr)}. Lines are never paired by "
         "position, since one lost line would shift the rest. Start each line with an id such as "
-        "u1. If those words are the ids, add a first line that says: id text"
+        "u1. If those words are the ids, add a first line that says: id text. If it is all one "
+        "recording, name the file after it and give its folder."
     )
 
 

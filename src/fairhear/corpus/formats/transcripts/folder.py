@@ -28,6 +28,12 @@ def read(folder: Path, encoding: str | None, tables: Sequence[Path]) -> Part | N
         is_other = nlp.is_sidecar(path) or _ABOUT_THE_FOLDER.fullmatch(name)
         if suffix_of(path) in SUFFIXES and not is_other:
             by_name[(path.parent.relative_to(folder) / name).as_posix()].append(path)
+    tables = [path for path in tables if not nlp.is_sidecar(path)]
+    foreign = sum(words.name_of(path) not in by_name for path in tables)
+    beside = sum("/" not in name for name in by_name)
+    if any(map(Path.is_dir, tables)) or (foreign and foreign >= beside):
+        # A folder of corpora, whose word lists and logs are no transcripts.
+        return None
     parts: dict[Path, Part] = {}
     unread: list[Path] = []
     chosen_among_several: set[str] = set()
@@ -39,7 +45,7 @@ def read(folder: Path, encoding: str | None, tables: Sequence[Path]) -> Part | N
                 break
             unread.append(path)
     read_names = {words.name_of(path) for path in parts}
-    others = [p for p in tables if words.name_of(p) not in read_names and not nlp.is_sidecar(p)]
+    others = [p for p in tables if words.name_of(p) not in read_names]
     if len(parts) <= len(others):
         return None
     whole = words.together(list(parts.values()), str(folder))

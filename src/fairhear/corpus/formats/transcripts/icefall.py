@@ -13,7 +13,7 @@ _LINE = r"^(?P<id>.+?):\s+(?P<kind>ref|hyp|timestamp_ref|timestamp_hyp)=(?P<word
 
 
 def looks_like(file: TextFile) -> bool:
-    return bool(re.match(rb"\s*[^\n]+:[ \t]+ref=[^\n]*\n\s*[^\n]+:[ \t]+hyp=", file.data[: 2**20]))
+    return any(re.match(r"\S+:[ \t]+hyp=", line) for line in file.head(5))
 
 
 def read(file: TextFile, corpus: Part | None) -> Part:

@@ -16,6 +16,7 @@ from fairhear.table import ENTITIES, has_values
 _HEADER = re.compile(rb'(?i)\s*"?token"? *\|')
 _SIDECAR = ".wer_tag.json"
 _NUMBERS = {"ts": "start", "endts": "end", "confidence": "confidence"}
+_READ = ("token", "speaker", "punctuation", "tags", "wer_tags", *_NUMBERS)
 # Rev's mark on a token that it could not classify.
 _NO_ENTITY = "FALLBACK"
 _SIGNS = Note(
@@ -40,22 +41,10 @@ def read(file: TextFile) -> Part:
         return words.of_file(file.path, [])
     if not looks_like(file):
         file.reject(lines, "a header such as token|speaker|ts|endTs|punctuation|case|tags")
-    names = [name.strip('" ').lower() for name in lines["line"][0].split("|")]
-    lines = lines.filter(pl.col("line") != lines["line"][0], pl.col("line").str.contains(r"[^|]"))
-    cells = lines["line"].str.split("|")
-    file.reject(lines.filter(cells.list.len() != len(names)), f"{len(names)} fields between bars")
-    table = lines.with_columns(
-        cells.list.get(names.index(name)).str.strip_chars().replace("", None).alias(name)
-        for name in {*names} & {"token", "speaker", "punctuation", "tags", "wer_tags", *_NUMBERS}
-    ).rename({"token": "word"})
-    # A line without a token holds only punctuation, and must not count as a turn.
-    table = table.drop_nulls("word")
-    for name in _NUMBERS.keys() & table.columns:
-        numbers = table[name].cast(pl.Float64, strict=False)
-        # Rev's own files have a stray full stop here.
-        bad = table[name].str.contains(r"\w") & ~numbers.is_finite().fill_null(False)
-        file.reject(table.filter(bad), f"a number such as 1.5, or nothing, as {name}")
-        table = table.with_columns(numbers.alias(_NUMBERS[name]))
+    header = [name.strip('" ').lower() for name in lines["line"][0].split("|")]
+    is_read = [name in _READ and name not in header[:at] for at, name in enumerate(header)]
+    names = [name if is_read[at] else f"field {at}" for at, name in enumerate(header)]
+    table = _fields(file, lines, names)
     sidecar = _sidecar(file.path) if "wer_tags" in table.columns else None
     if (entities := _entities(table, sidecar)) is not None:
         table = table.with_columns(entities)
@@ -63,6 +52,38 @@ def read(file: TextFile) -> Part:
     kept = [name for name in table.columns if name in (*words.SCHEMA, ENTITIES)]
     part = words.of_file(file.path, table[kept], *[_SIGNS] * has_signs)
     return part.with_files(sidecar) if sidecar else part
+
+
+def _fields(file: TextFile, lines: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    fields = pl.col("line").str.split_exact("|", len(names)).struct.rename_fields([*names, "more"])
+    cells = {name: pl.col(name).str.strip_chars() for name in names if name in _READ}
+    numbers = {
+        name: cells[name].cast(pl.Float64, strict=False) for name in cells if name in _NUMBERS
+    }
+    # Rev's own files have a stray full stop in place of a time. Others have NaN.
+    misread = (
+        cells[n].str.contains(r"\d") & ~x.is_finite().fill_null(False) for n, x in numbers.items()
+    )
+    table = (
+        lines.lazy()
+        .filter(pl.col("line") != lines["line"][0])
+        .select("number", "line", fields=fields)
+        .unnest("fields")
+        .select(
+            "number",
+            "line",
+            *(cell.replace("", None) for name, cell in cells.items() if name not in numbers),
+            *(values.alias(_NUMBERS[name]) for name, values in numbers.items()),
+            is_ragged=pl.col(names[-1]).is_null() | pl.col("more").is_not_null(),
+            is_misread=pl.any_horizontal(False, *misread),
+        )
+        # A line without a token holds only punctuation, and must not count as a turn.
+        .drop_nulls("token")
+        .collect()
+    )
+    file.reject(table.filter(table["is_ragged"]), f"{len(names)} fields between bars")
+    file.reject(table.filter(table["is_misread"]), "times and confidences such as 1.5, or nothing")
+    return table.rename({"token": "word"})
 
 
 def _sidecar(path: Path) -> Path | None:
@@ -79,19 +100,24 @@ def _entities(table: pl.DataFrame, sidecar: Path | None) -> pl.Series | None:
     if not has_values(table, column):
         return None
     speaker = pl.col("speaker").rle_id() if "speaker" in table.columns else pl.lit(0)
-    tagged = table.select(
-        "word", row=pl.row_index(), turn=speaker, tag=pl.col(column).str.extract_all(r"\w[\w:]*")
-    ).explode("tag", empty_as_null=False)
+    tagged = (
+        table.lazy()
+        .select("word", row=pl.row_index(), turn=speaker, tag=column)
+        .filter(pl.col("tag") != "[]")
+        .with_columns(pl.col("tag").str.extract_all(r"\w[\w:]*"))
+        .explode("tag", empty_as_null=False)
+    )
     kind = pl.col("tag").str.extract(r":(.+)")
     if sidecar:
         kind = pl.col("tag").replace_strict(_kinds(sidecar), default=kind, return_dtype=pl.String)
     entities = (
         tagged.filter(kind != _NO_ENTITY)
         .group_by("tag", "turn", maintain_order=True)
-        .agg(pl.min("row"), text=words.joined())
+        .agg(pl.min("row"), text=pl.col("word").str.join(" "))
         .group_by("row")
         # Some words have the same tag twice, which would pass for a later occurrence.
         .agg(pl.struct(kind.alias("kind"), "text").unique(maintain_order=True).alias(ENTITIES))
+        .collect()
     )
     if entities.is_empty():
         return None

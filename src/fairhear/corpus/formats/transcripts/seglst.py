@@ -42,7 +42,7 @@ def read(file: TextFile) -> Part:
     table = pl.DataFrame(rows, schema=schema, orient="row").with_columns(
         *(each.alias(f"source_{each.name}") if each.name in taken else each for each in others),
         pl.row_index(words.TURN),
-        file=pl.Series([str(segment["session_id"]) for segment in segments]),
+        file=pl.Series([str(segment["session_id"]).strip() for segment in segments]),
     )
     order = ["file"] if table["start"].has_nulls() else ["file", "start"]
     return words.of_file(file.path, table.sort(order, maintain_order=True))

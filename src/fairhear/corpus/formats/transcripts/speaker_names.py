@@ -37,7 +37,7 @@ _KEPT = Note(
 
 def with_speakers(lines: Sequence[Word]) -> tuple[list[Word], list[Note]]:
     """The lines without the names, each with the speaker who was last named."""
-    labels = [_LABEL.match(line.word) for line in lines]
+    labels = [_LABEL.match(line.word.replace("\xa0", " ")) for line in lines]
     names = _names(lines, labels)
     spoken, notes, speaker = [], set(), None
     for line, label in zip(lines, labels, strict=True):

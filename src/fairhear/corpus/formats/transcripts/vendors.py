@@ -25,6 +25,7 @@ _TELLING_KEY = re.compile(
 )
 # All that Google writes when it has heard nothing.
 _GOOGLE_BOOKKEEPING = {"totalbilledtime", "requestid", "metadata", "@type", "usinglegacymodels"}
+_UNFINISHED = ("error", "failed", "queued", "processing", "inprogress", "running", "notstarted")
 _GOOGLE_RESULT = {"alternatives", "resultendtime", "resultendoffset"}
 _TICKS, _MILLISECONDS = 1e-7, 1e-3
 
@@ -63,7 +64,7 @@ def _plain(key: str) -> str:
 
 def _reader_of(document: Json, expected: bool) -> Callable[[Json], Iterable[Word]] | None:
     results = document.get("results")
-    if str(document.get("status", "completed")).lower() not in ("completed", "succeeded", "ok"):
+    if _plain(str(document.get("status"))) in _UNFINISHED or document.get("error"):
         return None
     if isinstance(results, dict) and "channels" in results:
         return _deepgram

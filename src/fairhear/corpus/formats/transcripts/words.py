@@ -29,6 +29,7 @@ SCHEMA = {
 # Where a format has it, this numbers the turns. Otherwise a turn ends when the speaker changes.
 TURN = "turn"
 _NOT_METADATA = (*SCHEMA, "id", "middle", TURN, ENTITIES)
+_TEXT = pl.col("word").filter(pl.col("word") != "").str.join(" ")
 _NUMBERED = Note(
     "speakers-by-recording",
     "The speakers' numbers start again in each recording, so each recording's speakers were "
@@ -99,16 +100,19 @@ def with_ids(words: pl.DataFrame) -> pl.DataFrame:
     return words.with_columns(id=name)
 
 
-def joined(word: str = "word") -> pl.Expr:
-    """The text of a group of words."""
-    return pl.col(word).filter(pl.col(word) != "").str.join(" ")
+def texts_by_id(words: pl.DataFrame) -> pl.DataFrame:
+    """`id`, `hypothesis` and the mean `confidence`."""
+    return words.group_by("id", maintain_order=True).agg(
+        hypothesis=_TEXT, confidence=pl.mean("confidence")
+    )
 
 
 def as_rows(part: Part) -> Part:
     """As a corpus: a row for each turn or, without speakers, each file. Tables pass unchanged."""
     if not part.is_words:
         return part
-    words, notes = with_ids(part.table), []
+    # pandas writes the speaker 1 as 1.0 if another is missing.
+    words, notes = with_ids(part.table).with_columns(pl.col("speaker").str.strip_suffix(".0")), []
     turn = pl.col("speaker").forward_fill().over("id").rle_id()
     words = words.with_columns(pl.coalesce(TURN, turn) if TURN in words else turn.alias(TURN))
     others = [name for name in words.columns if name not in _NOT_METADATA]
@@ -117,7 +121,7 @@ def as_rows(part: Part) -> Part:
         pl.first("speaker", "alternatives", *others),
         pl.mean("confidence"),
         *(tags if ENTITIES in words else ()),
-        text=joined(),
+        text=_TEXT,
         offset=pl.min("start"),
         duration=(pl.max("end") - pl.min("start")).round(9),
     )
