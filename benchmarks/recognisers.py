@@ -6,6 +6,7 @@ texts. Every model is loaded and warmed first. For faster-whisper: pip install f
 
 import os
 import time
+import warnings
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -31,7 +32,7 @@ from fairhear.runtime.workers import in_threads, thread_count
 # Frames a second, the operations of a frame's products with weights, and those of its attention
 # to one other frame.
 OPERATIONS = {"wav2vec2": (50, 278.3e6, 12 * 4 * 768), "parakeet": (12.5, 1158e6, 24 * 6 * 1024)}
-CLIPS = {"short": 32, "long": 12}
+CLIPS = {"short": 24, "long": 6}
 
 
 def speech(corpus, length, count):
@@ -117,6 +118,7 @@ def main():
     if unknown := set(options.models) - set(MODELS):
         parser.error(f"there is no model {unknown.pop()}")
     print_machine("torch", "transformers")
+    warnings.filterwarnings("ignore", "Using the model-agnostic default")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     corpus = fairhear.read(options.corpora / "speechocean762" / "sample")
