@@ -190,7 +190,8 @@ def test_a_killed_worker_changes_nothing(client, table, model, empty_cache, monk
     with on_cluster(client):
         remote, ledger = transcribe_rows(table, recogniser)
     assert (victims, len(ledger)) == ([], 0)
-    assert_frame_equal(remote, local, check_exact=True)
+    # The batches differ, and a processor may round them differently.
+    assert_frame_equal(remote, local, rel_tol=1e-5)
 
 
 @pytest.mark.parametrize("elsewhere", [None, 1], ids=["absent", "other content"])

@@ -12,7 +12,7 @@ from transformers import AutoFeatureExtractor
 from fairhear.audio.batches import Batching
 from fairhear.audio.signal import Samples
 from fairhear.models.backend import SHORTEST_SECONDS, load_cohort_input, load_part
-from fairhear.models.dense import Dense
+from fairhear.models.dense import Dense, suits_onednn
 from fairhear.models.encoders.packed import (
     EncoderLayer,
     FeedForward,
@@ -26,6 +26,7 @@ from fairhear.models.source import Model
 
 _ARCHITECTURES = "wav2vec2", "hubert", "unispeech", "unispeech-sat"
 _UNUSUAL_PARTS = "add_adapter", "conv_pos_batch_norm"
+_TYPICAL_FRAMES = 256
 _ON_A_CPU, _ON_A_GPU = Batching(clips=16, seconds=30), Batching(clips=256, seconds=1200)
 
 
@@ -61,7 +62,7 @@ class Wav2Vec2Encoder(Encoder):
             clips = [self._prepared(window.samples) for window in group]
             packing = Packing([self._waveform.frames(len(clip)) for clip in clips], self._device)
             rows = self._projection(self._feature_norm(self._waveform(clips)))
-            rows = self._first_norm(rows + packing.pack(self._positions(packing.pad(rows))))
+            rows = self._first_norm(rows + self._positions(rows, packing))
             yield from self._from_layer(0, rows, packing, [window.cohort for window in group])
 
     @torch.inference_mode()
@@ -91,17 +92,34 @@ class Wav2Vec2Encoder(Encoder):
 
 
 class _Positions:
-    """The wide convolution that tells frames their order. It pads with zeros, as a batch does."""
+    """The wide convolution that tells frames their order."""
 
     def __init__(self, module: Any) -> None:
         convolution, self._activation = module.conv, module.activation
         # As for an image one pixel high with its channels last, so that nothing is transposed.
-        self._weight = convolution.weight.detach()[:, :, None].to(memory_format=torch.channels_last)
+        weight = convolution.weight.detach()[:, :, None].to(memory_format=torch.channels_last)
         self._bias, self._groups = convolution.bias.detach(), convolution.groups
+        self._padding, self._is_packed = [0, weight.shape[3] // 2], suits_onednn(weight)
+        self._weight = weight
+        if self._is_packed:
+            self._layout = self._padding, [1, 1], [1, 1], self._groups
+            typical = [1, len(weight), 1, _TYPICAL_FRAMES]
+            self._weight = torch.ops.mkldnn._reorder_convolution_weight(
+                weight, *self._layout, typical
+            )
 
-    def __call__(self, frames: Tensor) -> Tensor:
-        image, padding = frames[:, None].permute(0, 3, 1, 2), (0, self._weight.shape[3] // 2)
-        image = functional.conv2d(image, self._weight, self._bias, 1, padding, 1, self._groups)
+    def __call__(self, rows: Tensor, packing: Packing) -> Tensor:
+        if self._is_packed:
+            return torch.cat([self._convolve(clip[None])[0] for clip in packing.split(rows)])
+        # The convolution pads with zeros, as a batch does.
+        return packing.pack(self._convolve(packing.pad(rows)))
+
+    def _convolve(self, frames: Tensor) -> Tensor:
+        inputs = frames[:, None].permute(0, 3, 1, 2), self._weight, self._bias
+        if self._is_packed:
+            image = torch.ops.mkldnn._convolution_pointwise(*inputs, *self._layout, "none", [], "")
+        else:
+            image = functional.conv2d(*inputs, padding=self._padding, groups=self._groups)
         positions: Tensor = self._activation(image[:, :, 0, : frames.shape[1]].mT)
         return positions
 
