@@ -22,6 +22,7 @@ from fairhear.models.devices import best_precision
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
+from tiny_generative import save_generative  # noqa: E402
 from tiny_models import save_model, save_parakeet, save_whisper  # noqa: E402
 
 RATE = 16_000
@@ -37,6 +38,8 @@ ARCHITECTURES = {
 }
 # whisper-small, writing 32 tokens: about what ten seconds of speech take.
 WHISPER = {"width": 768, "layers": 12, "heads": 12, "words": 51_760, "positions": 36}
+# Always tiny: the work is in transformers' own `generate`, so only the plumbing is checked.
+GENERATIVE = "canary", "moonshine", "qwen3_asr"
 # The encoder of parakeet-tdt-0.6b.
 PARAKEET = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 8}
 PARAKEET |= {"intermediate_size": 4096, "subsampling_conv_channels": 256}
@@ -85,6 +88,8 @@ class Bench:
             tuned = {"format_version": 1, "cohort": None, "cut_windows": True}
             config.write_text(json.dumps(json.loads(config.read_text()) | {"fairhear": tuned}))
             return folder
+        if name in GENERATIVE:
+            return save_generative(folder, name, max_new_tokens=8)
         if name == "parakeet":
             return save_parakeet(folder, **({} if self.small else PARAKEET))
         architecture, settings = ARCHITECTURES[name]

@@ -8,6 +8,7 @@ import numpy as np
 import soundfile
 import torch
 import transformers
+from gpu_bench import GENERATIVE
 
 from fairhear.models import inference
 from fairhear.models.aligners.ctc import CtcAligner
@@ -68,9 +69,11 @@ def check_half_precision(bench, source):
         model = Model(source, device=bench.device, precision=precision)
         with bench.empty_cache():
             confidence = transcribe_rows(rows, model)[0]["confidence"]
-            found.append((confidence + 1e-9, embed_rows(rows, model)[0].to_numpy()))
-    for (what, limit), half, full in zip(HALF_ROUNDING.items(), *found, strict=True):
-        bench.agree(f"{what} in {bench.half}", half, full, limit)
+            found.append({"confidence": confidence + 1e-9})
+            if source.family.encoder:
+                found[-1]["voice vectors"] = embed_rows(rows, model)[0].to_numpy()
+    for what, half in found[0].items():
+        bench.agree(f"{what} in {bench.half}", half, found[1][what], HALF_ROUNDING[what])
 
 
 def short_of_memory(bench):
@@ -124,6 +127,13 @@ def recogniser(name, bench):
     bench.timed(f"× real time, {bench.half}", ours, *peer)
 
 
+def generative(name, bench):
+    source = find_model(bench.model(name))
+    with loaded_once():
+        check_transcripts(bench, source)
+        check_half_precision(bench, source)
+
+
 def pipeline_speed(bench, source, rows):
     """In the same precision, at its better batch size."""
     pipeline = transformers.pipeline(
@@ -164,4 +174,5 @@ def _voices(bench, source):
 
 RECOGNISERS = "wav2vec2", "wavlm", "conformer", "whisper", "cut-whisper", "parakeet"
 PARTS = {name: partial(recogniser, name) for name in RECOGNISERS} | {"memory": short_of_memory}
+PARTS |= {name: partial(generative, name) for name in GENERATIVE}
 PARTS |= {name: partial(encoder, name) for name in ("hubert", "x-vector")} | {"ge2e": speaker_lstm}
