@@ -10,6 +10,8 @@ from fairhear.stats.paired import Counts
 
 # The odd speaker gives the spread heavy tails, which only a group of several averages away.
 _FREEDOM_FOR_EACH, _MOST_FREEDOM = 6, 30
+# A system can fail on one whole recording, and a few others give no hint of how badly.
+_RECORDINGS_FOR_EACH = 5
 _FEWEST_LENDERS = 8
 _MIXES = np.array([0, 0.25, 0.5, 1, 2, 4])[:, None]
 
@@ -31,7 +33,12 @@ def sign_p_value(old: Floats, new: Floats) -> float:
 
 
 def rise_p_value(
-    baseline: Counts, candidate: Counts, others: tuple[Counts, Counts], least_error: float
+    baseline: Counts,
+    candidate: Counts,
+    others: tuple[Counts, Counts],
+    least_error: float,
+    *,
+    are_recordings: bool = False,
 ) -> float:
     """One-sided, for a group whose speakers are taken to vary as all speakers of their size do.
 
@@ -39,7 +46,7 @@ def rise_p_value(
     """
     sides = [_ratios(baseline, candidate), _ratios(*others)]
     errors = np.concatenate([errors for _, errors in sides])
-    freedom = len(errors) - 2
+    freedom: float = len(errors) - 2
     if freedom < _FEWEST_LENDERS:
         return 1.0
     # A speaker's variance is in part their own, and in part that of counting few errors. The mix
@@ -50,6 +57,8 @@ def rise_p_value(
     shares = sides[0][1] / sides[0][1].sum()
     error = math.sqrt(squares[best] / freedom * (shares**2 @ shapes[0][best]))
     rise = candidate.log_rates.mean() - baseline.log_rates.mean()
+    if are_recordings:
+        freedom /= _RECORDINGS_FOR_EACH
     freedom = min(freedom, _FREEDOM_FOR_EACH * len(shares), _MOST_FREEDOM)
     return float(special.stdtr(freedom, -rise / max(error, least_error)))
 

@@ -1,5 +1,6 @@
 """What stops a release, and what does not."""
 
+import numpy as np
 import polars as pl
 import pytest
 from simulated import corpus, harder, speakers
@@ -7,6 +8,10 @@ from support import CORPORA, needs_corpora
 
 import fairhear
 from fairhear import InputError
+from fairhear.cohorts.evidence import Measure
+from fairhear.cohorts.gate.gate import Gate, Group
+from fairhear.cohorts.gate.outcomes import Role
+from fairhear.cohorts.units import Units
 from fairhear.commands.compare.report import summarise
 
 ACCENTS = ["US"] * 32 + ["Irish"] * 20 + ["Welsh"] * 5 + ["Manx"] * 2 + ["Cornish"]
@@ -232,3 +237,24 @@ def test_the_summary_of_nine_systems_fits_a_screen(capsys):
 def test_parakeet_passes_against_whisper_small_by_accent():
     files = [CORPORA / "edacc" / f"{n}.jsonl.gz" for n in ("whisper-small", "parakeet-tdt-0.6b-v3")]
     assert fairhear.compare(files[0], hyp=files, by="accent").passed
+
+
+def test_equal_systems_that_each_fail_on_some_calls_are_seldom_worse():
+    random, calls = np.random.default_rng(0), np.repeat(np.arange(22), 4)
+    names = {"id": "row", "speaker": "who"}
+    people = pl.DataFrame({"recording_id": calls}).with_columns(
+        pl.format(f"{name} {{}}", pl.row_index()).alias(role) for role, name in names.items()
+    )
+    units, words = Units.of(people), np.full(len(calls), 5000.0)
+    groups = [Group(f"s={n}", pl.Series(calls % 9 == n), Role.SCREENED, ["s"]) for n in range(9)]
+
+    def system(factor=1):
+        luck = np.exp(0.05 * random.standard_t(2.5, 22))[calls]
+        errors = random.poisson(600 * luck * np.where(calls % 9, 1, factor)).astype(float)
+        return Measure(units, errors, words, words > 0)
+
+    def is_worse(factor):
+        return Gate(system(), groups, 0.05, 0).outcome("", system(factor)).verdict == "worse"
+
+    assert sum(is_worse(1) for _ in range(200)) <= 4
+    assert sum(is_worse(2) for _ in range(20)) >= 15

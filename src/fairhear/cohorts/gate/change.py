@@ -9,7 +9,7 @@ from scipy import special
 
 from fairhear.arrays import Floats, Mask
 from fairhear.cohorts.evidence import Measure
-from fairhear.cohorts.units import Unit
+from fairhear.cohorts.units import RECORDING, Unit
 from fairhear.stats.contrast import System, gap_change, gap_trend, werr
 from fairhear.stats.harm import rise_p_value, row_error, sign_p_value
 from fairhear.stats.paired import Counts, Shift
@@ -108,7 +108,8 @@ class Change:
         if self.runs.rows or not (self.baseline.known & ~self.rows).any():
             return False
         others = self._pair(~self.rows, unit)
-        return rise_p_value(*self.pairs[unit], others, row_error(*self._by_row)) < level
+        least, are_recordings = row_error(*self._by_row), unit.kind == RECORDING
+        return rise_p_value(*self.pairs[unit], others, least, are_recordings=are_recordings) < level
 
     @cached_property
     def _by_row(self) -> tuple[Floats, Floats]:
