@@ -223,3 +223,25 @@ def test_hypotheses_by_recording_never_clash_with_a_rows_id():
 def test_turns_that_seem_sorted_by_speaker_are_noted(speakers, is_noted):
     notes = fairhear.score(turns_of(*"wxyz", speaker=list(speakers)), hyp={"call": "w"}).notes
     assert ("turns-sorted-by-speaker" in [note.code for note in notes]) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("starts", "order"),
+    [
+        (["0:01", "0:09,5", "0:10", "1:00:00"], [2, 0, 3, 1]),
+        ([None, 5, 9, 60], [0, 2, 3, 1]),
+        ([1, 5, None, 60], [0, 1, 2, 3]),
+    ],
+)
+def test_a_start_may_be_a_clock_time_and_a_blank_one_moves_no_turn(starts, order):
+    texts = ["good morning", "thank you", "how are things", "all is well"]
+    turns = pl.DataFrame({"recording_id": "call", "text": texts, "start": starts})[order]
+    assert fairhear.score(turns, hyp={"call": " ".join(texts)}).errors == 0
+
+
+def test_turns_under_a_name_for_ids_are_told_the_remedy():
+    turns = pl.DataFrame({"file_id": "call", "text": ["good morning", "thank you"]})
+    hyp = {"call": "good morning thank you"}
+    with pytest.raises(fairhear.InputError, match="--column recording=NAME"):
+        fairhear.score(turns, hyp=hyp)
+    assert fairhear.score(turns, hyp=hyp, column="recording=file_id").errors == 0

@@ -71,6 +71,8 @@ def test_as_references_each_calls_numbered_speakers_are_other_people(write, make
         ("call.json", "{}"),
         ("call.json", '{"text": "", "segments": []}'),
         ("call.json", '{"totalBilledTime": "15s", "requestId": "7"}'),
+        ("call.json", '{"name": "1", "done": true, "response": {"totalBilledTime": "15s"}}'),
+        ("call.json", '{"metadata": {"totalBilledDuration": "15s"}}'),
         ("call.json", '{"status": "completed", "audio_url": "a", "text": null, "words": []}'),
         ("call.json", '{"RecognitionStatus": "NoMatch", "Offset": 0, "Duration": 0}'),
         ("call.json", json.dumps(outputs.deepgram([[]]))),
@@ -81,7 +83,14 @@ def test_a_file_without_words_is_silence(write, name, content):
 
 
 @pytest.mark.parametrize(
-    "failure", ['{"status": "error", "audio_url": "a", "text": null}', '{"error": {"code": 3}}']
+    "failure",
+    [
+        '{"status": "error", "audio_url": "a", "text": null}',
+        '{"error": {"code": 3}}',
+        '{"RecognitionStatus": "Error", "Offset": 0, "Duration": 0}',
+        '{"request_id": "a847f427-4ad5-4d67-9b95-db801e58251c"}',
+        '{"metadata": {"speaker": "Ana"}}',
+    ],
 )
 def test_a_failed_job_is_missing_and_not_silence(write, failure):
     corpus = pl.DataFrame({"id": ["a", "b", "c"], "text": "x"})
@@ -312,3 +321,69 @@ def test_a_folder_of_corpora_is_not_one_of_transcripts(write, tmp_path):
 
 def test_a_recording_is_one_in_any_case(write):
     assert heard(TURNS, write("h.ctm", "CALL A 0 1 go\ncall A 61 1 up\n")) == ["go", "up"]
+
+
+def test_failed_jobs_may_outnumber_the_others(write):
+    write("out/a.json", '{"text": "x"}')
+    write("out/b.txt", '{"error": {"message": "Too many requests"}}')
+    for name in "cd":
+        folder = write(f"out/{name}.json", '{"error": {"code": 3}}').parent
+    with pytest.raises(InputError, match="No hypothesis for 3 of 4 utterances: b, c, d"):
+        heard(dict.fromkeys("abcd", "x"), folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("call.txt", "[00:00.000 --> 00:01.000]  Good morning.\n[01:02.000 --> 01:03.500] {}"),
+        ("call.txt", "00:00:00 Good morning.\n00:01:02 {}"),
+        ("call.txt", "0:00\nGood morning.\n1:02\n{}"),
+        ("call.txt", "[00:00:00] Speaker 1: Good morning.\n[00:01:02] Speaker 2: {}"),
+        ("call.txt", "Ana Ruiz  0:00\nGood morning.\n\nBo  1:02\n{}"),
+        ("call.txt", "Ana (00:00): Good morning.\nBo (01:02): {}"),
+        ("call.txt", '{"text": "Good morning. {}"}'),
+        ("call.json", '[{"start": 0, "text": " Good morning."}, {"start": 62, "text": " {}"}]'),
+    ],
+)
+def test_what_an_export_adds_is_not_words(write, name, content):
+    folder = write(f"out/{name}", content.replace("{}", SPOKEN[1])).parent
+    assert heard(CLIP, folder) == [outputs.TEXT]
+
+
+@pytest.mark.parametrize("text", ["10:30 is fine", "10:30 is fine\n9:15 is not", "Leave 10:30"])
+def test_a_spoken_time_stays(write, text):
+    assert heard(CLIP, write("out/call.txt", text).parent) == [text.replace("\n", " ")]
+
+
+def test_names_and_times_beside_audio_are_not_words(write, tone):
+    tone("clips/call.wav")
+    corpus = load_corpus(write("clips/call.txt", "0:00 ANA: Hello.\n0:04 BO: Thanks.").parent)
+    assert corpus.table["text"].to_list() == ["Hello. Thanks."]
+    assert {"times-in-lines", "names-in-lines"} <= set(codes(corpus))
+
+
+DIALOGUE = ["good morning to you", "thank you very much", "how are things", "all is well"]
+SIDES = pl.DataFrame({"recording_id": "call", "speaker": ["Ana", "Bo"] * 2, "text": DIALOGUE})
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 1, 3)])
+def test_channels_without_word_times_take_turns_by_their_results(write, order):
+    results = [
+        {"alternatives": [{"transcript": DIALOGUE[n]}], "channelTag": 1 + n % 2}
+        | {"resultEndTime": f"{n + 1}s"}
+        for n in order
+    ]
+    assert heard(SIDES, write("out/call.json", json.dumps({"results": results})).parent) == DIALOGUE
+
+
+def test_a_channel_that_nearly_repeats_another_is_read_once(write):
+    phrases = [
+        {"channel": side, "offsetInTicks": n * 3e7, "durationInTicks": 2e7}
+        | {"nBest": [{"display": text.replace("well", word)}]}
+        for side, word in enumerate(["well", "fell"])
+        for n, text in enumerate(DIALOGUE)
+    ]
+    file = write("call.json", json.dumps({"recognizedPhrases": phrases}))
+    corpus = load_corpus(SIDES, hyp=file)
+    assert corpus.table["hypothesis"].to_list() == DIALOGUE
+    assert "channels-alike" in codes(corpus)

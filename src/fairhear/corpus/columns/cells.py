@@ -79,6 +79,21 @@ def as_number(values: pl.Series, separator: str | None = None) -> pl.Series:
     return cells.cast(pl.Float64, strict=False).fill_nan(None)
 
 
+def as_seconds(values: pl.Series, separator: str | None = None) -> pl.Series:
+    """Numbers, or times such as 1:02:03.5. Null where a cell is neither."""
+    if values.dtype.is_numeric():
+        return as_number(values)
+    if values.dtype == pl.Duration:
+        return values.dt.total_microseconds() / 1e6
+    if values.dtype.is_nested():
+        return pl.repeat(None, len(values), dtype=pl.Float64, eager=True)
+    cells = values.cast(pl.String).str.strip_chars().str.replace(",", ".")
+    parts = cells.str.extract_groups(r"^(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)$").struct.unnest()
+    hours, minutes, seconds = parts.cast(pl.Float64)
+    clock = 3600 * hours.fill_null(0) + 60 * minutes + seconds
+    return as_number(values, separator).fill_null(clock)
+
+
 def is_label(values: pl.Series, role: str) -> bool:
     """Whether a column only shares a role's name, like a `channel` of `phone` and `web`."""
     if values.dtype.is_nested():

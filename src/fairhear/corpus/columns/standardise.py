@@ -198,5 +198,6 @@ def _check_unique(ids: pl.Series, part: Part) -> None:
         what = "id" if part.key == "id" else "audio path"
         raise InputError(
             f"{part.name} repeats {itemised(twice, what)}. "
-            "Remove the repeats, or name a column of unique ids with --column id=NAME."
+            "Remove the repeats, or name a column of unique ids with --column id=NAME. For the "
+            "turns of a recording, name its column with --column recording=NAME."
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus.columns import blanks
-from fairhear.corpus.columns.cells import as_name, as_number
+from fairhear.corpus.columns.cells import as_name, as_seconds
 from fairhear.corpus.columns.recordings import KALDI_RECORDING, recording_columns
 from fairhear.corpus.columns.roles import ColumnChoices
 from fairhear.corpus.columns.standardise import time_columns
@@ -111,7 +111,7 @@ def _as_words(part: Part, corpus: Part, choices: ColumnChoices) -> Part:
     texts = as_hypotheses(part.with_table(numbered), choices).table
     first, last = time_columns(table)
     start, end = (
-        as_number(table[name], part.separator)
+        as_seconds(table[name], part.separator)
         if name in table.columns
         else pl.lit(None, pl.Float64)
         for name in (first or "offset", last or "duration")

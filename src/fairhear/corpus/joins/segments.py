@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from fairhear.corpus.columns.cells import as_seconds
 from fairhear.corpus.columns.standardise import time_columns
 from fairhear.errors import InputError
 from fairhear.table import column_or_null, has_values
@@ -27,12 +28,14 @@ def with_tracks(
     words, segments = (
         each.join(tracks, on=TRACK, how="left", maintain_order="left") for each in (words, segments)
     )
-    # One row without a start is at the start, as NeMo writes it.
-    untimed = pl.col("start").null_count().over("track") > 1
+    # One row without an offset is at the start, as NeMo writes it. A blank `start` is unknown.
+    lacking = pl.col("start").is_null()
+    untimed = lacking.sum() > 1 if has_values(corpus, "offset") else lacking.slice(1).any()
     following = pl.col("start").shift(-1).over("track")
     segments = (
         segments.with_columns(
-            untimed=untimed, start=pl.when(untimed).then(0).otherwise("start").fill_null(0)
+            untimed=untimed.over("track"),
+            start=pl.when(untimed.over("track")).then(0).otherwise("start").fill_null(0),
         )
         .sort("track", "start", maintain_order=True)
         .with_columns(end=pl.coalesce("end", following, float("inf")))
@@ -46,12 +49,10 @@ def _rows(corpus: pl.DataFrame, files: pl.Series) -> pl.DataFrame:
     duration = column_or_null(corpus, "duration", pl.Float64)
     end = start.fill_null(0) + duration
     # Without audio, a table's start and end are metadata, but they still place its rows.
-    first, last = (
-        name if name and corpus[name].dtype.is_numeric() else None for name in time_columns(corpus)
-    )
+    first, last = time_columns(corpus)
     if first and not has_values(corpus, "offset"):
-        start = pl.col(first).cast(pl.Float64)
-        end = pl.col(last).cast(pl.Float64) if last else start + duration
+        start = pl.lit(as_seconds(corpus[first]))
+        end = pl.lit(as_seconds(corpus[last])) if last else start + duration
     return corpus.select(
         "id",
         column_or_null(corpus, "text", pl.String),

@@ -15,8 +15,10 @@ from fairhear.corpus.columns.roles import unused_name
 from fairhear.corpus.formats.tables import json_records
 from fairhear.corpus.formats.tables.keyed_text import read_pairs
 from fairhear.corpus.formats.text_file import read_text
+from fairhear.corpus.formats.transcripts.plain_text import spoken_lines
 from fairhear.corpus.part import Part, Written
 from fairhear.errors import InputError, first_few
+from fairhear.notes import Note
 from fairhear.table import AUDIO_BYTES, COMMAND, has_values, repeated
 
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
@@ -69,11 +71,15 @@ def read_plain(source: Path, encoding: str | None) -> Part:
             pairs = read_pairs(read_text(path, encoding), "id", "text")
             listed |= {path.parent / name: text for name, text in pairs.iter_rows()}
 
+    notes: set[Note] = set()
+
     def transcript(sound: Path) -> str | None:
         own = next((path for path in _sidecars(sound) if path in present), None)
         if own is None:
             return listed.get(sound.with_suffix(""))
-        return " ".join(read_text(own, encoding).lines()["line"])
+        lines, found = spoken_lines(read_text(own, encoding).data.decode())
+        notes.update(found)
+        return " ".join(line.word for line in lines)
 
     names = pl.Series([path.relative_to(root).as_posix() for path in sounds])
     stems = without_extension(names)
@@ -87,7 +93,8 @@ def read_plain(source: Path, encoding: str | None) -> Part:
     )
     table = table.drop(name for name in ("text", "folder") if not has_values(table, name))
     transcripts = tuple(path for path in files if path.suffix in _SIDECARS)
-    return Part(table, str(source), (root,), transcripts, fixed_names=True)
+    part = Part(table, str(source), (root,), transcripts, fixed_names=True)
+    return part.with_table(table, *sorted(notes))
 
 
 def visible_files(root: Path) -> list[Path]:

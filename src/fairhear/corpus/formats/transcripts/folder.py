@@ -10,7 +10,7 @@ import polars as pl
 from fairhear.corpus.formats.manifests.audio_folder import visible_files
 from fairhear.corpus.formats.text_file import TextFile, read_text, suffix_of
 from fairhear.corpus.formats.transcripts import ctm, icefall, nlp, seglst, subtitles, vendors, words
-from fairhear.corpus.formats.transcripts.speaker_names import with_speakers
+from fairhear.corpus.formats.transcripts.plain_text import spoken_lines
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.notes import Note
@@ -18,6 +18,7 @@ from fairhear.notes import Note
 # Whisper writes each transcript in several formats. The one that tells the most comes first.
 SUFFIXES = (".json", ".nlp", ".ctm", ".vtt", ".srt", ".txt", ".lab")
 _ABOUT_THE_FOLDER = re.compile(r"(?i)readme|licen[cs]e|changelog|requirements")
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 
 
 def read(folder: Path, encoding: str | None, tables: Sequence[Path]) -> Part | None:
@@ -46,7 +47,9 @@ def read(folder: Path, encoding: str | None, tables: Sequence[Path]) -> Part | N
             unread.append(path)
     read_names = {words.name_of(path) for path in parts}
     others = [p for p in tables if words.name_of(p) not in read_names]
-    if len(parts) <= len(others):
+    # Failed jobs may outnumber the others, but a log beside a table is no transcript.
+    of_jobs = (part.table["word"] for path, part in parts.items() if suffix_of(path) == ".json")
+    if len(parts) <= len(others) and not any((heard != "").any() for heard in of_jobs):
         return None
     whole = words.together(list(parts.values()), str(folder))
     if passed := sorted({*others, *unread}):
@@ -72,7 +75,7 @@ def _best_first(paths: list[Path]) -> list[Path]:
 def read_file(file: TextFile) -> Part | None:
     """One recording's transcript. None for a file of another kind."""
     suffix = suffix_of(file.path)
-    if suffix == ".json":
+    if suffix == ".json" or _JSON.match(file.data):
         part = seglst.read(file) if seglst.looks_like(file) else vendors.read(file, expected=True)
     elif suffix == ".nlp" or nlp.looks_like(file):
         part = nlp.read(file)
@@ -91,8 +94,7 @@ def _plain_text(file: TextFile) -> Part:
     text = file.data.decode().strip()
     if re.search(r"\d", name) and not name.isdigit():
         text = re.sub(rf"\A{re.escape(name)}(\s|\Z)", "", text)
-    lines = [words.Word(line.strip()) for line in text.splitlines() if line.strip()]
-    lines, notes = with_speakers(lines)
+    lines, notes = spoken_lines(text)
     return words.of_file(file.path, lines, *notes)
 
 

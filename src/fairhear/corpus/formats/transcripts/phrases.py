@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from statistics import fmean
@@ -13,6 +14,8 @@ from fairhear.corpus.formats.transcripts.words import Word
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:\.\d+)?)")
 _ISO_DURATION = re.compile(r"PT(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _PAUSE_SECONDS = 0.5
+# A channel repeats another if they share this much of their words, each within the same seconds.
+_ECHO, _ECHO_UNTIMED, _SAME_MOMENT_SECONDS = 0.6, 0.85, 2
 
 
 def number(value: Any, unit: float = 1) -> float | None:
@@ -66,27 +69,51 @@ def _covering(word: Word, pieces: Sequence[Word]) -> Word:
     )
 
 
+def without_echoes(words: list[Word]) -> list[Word]:
+    """Mono sound saved as stereo is transcribed twice, and not always alike."""
+    if len(channels := _by_channel(words)) < 2:
+        return words
+    kept: dict[str | None, Counter[tuple[str, int]]] = {}
+    for side, channel in channels.items():
+        said = Counter(
+            (text, int((word.start or 0) // _SAME_MOMENT_SECONDS))
+            for word in channel
+            for text in re.findall(r"\w+", word.word.lower())
+        )
+        # Without times, two people's long speeches share many words by chance.
+        least = _ECHO_UNTIMED if channel[0].start is None else _ECHO
+        shared = ((said & other).total() / (said | other).total() for other in kept.values())
+        if not said or all(share < least for share in shared):
+            kept[side] = said
+    return [word for word in words if word.side in kept]
+
+
 def in_order_of_time(words: list[Word]) -> list[Word]:
     """Channels merged phrase by phrase, so that two who talk at once are not shuffled together.
 
     A channel is a speaker, unless the recogniser says who is.
     """
-    channels: dict[str | None, list[Word]] = {}
-    for word in words:
-        channels.setdefault(word.side, []).append(word)
-    # Mono sound saved as stereo is transcribed twice.
-    different = {tuple(word.word for word in each): each for each in reversed(channels.values())}
-    if len(different) < 2:
-        return [word._replace(side=None) for each in different.values() for word in each]
+    if len(_by_channel(words)) < 2:
+        return [word._replace(side=None) for word in words]
+    words = [word._replace(speaker=word.speaker or f"channel {word.side}") for word in words]
+    if all(word.start is None for word in words):
+        return words
     runs: list[list[Word]] = []
-    for side, channel in channels.items():
+    for channel in _by_channel(words).values():
         last = None
         for word in channel:
             if last is None or _is_break(last, word):
                 runs.append([])
-            runs[-1].append(last := word._replace(speaker=word.speaker or f"channel {side}"))
+            runs[-1].append(last := word)
     runs.sort(key=lambda run: run[0].start or 0)
     return [word for run in runs for word in run]
+
+
+def _by_channel(words: list[Word]) -> dict[str | None, list[Word]]:
+    channels: dict[str | None, list[Word]] = {}
+    for word in words:
+        channels.setdefault(word.side, []).append(word)
+    return channels
 
 
 def _is_break(last: Word, word: Word) -> bool:

@@ -10,14 +10,14 @@ from fairhear.notes import Note
 
 _NUMBERED = r"(?i:speaker|spk)[ _]?(?:\d+|[A-Z?])\b"
 _PART = r"[\p{Lu}\p{Lo}][\p{L}\p{M}\p{N}.'’_-]*"
-_NAME = rf"{_PART}(?:,? (?:{_PART}|\d+|de[lr]?|van|von|da|di|la|bin|al)){{0,3}}(?: \([^()]*\))?"
+NAME = rf"{_PART}(?:,? (?:{_PART}|\d+|de[lr]?|van|von|da|di|la|bin|al)){{0,3}}(?: \([^()]*\))?"
 _COLON = r"(?::(?:\s+|$)|：\s*)"
 _LABEL = regex.compile(
     r"(?P<change>>>+\s*)?(?:[-–—]\s*(?=\D))?(?:"
     rf"[\[(](?P<sure>[^\[\]()]{{1,40}})[\])]{_COLON}"
     rf"|[\[(](?P<sure>{_NUMBERED})[\])]\s*"
     rf"|(?P<sure>{_NUMBERED})(?:\s+\(?[\d:]+\d\)?:?(?:\s+|$)|{_COLON})"
-    rf"|(?P<name>{_NAME}){_COLON})"
+    rf"|(?P<name>{NAME}){_COLON})"
 )
 _CHANGE = regex.compile(r"^(?:>>+|[-–—](?=\s+\D))\s*")
 # People say these before a colon.

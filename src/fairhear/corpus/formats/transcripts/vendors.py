@@ -9,13 +9,21 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from heapq import merge
+from operator import itemgetter
 from typing import Any
 
 from fairhear.corpus.formats.text_file import TextFile
-from fairhear.corpus.formats.transcripts.phrases import in_order_of_time, number, phrase
+from fairhear.corpus.formats.transcripts.phrases import (
+    in_order_of_time,
+    number,
+    phrase,
+    without_echoes,
+)
 from fairhear.corpus.formats.transcripts.words import Word, of_file
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
+from fairhear.notes import Note
 
 MAKERS = "Whisper, whisper.cpp, WhisperX, Deepgram, AssemblyAI, AWS, Google or Azure"
 Json = dict[str, Any]
@@ -23,11 +31,17 @@ _TELLING_KEY = re.compile(
     rb'(?i)"(segments|transcription|results|words|utterances|(recognized|combined)_?phrases|'
     rb'RecognitionStatus)"\s*:'
 )
-# All that Google writes when it has heard nothing.
 _GOOGLE_BOOKKEEPING = {"totalbilledtime", "requestid", "metadata", "@type", "usinglegacymodels"}
 _UNFINISHED = ("error", "failed", "queued", "processing", "inprogress", "running", "notstarted")
 _GOOGLE_RESULT = {"alternatives", "resultendtime", "resultendoffset"}
+_ROW_KEYS = {"id", "uttid", "utteranceid", "segmentid", "recordingid", "fileid"}
+_ROW_KEYS |= {"audio", "audiofilepath", "path", "file", "filename"}
 _TICKS, _MILLISECONDS = 1e-7, 1e-3
+_TWICE = Note(
+    "channels-alike",
+    "Some channels have nearly the same words at the same times, as mono sound saved as stereo "
+    "does. Only the first of them was read.",
+)
 
 
 def read(file: TextFile, *, expected: bool) -> Part | None:
@@ -43,8 +57,14 @@ def read(file: TextFile, *, expected: bool) -> Part | None:
             f"{file.path} is not valid JSON ({error}). If it is cut off, fetch it again."
         ) from None
     try:
-        reader = _reader_of(document, expected) if isinstance(document, dict) else None
-        return reader and of_file(file.path, in_order_of_time(list(reader(document))))
+        if expected and document and all(_has_entries(document, key) for key in ("text", "start")):
+            # faster-whisper's segments, saved as they come.
+            document = {"segments": document}
+        if not (reader := _reader_of(document, expected) if isinstance(document, dict) else None):
+            return None
+        heard = list(reader(document))
+        once = without_echoes(heard)
+        return of_file(file.path, in_order_of_time(once), *[_TWICE] * (len(once) < len(heard)))
     except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         problem = f"lacks the key {error}" if isinstance(error, KeyError) else "has a field amiss"
         raise InputError(
@@ -64,7 +84,8 @@ def _plain(key: str) -> str:
 
 def _reader_of(document: Json, expected: bool) -> Callable[[Json], Iterable[Word]] | None:
     results = document.get("results")
-    if _plain(str(document.get("status"))) in _UNFINISHED or document.get("error"):
+    status = document.get("status") or document.get("recognitionstatus")
+    if _plain(str(status)) in _UNFINISHED or document.get("error"):
         return None
     if isinstance(results, dict) and "channels" in results:
         return _deepgram
@@ -89,7 +110,15 @@ def _reader_of(document: Json, expected: bool) -> Callable[[Json], Iterable[Word
         )
     if isinstance(document.get("text"), str):
         return _whisper
-    return _google if document.keys() <= _GOOGLE_BOOKKEEPING else None
+    return _google if _is_googles_silence(document.get("response", document)) else None
+
+
+def _is_googles_silence(reply: Json) -> bool:
+    """Nothing, or only a bill. Deepgram's receipt for a job has a `request_id` too."""
+    if not isinstance(reply, dict) or not reply.keys() <= _GOOGLE_BOOKKEEPING:
+        return False
+    is_billed = "totalbilled" in str(reply) or "@type" in reply
+    return not reply or is_billed or str(reply.get("requestid")).lstrip("-").isdigit()
 
 
 def _has_entries(entries: object, key: str) -> bool:
@@ -98,8 +127,7 @@ def _has_entries(entries: object, key: str) -> bool:
 
 def _names_rows(segments: list[Json]) -> bool:
     """A table may be under `segments` too. Whisper only numbers its own."""
-    names = ("id", "uttid", "utteranceid", "segmentid", "audio", "audiofilepath", "path")
-    return any(isinstance(each.get(name), str) for each in segments[:1] for name in names)
+    return any(isinstance(each.get(key), str) for each in segments[:1] for key in _ROW_KEYS)
 
 
 def _word(entry: Json, text: str, unit: float = 1, **more: Any) -> Word:
@@ -204,18 +232,22 @@ def _google_results(document: Json) -> list[Json] | None:
 
 
 def _google(document: Json) -> Iterator[Word]:
-    channels: dict[str | None, list[list[Word]]] = defaultdict(list)
+    channels: dict[str | None, list[tuple[float, list[Word]]]] = defaultdict(list)
+    end = 0.0
     for result in _google_results(document) or ():
         side = str(result["channeltag"] - 1) if result.get("channeltag") else None
+        # Unless word times were asked for, only this shows how the channels take turns.
+        end = number(result.get("resultendtime", result.get("resultendoffset"))) or end + 1e-6
         for best in (result.get("alternatives") or [])[:1]:
             words = [_google_word(word, side) for word in best.get("words") or ()]
             whole = Word(best.get("transcript", ""), None, None, best.get("confidence") or None)
             earlier = channels[side]
-            if earlier and _starts_again(words, earlier):
-                earlier[:] = [words]
+            if earlier and _starts_again(words, [said for _, said in earlier]):
+                earlier[:] = [(end, words)]
             else:
-                earlier.append(list(phrase(whole._replace(side=side), words)))
-    return (word for results in channels.values() for words in results for word in words)
+                earlier.append((end, list(phrase(whole._replace(side=side), words))))
+    results = merge(*channels.values(), key=itemgetter(0))
+    return (word for _, words in results for word in words)
 
 
 def _google_word(word: Json, side: str | None) -> Word:
