@@ -213,3 +213,8 @@ def test_it_labels_the_rows_that_value_has_no_text_for(table, oracle):
     pool = table[:4].with_columns(text=pl.lit(None, pl.String))
     _, teacher = ValueOptions(pool).with_recogniser(oracle)
     assert with_teacher_labels(pool, teacher)[0]["text"].equals(table["text"][:4])
+
+
+def test_half_a_letter_is_dropped(table):
+    result = fairhear.transcribe(table, model=lambda batch: ["caf\udcc3"] * len(batch))
+    assert set(result.table["hypothesis"]) == {"caf"}

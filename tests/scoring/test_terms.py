@@ -214,3 +214,10 @@ def test_earnings_calls_have_names_and_keywords_from_the_command_line():
     done = run_cli("score", calls / "references", *arguments, "--normalize", "lower")
     assert "31,310 errors" in done.stdout
     assert all(f"\n{kind}: " in done.stdout for kind in ("Keywords", "Names", "Numbers", "Terms"))
+
+
+def test_keywords_that_no_reference_has_are_named_but_not_in_a_page():
+    terms = ["door", "DOOR", "left:2", "[noise]"]
+    (note,) = fairhear.score(["the door on the left"], hyp=["the door"], keywords=terms).notes
+    assert note == "The references lack 2 of the 4 keywords: left:2, [noise]."
+    assert note.shareable == "The references lack 2 of the 4 keywords."

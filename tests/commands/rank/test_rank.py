@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import fairhear
 from fairhear.cohorts.evidence import Measure
 from fairhear.cohorts.units import Units
 from fairhear.commands.rank.order import Contest, pairs_of
+from fairhear.commands.rank.report import summarise
 
 ACCENT = pl.col("accent")
 PEOPLE = speakers(45, accent=["hard", "plain", "<b>odd"] * 15)
@@ -214,3 +216,11 @@ def test_earnings_calls_rank_by_speaker_and_sector():
         ("microsoft", 35_069),
     ]
     assert sum(cohort.name.startswith("speaker=") for cohort in found.shared) == 223
+
+
+def test_the_summary_keeps_its_figures_apart_and_says_why_one_is_missing(ranked, capsys):
+    summarise(ranked)
+    assert not re.search(r"\d[+-]\d+%", capsys.readouterr().out)
+    rows = pl.DataFrame({"speaker": list("abcdef"), "site": "x", "text": "a b", "one": "a b"})
+    summarise(fairhear.rank(rows.with_columns(two=pl.lit("a")), hyp=["one", "two"], by="site"))
+    assert "No cohort has anyone else" in capsys.readouterr().out

@@ -11,7 +11,7 @@ from fairhear.arrays import Mask
 from fairhear.cohorts.evidence import Measure, as_count, split
 from fairhear.cohorts.terms.rates import TermRate, TermRates
 from fairhear.cohorts.units import Units
-from fairhear.errors import counted
+from fairhear.errors import counted, first_few
 from fairhear.notes import Note
 from fairhear.scoring.alignment import REFERENCE
 from fairhear.scoring.normalize import Normalizer
@@ -98,12 +98,16 @@ def count_term_errors(
 
 
 def _unsaid(terms: Terms, keywords: Sequence[str]) -> Iterator[Note]:
+    total = counted(len(keywords), "keyword")
     if keywords and KEYWORDS not in terms.spans.rows["kind"]:
         yield Note(
             "no-keyword-occurs",
-            f"The references have none of the {counted(len(keywords), 'keyword')}. A term is "
+            f"The references have none of the {total}. A term is "
             "matched as whole words, after --normalize, and each needs a line of its own.",
         )
+    elif terms.unsaid:
+        text = f"The references lack {len(terms.unsaid):,} of the {total}"
+        yield Note("keywords-absent", f"{text}: {first_few(terms.unsaid)}.", f"{text}.")
 
 
 def _interval(misses: Measure, rows: Mask, own: Collection[str]) -> tuple[float, float] | None:

@@ -83,7 +83,7 @@ def _cohorts(result: Ranking, rows: Sequence[wording.Row], part: slice, with_gap
         cells = [
             printable(name),
             f" {cohort.units:,} " if row.is_judged else f" ({cohort.units:,})",
-            _marked(cohort.gap, cohort.verdict),
+            " " + _marked(cohort.gap, cohort.verdict),
             *(_cell(cell, with_gaps) for cell in row.cells[part]),
             f"{wording.leader(row, result):<2}",
         ]

@@ -158,10 +158,12 @@ def _no_gaps(result: Ranking) -> str:
             "no proof of equality"
             + (
                 f": with {best.name}, {worst.name} has a gap of {with_span(worst.wer_gap)}."
-                if worst
+                if worst and worst.gap is not None
                 else "."
             )
         )
+    if not any(cohort.rest.wer is not None for cohort in result.shared):
+        return "No cohort has anyone else to be compared with. Name another column with --by."
     return "There are too few speakers or recordings to judge any cohort."
 
 

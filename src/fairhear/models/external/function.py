@@ -50,14 +50,14 @@ class FunctionRecogniser(Recogniser):
     def _transcript(self, output: object) -> Transcript:
         match output:
             case str(text) | (str(text), None):
-                return Transcript(text.strip(), None)
+                return Transcript(_clean(text), None)
             case (str(text), number) if hasattr(number, "__float__") and not getattr(
                 number, "ndim", 0
             ):
                 if math.isnan(confidence := float(number)):
-                    return Transcript(text.strip(), None)
+                    return Transcript(_clean(text), None)
                 if 0 <= confidence <= 1:
-                    return Transcript(text.strip(), confidence)
+                    return Transcript(_clean(text), confidence)
                 raise InputError(
                     f"{self._name} gave the confidence {confidence:g}. Give a probability from 0 "
                     "to 1, such as exp() of a mean log probability, or only the text."
@@ -86,3 +86,8 @@ class FunctionRecogniser(Recogniser):
                     f"{place.lineno}: {error}\nTo keep what it had finished, repeat with --resume.",
                     code="function-failed",
                 ) from error
+
+
+def _clean(text: str) -> str:
+    """A tokeniser of bytes can leave half of a letter, which no table can hold."""
+    return text.encode(errors="ignore").decode().strip()

@@ -23,6 +23,8 @@ class Terms:
 
     kinds: tuple[str, ...]
     spans: Spans
+    unsaid: Sequence[str]
+    """The keywords that no reference has."""
 
     @classmethod
     def find(
@@ -40,18 +42,18 @@ class Terms:
         def spoken(texts: pl.Series) -> pl.Series:
             return first_reading(normalize(texts))
 
-        usual, found = spoken(scored["text"]), []
+        usual, found, unsaid = spoken(scored["text"]), [], list[str]()
         if scored.schema.get("alternatives") == pl.Boolean:
             usual = tidy(scored[REFERENCE]).zip_with(scored["alternatives"].fill_null(False), usual)
         if keywords:
-            spans = find_keywords(usual, keywords, normalize)
+            spans, unsaid = find_keywords(usual, keywords, normalize)
             found.append(spans.with_columns(kind=pl.lit(KEYWORDS)))
         kinds = [KEYWORDS] if keywords else []
         if has_entities(scored):
             spans = find_entities(scored["text"], scored[ENTITIES], spoken).moved_to(usual).rows
             found.append(spans)
             kinds += [kind for kind in CLASSES if kind in spans["kind"]]
-        return cls(tuple(kinds), Spans(usual, pl.concat(found, how="diagonal")))
+        return cls(tuple(kinds), Spans(usual, pl.concat(found, how="diagonal")), unsaid)
 
     def missed(self, scored: pl.DataFrame) -> pl.DataFrame:
         """`id`, `kind`, `term` and `missed` of each occurrence, for a score of the same rows."""

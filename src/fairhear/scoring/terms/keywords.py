@@ -40,18 +40,19 @@ def read_keywords(option: FilePath | Iterable[str] | None, reading: Reading) -> 
 
 def find_keywords(
     texts: pl.Series, terms: Sequence[str], normalize: Callable[[pl.Series], pl.Series]
-) -> pl.DataFrame:
-    """`row`, `start`, `stop` and `term` of each occurrence in any of its readings, as whole words.
+) -> tuple[pl.DataFrame, list[str]]:
+    """`row`, `start`, `stop` and `term` of each occurrence, and the terms that have none.
 
+    A term is found in any of its readings, as whole words.
     `texts` are words between single spaces. A term counts inside a longer one too.
     """
     # A list in capitals hides which of its terms are spelt out.
     spelt = [(term, " ".join(term)) for term in terms if _ACRONYM.fullmatch(term)]
     names, written = zip(*zip(terms, terms, strict=True), *spelt, strict=True)
-    readings = pl.DataFrame(
+    every = pl.DataFrame(
         {"term": names, "words": [*map(all_readings, normalize(pl.Series(written)))]}
     ).explode("words")
-    readings = readings.filter(pl.col("words") != "").unique("words", maintain_order=True)
+    readings = every.filter(pl.col("words") != "").unique("words", maintain_order=True)
     readings = readings.with_columns(pl.col("words").str.split(" "))
     readings = readings.with_columns(
         word=pl.col("words").list.first(), length=pl.col("words").list.len().cast(pl.Int64)
@@ -66,6 +67,9 @@ def find_keywords(
         row, word = (words[name].extend_constant(None, 1).gather(at) for name in ("row", "word"))
         goes_on = (row == found["row"]) & (word == found["words"].list.get(later, null_on_oob=True))
         found = found.filter(goes_on.fill_null(False) | (found["length"] <= later))
+    said = every.filter(pl.col("words").is_in(found["words"].list.join(" ").unique().implode()))
+    unsaid = every.join(said, on="term", how="anti", maintain_order="left")["term"]
     found = found.sort("length", descending=True, maintain_order=True)
     found = found.unique(["at", "term"], keep="first").sort("at", "term")
-    return found.select("row", "start", stop=pl.col("start") + pl.col("length"), term="term")
+    spans = found.select("row", "start", stop=pl.col("start") + pl.col("length"), term="term")
+    return spans, unsaid.unique(maintain_order=True).to_list()
