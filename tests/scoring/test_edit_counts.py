@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from scoring_support import counts, scored, table_of
 
 from fairhear.scoring.alignment import align
+from fairhear.scoring.edits import lattice
 from fairhear.scoring.edits.distance import ERROR, follow_corridor
 from fairhear.scoring.edits.tokens import tokenize
 from fairhear.scoring.score import score_table
@@ -207,3 +208,20 @@ def test_the_corridor_holds_every_best_path_despite_long_gaps():
         assert cost // ERROR == through[0, 0]
         rows, columns = np.nonzero(through == through[0, 0])
         assert ((corridor[rows, 0] <= columns) & (columns <= corridor[rows, 1])).all()
+
+
+@pytest.mark.parametrize("letters", [2, 5, 200])
+def test_a_long_alignment_is_the_one_that_the_whole_table_gives(letters):
+    random = np.random.default_rng(letters)
+    sizes = [(0, 3000), (3000, 0), *random.integers(40, 400, (40, 2))]
+    said = [random.integers(letters, size=n).astype(str) for n, _ in sizes]
+    heard = [
+        np.where(random.random(m) < 0.2, "x", np.resize(words, m) if len(words) else "y")
+        for words, (_, m) in zip(said, sizes, strict=True)
+    ]
+    sides = [tokenize(pl.Series([" ".join(row) for row in side])) for side in (said, heard)]
+    costs = lattice.Costs(ERROR + 1, ERROR, ERROR, 0, 0, 0, 1 << 16)
+    # Twice the costs choose alike, but are not known to keep to the corridor.
+    whole = lattice.Costs(2 * ERROR + 2, 2 * ERROR, 2 * ERROR, 0, 0, 0, 1 << 30)
+    near, full = (lattice.best_paths(*sides, np.empty(0, np.uint64), c)[0] for c in (costs, whole))
+    assert np.array_equal(near, full)

@@ -36,8 +36,12 @@ def score_table(
     unit: str = "auto",
     alignments: bool = False,
     confusions: int = 0,
+    references: pl.Series | None = None,
 ) -> Score:
-    """Score the `hypothesis` of each row against its `text`."""
+    """Score the `hypothesis` of each row against its `text`.
+
+    `references` from `normalized_references` spare that work for each further system.
+    """
     normalizer = get_normalizer(normalize, language)
     if unit == "auto" and normalizer.name == "none":
         unit = "word"
@@ -45,6 +49,8 @@ def score_table(
     table, ledger = _rows_to_score(table)
 
     inputs = table.select("id", "text", "hypothesis", markup=_marked_up(table))
+    if references is not None:
+        inputs = inputs.with_columns(references.alias(REFERENCE))
     work = partial(_score_batch, normalizer=normalizer, settings=settings)
     batches = []
     with progress("Scoring", table.height) as advance:
@@ -67,6 +73,14 @@ def score_table(
     return Score(
         table, unit, commonest, alignments, ledger=ledger, notes=tuple(notes), settings=settings
     )
+
+
+def normalized_references(table: pl.DataFrame, normalizer: Normalizer) -> pl.Series:
+    """Of the rows that will be scored, with the usual costs."""
+    table = _rows_to_score(table.with_columns(hypothesis=pl.lit("")))[0]
+    inputs = table.select("id", "text", markup=_marked_up(table))
+    work = partial(_normalize, column="text", normalizer=normalizer, costs="levenshtein")
+    return pl.concat(map_batches(work, inputs, parallel=normalizer.parallel))
 
 
 def _rows_to_score(table: pl.DataFrame) -> tuple[pl.DataFrame, Ledger]:
@@ -105,13 +119,17 @@ def _marked_up(table: pl.DataFrame) -> pl.Expr:
 
 def _score_batch(rows: pl.DataFrame, normalizer: Normalizer, settings: Settings) -> pl.DataFrame:
     ids = rows["id"]
-    reference, reference_choices = _normalize(rows, "text", normalizer, settings.costs)
-    hypothesis, hypothesis_choices = _normalize(rows, "hypothesis", normalizer, settings.costs)
+    normalize = partial(_normalize, rows, normalizer=normalizer, costs=settings.costs)
+    reference = rows[REFERENCE] if REFERENCE in rows else normalize("text")
+    hypothesis = normalize("hypothesis")
+    choices = _with_markup(rows, "text") | _with_markup(rows, "hypothesis")
+    if normalizer.makes_choices:
+        choices |= has_choice(reference) | has_choice(hypothesis)
     if settings.unit != "word":
         reference, hypothesis = units.split_unspaced(reference), units.split_unspaced(hypothesis)
     pair = pl.DataFrame({REFERENCE: reference, HYPOTHESIS: hypothesis})
 
-    if (choices := reference_choices | hypothesis_choices).any():
+    if choices.any():
         chosen = alignment.choose_readings(pair.with_columns(ids).filter(choices), settings.costs)
         pair = pl.DataFrame(
             [side.clone().scatter(choices.arg_true(), chosen[side.name]) for side in pair]
@@ -129,20 +147,17 @@ def _score_batch(rows: pl.DataFrame, normalizer: Normalizer, settings: Settings)
     return counts.with_columns(*pair, unspaced=units.has_unspaced(pair[REFERENCE]))
 
 
-def _normalize(
-    rows: pl.DataFrame, column: str, normalizer: Normalizer, costs: str
-) -> tuple[pl.Series, pl.Series]:
-    """The normalised texts, and which of them offer a choice of readings."""
-    texts, markup = rows[column], rows["markup"]
-    if markup.any():
-        markup &= has_markup(texts)
-    if markup.any():
-        ids = rows["id"].filter(markup)
-        expand = partial(expand_markup, ids=ids, normalize=normalizer.apply, costs=costs)
-        texts = change_where(change_where(texts, markup, expand), ~markup, normalizer.apply)
-    else:
-        texts = normalizer.apply(texts)
-    return texts, markup | has_choice(texts) if normalizer.makes_choices else markup
+def _normalize(rows: pl.DataFrame, column: str, normalizer: Normalizer, costs: str) -> pl.Series:
+    texts, markup = rows[column], _with_markup(rows, column)
+    if not markup.any():
+        return normalizer.apply(texts)
+    ids = rows["id"].filter(markup)
+    expand = partial(expand_markup, ids=ids, normalize=normalizer.apply, costs=costs)
+    return change_where(change_where(texts, markup, expand), ~markup, normalizer.apply)
+
+
+def _with_markup(rows: pl.DataFrame, column: str) -> pl.Series:
+    return rows["markup"] & has_markup(rows[column]) if rows["markup"].any() else rows["markup"]
 
 
 def _refuse_long(ids: pl.Series, limit: int, unit: str) -> None:

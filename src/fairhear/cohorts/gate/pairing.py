@@ -14,7 +14,7 @@ from fairhear.notes import Note
 from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.options import Normalize
 from fairhear.scoring.result import COUNTS
-from fairhear.scoring.score import score_table
+from fairhear.scoring.score import normalized_references, score_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +43,13 @@ def score_paired(
     if shared.is_empty():
         raise InputError("No utterance has a hypothesis from every system. Check the files.")
     references = shared.select(c for c in ("id", "speaker", "text", "alternatives") if c in shared)
+    normalizer = get_normalizer(normalize, language)
+    normalized = normalized_references(references, normalizer)
     scores = {
         name: score_table(
             references.join(given["id", "hypothesis"], on="id", maintain_order="left"),
-            normalize=normalize,
-            language=language,
+            normalize=normalizer,
+            references=normalized,
         )
         for name, given in systems.items()
     }
@@ -58,7 +60,6 @@ def score_paired(
     for name, score in scores.items():
         counts = corpus[["id"]].join(score.table, on="id", how="left", maintain_order="left")
         errors[name] = Measure.of(units, counts["errors"], counts["words"])
-    normalizer = get_normalizer(normalize, language)
     missed = count_term_errors(list(scores.values()), corpus, keywords, normalizer, units)
     terms = dict(zip(scores, missed, strict=True))
     table = pl.concat(

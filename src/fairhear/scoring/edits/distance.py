@@ -102,46 +102,58 @@ def follow_corridor(reference: Keys, hypothesis: Keys) -> tuple[int, Indices]:
         return snapshot == 0 or column <= 0 or saved_distance(saved, snapshot, column) <= spare
 
     costs[0] = low = high = 0
+    snapshot = n // stride
     for i in range(n + 1):
-        snapshot = (n - i) // stride
+        if n - i < snapshot * stride:
+            snapshot -= 1
         if i:
             if high < m:
                 high += 1
                 costs[high] = UNREACHABLE
             _next_row(reference[i - 1], hypothesis, costs, low, high)
-        while high < m and can_finish(i, snapshot, high):
-            high += 1
-            costs[high] = costs[high - 1] + ERROR
-        while not can_finish(i, snapshot, low):
-            low += 1
-        while not can_finish(i, snapshot, high):
+        # Some cell of the row can finish, so the last one left needs no test.
+        if can_finish(i, snapshot, high):
+            while high < m:
+                costs[high + 1] = costs[high] + ERROR
+                if not can_finish(i, snapshot, high + 1):
+                    break
+                high += 1
+        else:
             high -= 1
+            while high > low and not can_finish(i, snapshot, high):
+                high -= 1
+        while low < high and not can_finish(i, snapshot, low):
+            low += 1
         corridor[i, 0], corridor[i, 1] = low, high
     return int(costs[m]), corridor
 
 
 @njit(cache=True, nogil=True)
 def _reversed_symbols(reference: Keys, hypothesis: Keys) -> tuple[Indices, Indices, int]:
-    """Both texts backwards, each word as its slot in a hash table, and the table's size."""
+    """Both texts backwards, each word as a number, and how many numbers there are.
+
+    They are kept small, so that a table with an entry for each stays in the fastest cache.
+    """
     bits = 1
     while 1 << bits < 2 * hypothesis.size + 2:
         bits += 1
-    table, taken = np.empty(1 << bits, np.uint64), np.zeros(1 << bits, np.bool_)
+    table, numbers = np.empty(1 << bits, np.uint64), np.zeros(1 << bits, np.int32)
 
-    def slots(words: Keys, add: bool) -> Indices:
-        symbols = np.empty(words.size, np.int64)
+    def numbered(words: Keys, add: bool) -> tuple[Indices, int]:
+        symbols, count = np.empty(words.size, np.int64), 0
         for at, word in enumerate(words):
             slot = np.int64(word * MIXER >> np.uint64(64 - bits))
-            while taken[slot] and table[slot] != word:
+            while numbers[slot] and table[slot] != word:
                 slot = (slot + 1) & (table.size - 1)
-            if add:
-                table[slot], taken[slot] = word, True
-            symbols[words.size - 1 - at] = slot
-        return symbols
+            if add and not numbers[slot]:
+                count += 1
+                table[slot], numbers[slot] = word, count
+            symbols[words.size - 1 - at] = numbers[slot]
+        return symbols, count
 
-    # A word that the hypothesis lacks gets an empty slot, which matches nothing.
-    columns = slots(hypothesis, True)
-    return slots(reference, False), columns, table.size
+    # A word that the hypothesis lacks gets 0, which matches nothing.
+    columns, count = numbered(hypothesis, True)
+    return numbered(reference, False)[0], columns, count + 1
 
 
 @njit(cache=True, nogil=True)

@@ -18,6 +18,7 @@ CORRECT, SUBSTITUTION, DELETION, INSERTION = range(4)
 _REFERENCE_JOIN, _HYPOTHESIS_JOIN = 4, 6  # plus one for the later reading
 MAX_CELLS = 1_000_000_000  # a byte each
 _CORRIDOR_MARGIN = 64
+_SMALL_TABLE = 2048
 
 
 class Costs(NamedTuple):
@@ -55,7 +56,7 @@ def best_paths(
     # Paths are traced from their ends, so the last row comes first.
     for row in range(references.starts.size - 2, -1, -1):
         left, right = _graph(references, row, markers), _graph(hypotheses, row, markers)
-        windows = _windows(left, right, costs.full_table)
+        windows = _windows(left, right, costs)
         if windows[-1, 2] > MAX_CELLS:
             return steps[free:], row
         moves = _fill(left, right, windows, costs)
@@ -123,21 +124,25 @@ def _graph(tokens: Tokens, row: int, markers: Keys) -> _Graph:
 
 
 @njit(cache=True, nogil=True)
-def _windows(left: _Graph, right: _Graph, full_table: int) -> Indices:
+def _windows(left: _Graph, right: _Graph, costs: Costs) -> Indices:
     """Per reference node: its first column, the one after its last, and its offset in the moves."""
     n, m = left.words.size, right.words.size
     windows = np.zeros((n + 1, 3), np.int64)
     for i in range(n):
         windows[i, 1] = m
-    if n * m > full_table:
+    # Without choices, and where errors count first, no best path leaves the corridor.
+    is_plain = n + m == left.first_reading.size + right.first_reading.size + 2
+    is_exact = is_plain and costs.substitution == costs.gap + 1 and costs.optional_gap == costs.gap
+    margin = 0 if is_exact else _CORRIDOR_MARGIN
+    if n * m > (_SMALL_TABLE if is_exact else costs.full_table):
         corridor = follow_corridor(left.first_reading, right.first_reading)[1]
         low = high = 0
         for i in range(n):
             depth = left.depth[i]
-            above = max(depth - _CORRIDOR_MARGIN, 0)
-            below = min(depth + _CORRIDOR_MARGIN, len(corridor) - 1)
-            first = min(corridor[above, 0], corridor[depth, 0] - _CORRIDOR_MARGIN)
-            last = max(corridor[below, 1], corridor[depth, 1] + _CORRIDOR_MARGIN)
+            above = max(depth - margin, 0)
+            below = min(depth + margin, len(corridor) - 1)
+            first = min(corridor[above, 0], corridor[depth, 0] - margin)
+            last = max(corridor[below, 1], corridor[depth, 1] + margin)
             while right.depth[low] < first:
                 low += 1
             while high < m and right.depth[high] <= last:

@@ -78,4 +78,6 @@ def _located(text: str, tagged: list[dict[str, str]]) -> Iterator[tuple[int, int
 
 
 def _is_whole(text: str, start: int, stop: int) -> bool:
+    if text[start - 1 : start] == text[stop : stop + 1] == " ":
+        return True
     return not any(at and _WITHIN_WORD.match(text, at - 1) for at in (start, stop))

@@ -55,35 +55,28 @@ def read(file: TextFile) -> Part:
 
 
 def _fields(file: TextFile, lines: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    fields = pl.col("line").str.split_exact("|", len(names)).struct.rename_fields([*names, "more"])
-    cells = {name: pl.col(name).str.strip_chars() for name in names if name in _READ}
-    numbers = {
-        name: cells[name].cast(pl.Float64, strict=False) for name in cells if name in _NUMBERS
-    }
-    # Rev's own files have a stray full stop in place of a time. Others have NaN.
-    misread = (
-        cells[n].str.contains(r"\d") & ~x.is_finite().fill_null(False) for n, x in numbers.items()
-    )
-    table = (
-        lines.lazy()
-        .filter(pl.col("line") != lines["line"][0])
-        .select("number", "line", fields=fields)
-        .unnest("fields")
-        .select(
-            "number",
-            "line",
-            *(cell.replace("", None) for name, cell in cells.items() if name not in numbers),
-            *(values.alias(_NUMBERS[name]) for name, values in numbers.items()),
-            is_ragged=pl.col(names[-1]).is_null() | pl.col("more").is_not_null(),
-            is_misread=pl.any_horizontal(False, *misread),
-        )
-        # A line without a token holds only punctuation, and must not count as a turn.
-        .drop_nulls("token")
-        .collect()
-    )
-    file.reject(table.filter(table["is_ragged"]), f"{len(names)} fields between bars")
-    file.reject(table.filter(table["is_misread"]), "times and confidences such as 1.5, or nothing")
-    return table.rename({"token": "word"})
+    lines = lines.filter(lines["line"] != lines["line"][0])
+    fields = lines["line"].str.split_exact("|", len(names)).struct.unnest()
+    fields.columns = [*names, "more"]
+    # Trimming every cell takes as long as all the rest, and few files need it.
+    is_padded = b" " in file.data or b"\t" in file.data
+    cells = pl.col(name for name in names if name in _READ)
+    cells = cells.str.strip_chars() if is_padded else cells
+    table = fields.select(pl.when(cells != "").then(cells))
+    # A line without a token holds only punctuation, and must not count as a turn.
+    is_word = table["token"].is_not_null()
+    if (is_ragged := fields[names[-1]].is_null() | fields["more"].is_not_null()).any():
+        file.reject(lines.filter(is_ragged & is_word), f"{len(names)} fields between bars")
+    for name in (name for name in _NUMBERS if name in names):
+        written = table.drop_in_place(name)
+        values = written.cast(pl.Float64, strict=False).alias(_NUMBERS[name])
+        if values.is_finite().sum() < written.count():
+            # Rev's own files have a stray full stop in place of a time. Others have NaN.
+            is_misread = written.str.contains(r"\d") & ~values.is_finite().fill_null(False)
+            expected = "times and confidences such as 1.5, or nothing"
+            file.reject(lines.filter(is_misread & is_word), expected)
+        table = table.hstack([values])
+    return table.rename({"token": "word"}).drop_nulls("word")
 
 
 def _sidecar(path: Path) -> Path | None:
@@ -111,12 +104,14 @@ def _entities(table: pl.DataFrame, sidecar: Path | None) -> pl.Series | None:
     if sidecar:
         kind = pl.col("tag").replace_strict(_kinds(sidecar), default=kind, return_dtype=pl.String)
     entities = (
-        tagged.filter(kind != _NO_ENTITY)
+        tagged.with_columns(kind=kind)
+        .filter(pl.col("kind") != _NO_ENTITY)
         .group_by("tag", "turn", maintain_order=True)
-        .agg(pl.min("row"), text=pl.col("word").str.join(" "))
-        .group_by("row")
+        .agg(pl.min("row"), pl.first("kind"), text=pl.col("word").str.join(" "))
         # Some words have the same tag twice, which would pass for a later occurrence.
-        .agg(pl.struct(kind.alias("kind"), "text").unique(maintain_order=True).alias(ENTITIES))
+        .unique(["row", "kind", "text"], maintain_order=True)
+        .group_by("row")
+        .agg(pl.struct("kind", "text").alias(ENTITIES))
         .collect()
     )
     if entities.is_empty():
