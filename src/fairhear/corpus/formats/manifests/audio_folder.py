@@ -1,7 +1,6 @@
 """Folders of audio: plain, or with Hugging Face's metadata file."""
 
 import io
-import os
 import shutil
 from dataclasses import replace
 from itertools import count
@@ -16,6 +15,7 @@ from fairhear.corpus.formats.tables import json_records
 from fairhear.corpus.formats.tables.keyed_text import read_pairs
 from fairhear.corpus.formats.text_file import read_text
 from fairhear.corpus.formats.transcripts.plain_text import spoken_lines
+from fairhear.corpus.formats.visible_files import visible_files
 from fairhear.corpus.part import Part, Written
 from fairhear.errors import InputError, first_few
 from fairhear.notes import Note
@@ -95,18 +95,6 @@ def read_plain(source: Path, encoding: str | None) -> Part:
     transcripts = tuple(path for path in files if path.suffix in _SIDECARS)
     part = Part(table, str(source), (root,), transcripts, fixed_names=True)
     return part.with_table(table, *sorted(notes))
-
-
-def visible_files(root: Path) -> list[Path]:
-    found = []
-    visited = set()
-    for folder, folders, names in os.walk(root, followlinks=True):
-        real = os.path.realpath(folder)
-        folders[:] = [] if real in visited else sorted(n for n in folders if n[0] != ".")
-        if real not in visited:
-            found += [Path(folder, name) for name in sorted(names) if name[0] != "."]
-        visited.add(real)
-    return found
 
 
 def _sidecars(sound: Path) -> list[Path]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.corpus.formats.manifests.audio_folder import visible_files
 from fairhear.corpus.formats.text_file import TextFile, read_text, suffix_of
 from fairhear.corpus.formats.transcripts import ctm, icefall, nlp, seglst, subtitles, vendors, words
 from fairhear.corpus.formats.transcripts.plain_text import spoken_lines
+from fairhear.corpus.formats.visible_files import visible_files
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, counted, first_few
 from fairhear.notes import Note

@@ -75,7 +75,7 @@ def without_echoes(words: list[Word]) -> list[Word]:
         return words
     kept: dict[str | None, Counter[tuple[str, int]]] = {}
     for side, channel in channels.items():
-        said = Counter(
+        said: Counter[tuple[str, int]] = Counter(
             (text, int((word.start or 0) // _SAME_MOMENT_SECONDS))
             for word in channel
             for text in re.findall(r"\w+", word.word.lower())
