@@ -138,7 +138,9 @@ def test_where_keeps_turns_after_the_cut():
 
 def test_a_recording_without_output_is_missing_and_a_spare_one_is_listed():
     for hyp in ({"call": "a b", "other": "x"}, {"call": "a b", "other": "x", "next": None}):
-        with pytest.raises(InputError, match="No hypothesis for 2 of 4 utterances: u, v"):
+        with pytest.raises(
+            InputError, match="No hypothesis for 2 of 4 utterances: the turns of next"
+        ):
             pieces(TWO_CALLS, hyp)
         left_out = fairhear.score(TWO_CALLS, hyp=hyp, missing="skip").ledger.rows["id"]
         assert left_out.to_list() == ["u", "v", "other"]
@@ -245,3 +247,12 @@ def test_turns_under_a_name_for_ids_are_told_the_remedy():
     with pytest.raises(fairhear.InputError, match="--column recording=NAME"):
         fairhear.score(turns, hyp=hyp)
     assert fairhear.score(turns, hyp=hyp, column="recording=file_id").errors == 0
+
+
+def test_a_recording_that_is_missing_or_silent_is_named():
+    turns = pl.DataFrame({"call_id": ["c1", "c1", "c2", "c2"], "text": ["a b", "c"] * 2})
+    with pytest.raises(fairhear.InputError, match="2 of 4 utterances: the turns of c2"):
+        fairhear.score(turns, hyp={"c1": "a b c"})
+    notes = {note.code: note for note in fairhear.score(turns, hyp={"c1": "a", "c2": ""}).notes}
+    assert "1 whole recording: c2." in notes["recordings-silent"]
+    assert "c2" not in notes["recordings-silent"].shareable

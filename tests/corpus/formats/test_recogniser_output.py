@@ -387,3 +387,30 @@ def test_a_channel_that_nearly_repeats_another_is_read_once(write):
     corpus = load_corpus(SIDES, hyp=file)
     assert corpus.table["hypothesis"].to_list() == DIALOGUE
     assert "channels-alike" in codes(corpus)
+
+
+@pytest.mark.parametrize(
+    ("phrases", "words", "expected"),
+    [
+        (["Hi there.", "You."], ["hi", "there", "you"], "hi there you"),
+        (["今日は"], ["今日|キョウ", "は|ワ"], "今日 は"),
+    ],
+)
+def test_googles_list_of_speakers_words_is_not_more_speech(write, phrases, words, expected):
+    listed = {"words": [{"word": word, "speakerTag": 1} for word in words]}
+    results = [{"alternatives": [each]} for each in (*({"transcript": p} for p in phrases), listed)]
+    assert heard(CLIP, write("call.json", json.dumps({"results": results}))) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("cues", "expected"),
+    [
+        (["a b", "a b", "a b\nc d", "c d", "c d\ne"], "a b c d e"),
+        (["a\na", "a\na", "a\na"], "a a a a a a"),
+    ],
+)
+def test_captions_that_scroll_count_once_and_a_loop_every_time(write, cues, expected):
+    text = "".join(
+        f"{n + 1}\n00:00:0{n},000 --> 00:00:0{n + 1},000\n{cue}\n\n" for n, cue in enumerate(cues)
+    )
+    assert heard(CLIP, write("call.srt", text)) == [expected]

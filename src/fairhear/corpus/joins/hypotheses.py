@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from fairhear.corpus.columns.blanks import HYPOTHESIS_MARK
+from fairhear.corpus.columns.recordings import recording_columns
 from fairhear.corpus.columns.roles import REFERENCE_NAMES, ColumnChoices, folded
 from fairhear.corpus.columns.standardise import standardise, with_embedded_audio
 from fairhear.corpus.joins.names import is_spare, look_up, match_loosely
@@ -118,7 +119,17 @@ def settle_missing(
         note = Note("missing-skipped", text)
         return part.with_table(table.filter(~lacking), note), table.filter(lacking)
     raise InputError(
-        f"No hypothesis for {how_many}: {first_few(table['id'].filter(lacking))}. "
+        f"No hypothesis for {how_many}: {_named(table, lacking)}. "
         "Use --missing empty to score them as silence, or --missing skip to leave them out.",
         code="no-hypothesis",
     )
+
+
+def _named(table: pl.DataFrame, rows: pl.Series) -> str:
+    """By their recordings, if they are whole ones: a turn's id may be only its number."""
+    for column in recording_columns(table)[:1]:
+        names = table[column].filter(rows).unique(maintain_order=True)
+        is_whole = table[column].is_in(names.implode()).equals(rows)
+        if is_whole and len(names) < rows.sum():
+            return f"the turns of {first_few(names.cast(pl.String))}"
+    return first_few(table["id"].filter(rows))

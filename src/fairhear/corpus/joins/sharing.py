@@ -5,7 +5,7 @@ import polars as pl
 from fairhear.corpus.formats.transcripts.words import texts_by_id
 from fairhear.corpus.joins.segments import by_time, with_tracks, word_by_word
 from fairhear.corpus.joins.turns import Cutter, by_alignment
-from fairhear.errors import InputError, counted
+from fairhear.errors import InputError, counted, first_few
 from fairhear.notes import Note
 from fairhear.table import marked_to_ignore
 
@@ -38,7 +38,7 @@ def shared_out(
     if segments.height:
         assert cut
         found.append(by_alignment(words, segments, cut))
-        notes += _alignment_notes(segments)
+        notes += _alignment_notes(segments) + _silence_notes(segments, found[-1]["hypothesis"])
     return pl.concat(found, how="vertical_relaxed") if found else texts_by_id(spare), notes
 
 
@@ -126,10 +126,7 @@ def _alignment_notes(segments: pl.DataFrame) -> list[Note]:
     shared = segments.filter(pl.col("track").is_duplicated())
     if shared.is_empty():
         return []
-    text = (
-        f"Each of {counted(shared['file'].n_unique(), 'recording')} was aligned whole, and its "
-        f"errors went to its turns, {shared.height:,} in all."
-    )
+    text = "Each recording was aligned whole, and its errors went to its turns."
     if shared["untimed"].any():
         text += " Turns without times were taken to be in the order spoken."
     notes = [Note("words-fitted-to-utterances", text)]
@@ -139,6 +136,20 @@ def _alignment_notes(segments: pl.DataFrame) -> list[Note]:
         rule = "They were aligned in the order in which they begin"
         notes.append(Note("overlapping-segments", _OVERLAP.format(rule)))
     return notes
+
+
+def _silence_notes(turns: pl.DataFrame, heard: pl.Series) -> list[Note]:
+    """An empty file for a whole call is more often a failed job than a deaf recogniser."""
+    is_heard = heard != ""
+    if is_heard.all():
+        return []
+    files = turns["file"].filter(turns["text"] != "").unique(maintain_order=True)
+    silent = files.filter(~files.is_in(turns["file"].filter(is_heard).unique().implode()))
+    if silent.is_empty():
+        return []
+    text = f"Nothing was heard in {counted(len(silent), 'whole recording')}"
+    rule = "Every word there counts as an error. If a job failed, remove its output."
+    return [Note("recordings-silent", f"{text}: {first_few(silent)}. {rule}", f"{text}. {rule}")]
 
 
 def _are_sorted_by_speaker(turns: pl.DataFrame) -> bool:

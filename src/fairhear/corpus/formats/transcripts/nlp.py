@@ -59,7 +59,7 @@ def _fields(file: TextFile, lines: pl.DataFrame, names: list[str]) -> pl.DataFra
     fields = lines["line"].str.split_exact("|", len(names)).struct.unnest()
     fields.columns = [*names, "more"]
     # Trimming every cell takes as long as all the rest, and few files need it.
-    is_padded = b" " in file.data or b"\t" in file.data
+    is_padded = any(space.encode() in file.data for space in " \t\xa0")
     cells = pl.col(name for name in names if name in _READ)
     cells = cells.str.strip_chars() if is_padded else cells
     table = fields.select(pl.when(cells != "").then(cells))

@@ -4,7 +4,7 @@ import html
 import io
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from fairhear.corpus.formats.text_file import TextFile, suffix_of
@@ -38,9 +38,7 @@ def read(file: TextFile) -> Part:
 
 def _lines(cues: list[Word]) -> Iterator[Word]:
     """Each line, with its share of its cue's time."""
-    # Captions with word times scroll: a cue starts by showing the last line again.
-    scrolls = any(_WORD_TIME.search(cue.word) for cue in cues)
-    last = None
+    scrolls, last = _scroll(cues), None
     for cue in _without_highlights(cues):
         lines = list(filter(str.strip, cue.word.splitlines()))
         if scrolls and lines and lines[0].strip() == last:
@@ -49,6 +47,16 @@ def _lines(cues: list[Word]) -> Iterator[Word]:
         start, step = cue.start or 0, ((cue.end or 0) - (cue.start or 0)) / max(len(spoken), 1)
         for number, (speaker, last) in enumerate(spoken):
             yield Word(last, start + number * step, start + (number + 1) * step, speaker=speaker)
+
+
+def _scroll(cues: list[Word]) -> bool:
+    """Whether a cue starts by showing the last line again. As SRT, it has no word times."""
+    if any(_WORD_TIME.search(cue.word) for cue in cues):
+        return True
+    shown = [lines for cue in cues if (lines := cue.word.strip().splitlines())]
+    # A recogniser that loops repeats whole cues, and those count.
+    again = [new[0] == old[-1] != new[-1] for old, new in pairwise(shown) if len(new) > 1]
+    return sum(again) > max(1, len(again) / 2)
 
 
 def _voices(line: str) -> Iterator[tuple[str | None, str]]:

@@ -242,7 +242,7 @@ def _google(document: Json) -> Iterator[Word]:
             words = [_google_word(word, side) for word in best.get("words") or ()]
             whole = Word(best.get("transcript", ""), None, None, best.get("confidence") or None)
             earlier = channels[side]
-            if earlier and _starts_again(words, [said for _, said in earlier]):
+            if earlier and _starts_again(whole, words, [said for _, said in earlier]):
                 earlier[:] = [(end, words)]
             else:
                 earlier.append((end, list(phrase(whole._replace(side=side), words))))
@@ -256,14 +256,18 @@ def _google_word(word: Json, side: str | None) -> Word:
     # Zero is left out of a time, and stands for none in a confidence.
     start = 0 if start is None and end is not None else start
     sure = word.get("confidence") or None
-    return Word(word["word"], number(start), number(end), number(sure), _name(speaker), side)
+    # A Japanese word has its readings after a bar.
+    text = word["word"].partition("|")[0]
+    return Word(text, number(start), number(end), number(sure), _name(speaker), side)
 
 
-def _starts_again(words: list[Word], earlier: list[list[Word]]) -> bool:
+def _starts_again(whole: Word, words: list[Word], earlier: list[list[Word]]) -> bool:
     """With speakers, Google's result lists every word from the start of the audio."""
     said = [word for each in earlier for word in each if word.word]
     if not said or not words or words[0].speaker is None:
         return False
+    if not whole.word and 2 * len(words) >= len(said):
+        return True
     if words[0].start is not None and said[-1].end is not None:
         return words[0].start <= (said[0].start or 0)
     texts = " ".join(word.word for word in said).split()
