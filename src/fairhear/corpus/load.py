@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -51,6 +51,14 @@ class Corpus:
     blanks: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=blanks.SCHEMA))
     """The `id` of each row whose `text` or `hypothesis` was taken for silence without `--blank`."""
 
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> "Corpus":
+        """Rows that were loaded before, for one command to give another as they are."""
+        return cls(table, Ledger(), table.clear(), (), has_speakers(table), ())
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.table.__arrow_c_stream__(requested_schema)
+
     @property
     def notes_beside_speakers(self) -> list[Note]:
         """For work that gives no verdict, and so loses none by lacking speakers."""
@@ -81,6 +89,8 @@ def load_corpus(
 
     Without `cut`, hypotheses for whole recordings go to their rows by their times alone.
     """
+    if isinstance(source, Corpus):
+        return source
     references = References.read(source, reading)
     joined = references.joined(split_name(own_column(hyp, source))[1], cut)
     references.reader.choices.check_all_used()

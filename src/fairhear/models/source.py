@@ -157,9 +157,13 @@ def _locate(name: str) -> tuple[str, str, dict[str, str]]:
         raise not_supplied(name, "no config.json")
     if not is_folder:
         return name, config.parent.name, {}
-    paths = sorted(Path(name).iterdir())
-    files = digests([path for path in paths if path.suffix in _MODEL_FILES and path.name != RESULT])
+    files = digests(model_files(Path(name)))
     return name, content_hash(files), files
+
+
+def model_files(folder: Path) -> list[Path]:
+    paths = sorted(folder.iterdir())
+    return [path for path in paths if path.suffix in _MODEL_FILES and path.name != RESULT]
 
 
 def _base(name: str, adapter: dict[str, Any]) -> ModelSource:

@@ -25,6 +25,8 @@ from fairhear.training.training_set import TrainingSet
 _LARGEST_GRADIENT = 1.0
 # oneDNN builds a kernel for each shape, so lengths are rounded up to few values.
 _LENGTH_STEP = 8
+# The first updates build kernels. Their slowness must not hurry a run that will fit its time.
+_GRACE = 0.03
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Fit:
     """Of each update, per second of audio."""
     resumed_at: int | None
     cohort_weight: float | None
+    seconds: float
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Loop:
     """An update's batch and random numbers follow from the seed and its number alone.
 
     So a resumed run ends with the very weights of an unbroken one. Processes split each batch.
+    A run that would outlast the recipe's `minutes` follows the clock instead, to the same end.
     """
 
     learner: Learner
@@ -57,42 +61,49 @@ class Loop:
         )
         groups = GroupWeights(examples.seconds, examples.cohorts) if recipe.dro else None
         losses: list[float] = []
+        spent, last_took = 0.0, 0.0
         if saved := checkpoint.load():
             optimiser.load(saved)
-            losses = saved["losses"].tolist()
+            losses, spent = saved["losses"].tolist(), float(saved["seconds"])
             if groups:
                 groups.state[:] = saved["groups"].numpy()
         first, last_saved = len(losses), time.monotonic()
+        began, allowed = last_saved - spent, 60 * (recipe.minutes or math.inf)
         if processes.num_processes > 1:
             network = DistributedDataParallel(network)
 
         batches = islice(examples.batches(recipe.batch_seconds, recipe.seed), first, updates)
         with progress("Training", updates - first if processes.is_main_process else 0) as advance:
             for update, rows in enumerate(batches, first):
+                if spent + last_took > allowed:
+                    break
                 weights = groups.of(examples.cohorts[rows]) if groups else np.ones(len(rows))
-                each = self._update(network, optimiser, update, rows, weights)
+                each = self._gradients(network, update, rows, weights)
+                optimiser.step(max(update / updates, (spent / allowed - _GRACE) / (1 - _GRACE)))
+                now = self._agreed(time.monotonic() - began)
+                spent, last_took = now, now - spent
                 losses.append(float(each.sum() / examples.seconds[rows].sum()))
                 if groups:
                     groups.observe(each, examples.seconds[rows], examples.cohorts[rows])
                 is_due = time.monotonic() - last_saved >= seconds_between
                 if is_due and processes.is_main_process:
                     state = optimiser.state() | {"losses": torch.tensor(np.array(losses))}
+                    state["seconds"] = torch.tensor(spent)
                     if groups:
                         state["groups"] = torch.tensor(groups.state)
                     checkpoint.save(state)
                     last_saved = time.monotonic()
                 advance(1)
-        return Fit(losses, first or None, float(groups.state[0, 1]) if groups else None)
+        return Fit(losses, first or None, float(groups.state[0, 1]) if groups else None, spent)
 
-    def _update(
-        self,
-        network: torch.nn.Module,
-        optimiser: Optimiser,
-        update: int,
-        rows: Indices,
-        weights: Floats,
+    def _agreed(self, seconds: float) -> float:
+        """The same in every process, so that all stop at one update."""
+        return float(reduce(torch.tensor(seconds, device=self.device), "mean"))
+
+    def _gradients(
+        self, network: torch.nn.Module, update: int, rows: Indices, weights: Floats
     ) -> Floats:
-        """One step. Returns the loss of each of the rows, whichever process took it."""
+        """Leaves them on the weights. Returns each row's loss, whichever process took it."""
         rank, count = self.processes.process_index, self.processes.num_processes
         seed = np.random.SeedSequence([self.recipe.seed, update, rank]).generate_state(1)
         torch.manual_seed(int(seed[0]))
@@ -112,7 +123,6 @@ class Loop:
                 f"Training diverged at update {update + 1}. Lower --learning-rate, "
                 "or try --precision float32."
             )
-        optimiser.step(update)
         each = losses.new_zeros(len(rows))
         each[own] = losses.detach()
         return np.asarray(reduce(each, "sum").cpu().numpy(), np.float64)

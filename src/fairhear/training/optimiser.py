@@ -13,7 +13,7 @@ _COHORT_RATE = 30
 
 
 class Optimiser:
-    """The rate rises to `peak` over the first tenth of the updates, and then falls to zero."""
+    """The rate rises to `peak` over the first tenth of the run, and then falls to zero."""
 
     def __init__(self, learner: Learner, peak: float, updates: int, dtype: torch.dtype) -> None:
         self._peak, self._updates, self._dtype = peak, updates, dtype
@@ -38,8 +38,8 @@ class Optimiser:
         )
 
     @torch.no_grad()
-    def step(self, update: int) -> None:
-        done = update / self._updates
+    def step(self, done: float) -> None:
+        """`done` is the share of the run that lies behind."""
         rising, falling = (done + 1 / self._updates) / _WARM_UP, (1 - done) / (1 - _WARM_UP)
         rate = self._peak * min(rising, 1, falling)
         for group in self._adam.param_groups:

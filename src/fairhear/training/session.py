@@ -7,7 +7,6 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import polars as pl
@@ -20,18 +19,17 @@ from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.alignment import NO_SPELLING
 from fairhear.models.devices import full_float32, pick_device
+from fairhear.models.mel import Features
 from fairhear.runtime.cache import cache_key
 from fairhear.runtime.results_folder import Content
 from fairhear.runtime.scratch import scratch_folder
-from fairhear.table import cohort_numbers
-from fairhear.training.checkpoint import Checkpoint
+from fairhear.table import AUDIO_BYTES, CLIP_COLUMNS, cohort_numbers, columns_among
+from fairhear.training.checkpoint import CHECKPOINT, Checkpoint
 from fairhear.training.learners.base import Learner
 from fairhear.training.loop import Fit, Loop
 from fairhear.training.recipe import Recipe
 from fairhear.training.rows import require_most
 from fairhear.training.training_set import TrainingSet, open_features, store_features
-
-CHECKPOINT = "checkpoint.safetensors"
 
 
 @dataclass(frozen=True)
@@ -74,8 +72,7 @@ def run_training(
     own_random_numbers = torch.random.fork_rng([device] if device.type == "cuda" else [])
     with own_random_numbers, _features_file(work, processes):
         torch.manual_seed(recipe.seed)
-        make_learner = resolve_name(f"fairhear.training.learners.{recipe.method.learner}")
-        learner: Learner = make_learner(recipe, rows["spoken"].to_list(), device)
+        learner: Learner = recipe.method.learner_class(recipe, rows["spoken"].to_list(), device)
         rows, examples, ledger = _training_set(rows, learner, processes, work)
         _require_cohorts(rows, recipe)
         recipe = replace(recipe, updates=_updates(recipe, examples))
@@ -133,21 +130,14 @@ def _training_set(
     rows: pl.DataFrame, learner: Learner, processes: Any, work: Path
 ) -> tuple[pl.DataFrame, TrainingSet, Ledger]:
     total = rows.height
-    targets = pl.Series([learner.tokens(text) for text in rows["spoken"]], dtype=pl.List(pl.Int64))
+    targets = pl.Series(map(learner.tokens, learner.texts_of(rows)), dtype=pl.List(pl.Int64))
     unspelt = rows.filter(targets.is_null())
     ledger = Ledger(unspelt.select("id", reason=pl.lit(NO_SPELLING), detail="spoken"))
     require_most(ledger, total)
     rows = rows.with_columns(target=targets).drop_nulls("target")
 
-    # Each process computes the features of its own part, and then all read every part.
-    size, rank = math.ceil(rows.height / processes.num_processes), processes.process_index
-    own, unread = learner.features_of(rows.slice(rank * size, size))
-    shapes = store_features(own, work / f"features-{rank}")
-    features = []
-    for part, (its_shapes, lost) in enumerate(gather_object([(shapes, unread.rows.rows())])):
-        features += open_features(work / f"features-{part}", its_shapes)
-        ledger += Ledger.from_entries(lost)
-    rows = ledger.drop_from(rows)
+    features, unread = _features(rows, learner, processes, work)
+    rows, ledger = unread.drop_from(rows), ledger + unread
 
     fits = pl.Series(list(map(learner.fits, features, rows["target"].to_list())))
     ledger += Ledger.of(rows["id"].filter(~fits), "too short for its transcript")
@@ -160,6 +150,26 @@ def _training_set(
         cohort_numbers(rows["in_cohort"]),
     )
     return rows, examples, ledger
+
+
+def _features(
+    rows: pl.DataFrame, learner: Learner, processes: Any, work: Path
+) -> tuple[list[Features], Ledger]:
+    """Those of the rows that are not in the ledger. Copies of a clip share theirs."""
+    first = pl.col("id").first().over(columns_among(rows, *CLIP_COLUMNS, AUDIO_BYTES))
+    owners = rows.select("id", first=first)
+    distinct = rows.filter(owners["id"] == owners["first"])
+    # Each process computes the features of its own part, and then all read every part.
+    size, rank = math.ceil(distinct.height / processes.num_processes), processes.process_index
+    own, unread = learner.features_of(distinct.slice(rank * size, size))
+    shapes = store_features(own, work / f"features-{rank}")
+    features, lost = [], Ledger()
+    for part, (its_shapes, entries) in enumerate(gather_object([(shapes, unread.rows.rows())])):
+        features += open_features(work / f"features-{part}", its_shapes)
+        lost += Ledger.from_entries(entries)
+    found = dict(zip(lost.drop_from(distinct)["id"], features, strict=True))
+    unfound = owners.join(lost.rows, left_on="first", right_on="id", maintain_order="left")
+    return [found[id_] for id_ in owners["first"] if id_ in found], Ledger(unfound.drop("first"))
 
 
 def _require_cohorts(rows: pl.DataFrame, recipe: Recipe) -> None:

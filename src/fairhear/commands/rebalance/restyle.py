@@ -4,11 +4,9 @@ import polars as pl
 
 from fairhear.scoring.normalize import normalize_texts
 from fairhear.scoring.texts import all_words, tidy
+from fairhear.training.style import Style, without_tags
 
-_TAG = r"\[[^\]]*\]|<[^>]*>"
 _PUNCTUATION = r"[\p{P}\p{S}--']|\B'|'\B"
-_USUAL = 0.9
-_STYLE_SAMPLE = 2000
 
 
 def in_style_of(references: pl.Series, labels: pl.Series, language: str) -> pl.Series:
@@ -16,20 +14,13 @@ def in_style_of(references: pl.Series, labels: pl.Series, language: str) -> pl.S
 
     A trainer would otherwise learn that the cohort, alone, speaks in commas and capitals.
     """
-    sample = references.gather_every(max(1, len(references) // _STYLE_SAMPLE))
-    sample = sample.str.replace_all(_TAG, " ")
-    sample = sample.filter(sample.str.contains(r"\S"))
-
-    def lacks(pattern: str) -> bool:
-        return len(sample) > 0 and (~sample.str.contains(pattern)).sum() >= _USUAL * len(sample)
-
-    labels = tidy(labels.str.replace_all(_TAG, " "))
-    if lacks(r"\d"):
+    style, labels = Style.of(references), without_tags(labels)
+    if not style.digits:
         labels = _spell_numbers(labels, language)
-    if lacks(r"[\p{P}--['’\-]]"):
+    if not style.punctuation:
         labels = labels.str.replace_all("’", "'").str.replace_all(_PUNCTUATION, " ")
-    if lacks(r"\p{Lu}") != lacks(r"\p{Ll}"):
-        labels = labels.str.to_lowercase() if lacks(r"\p{Lu}") else labels.str.to_uppercase()
+    if style.is_of_one_case:
+        labels = labels.str.to_uppercase() if style.upper_case else labels.str.to_lowercase()
     return tidy(labels)
 
 

@@ -17,12 +17,16 @@ def _lines(result: Training) -> Iterator[str]:
     settings, everyone = result.settings, result.sides["all"]
     what = f"Trained the {settings['preset']} RNN-T"
     if settings["model"]:
-        layers = counted(settings["trainable_layers"], "layer")
-        what = f"Fine-tuned {layers} of {settings['model']['name']}"
+        layers = settings["trainable_layers"]
+        part = f"{counted(layers, 'layer')} of " if layers else ""
+        how = " with LoRA" if settings.get("lora_rank") else ""
+        what = f"Fine-tuned {part}{settings['model']['name']}{how}"
     yield (
         f"{what} ({result.parameters:,} parameters) on {everyone['hours']:.2f} hours, "
         f"{counted(everyone['utterances'], 'utterance')}, for {counted(result.updates, 'update')}."
     )
+    if result.updates < result.planned_updates:
+        yield f"The time allowed no more of the {result.planned_updates:,} that were planned."
     if result.resumed_at:
         yield f"Resumed after update {result.resumed_at:,}."
     yield f"The loss per second went from {result.losses[0]:.3g} to {result.losses[-1]:.3g}."

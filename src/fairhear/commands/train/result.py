@@ -17,7 +17,13 @@ class Training(Result):
 
     sides: dict[str, dict[str, Any]]
     """The utterances, speakers and hours trained on, and how many rows were left out."""
+    kind: str
+    """rnnt, ctc, whisper or parakeet."""
     updates: int
+    planned_updates: int
+    """More than `updates` if the minutes ran short."""
+    seconds: float
+    """Spent on the updates."""
     parameters: int
     """Those that were trained."""
     losses: list[float] = field(repr=False)
@@ -36,7 +42,6 @@ class Training(Result):
 
     def figures(self) -> dict[str, Any]:
         return {
-            "kind": "ctc" if self.settings["model"] else "rnnt",
             "utterances": self.sides["all"]["utterances"],
             "hours": self.sides["all"]["hours"],
             "loss": self.losses[-1],
@@ -44,5 +49,6 @@ class Training(Result):
             "base_validation_wer": self.base_validation,
             "validation_ledger": self.validation_ledger.to_list(),
             **attributes(self, "sides", "updates", "parameters", "losses", "cohort_weight"),
+            **attributes(self, "kind", "planned_updates", "seconds"),
             **attributes(self, "resumed_at", "processes", "out"),
         }

@@ -26,7 +26,7 @@ from fairhear.runtime.extras import require_extra
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
 from fairhear.scoring.score import score_table
 from fairhear.table import SIDES, has_values
-from fairhear.training.recipe import Recipe
+from fairhear.training.recipe import Recipe, find_tunable
 from fairhear.training.rows import trainable_rows
 
 UNFINISHED = ".unfinished"
@@ -38,7 +38,7 @@ _TOKENIZER_FILES = ("vocab.json", "tokenizer_config.json", "preprocessor_config.
 def train(options: TrainOptions) -> Training:
     require_extra("models", "Training")
     rule = None if options.cohort is None else parse_cohort(options.cohort)
-    recipe, device = settle_recipe(options, rule), options.device
+    recipe, device = settle_recipe(_as_begun(options), rule), options.device
     corpora = with_validation(options.corpus, options.validation, options)
     if options.validation is not None:
         _check_validation(*corpora)
@@ -66,6 +66,9 @@ def train(options: TrainOptions) -> Training:
         parameters=trained.parameters,
         losses=[float(stretch.mean()) for stretch in stretches],
         cohort_weight=trained.fit.cohort_weight,
+        seconds=trained.fit.seconds,
+        planned_updates=trained.recipe.updates or 0,
+        kind=recipe.base.family_name if recipe.base else "rnnt",
         resumed_at=trained.fit.resumed_at,
         processes=trained.processes,
         ledger=ledger,
@@ -84,6 +87,19 @@ def train(options: TrainOptions) -> Training:
         result = _validated(result, corpora[1].table, members[1], recipe, device)
         folder.replace(RESULT, as_json(result.to_dict()))
     return result
+
+
+def _as_begun(options: TrainOptions) -> TrainOptions:
+    """A checkpoint of version 1 is from when a CTC model's last two layers were the default."""
+    work = Path(options.out).expanduser() / UNFINISHED
+    if options.model is None or options.trainable_layers or not work.exists():
+        return options
+    from fairhear.training.checkpoint import CHECKPOINT, is_of_version_1
+
+    base = find_tunable(options.model)
+    if base.family_name == "ctc" and is_of_version_1(work / CHECKPOINT):
+        return replace(options, trainable_layers=min(2, base.layers), lora_rank=None)
+    return options
 
 
 def _check_validation(corpus: Corpus, validation: Corpus) -> None:

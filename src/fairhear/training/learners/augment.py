@@ -6,6 +6,14 @@ from numpy.random import Generator
 from fairhear.models.mel import Features
 
 _TEMPO = 0.15
+_WIDEST_TIME_MASK, _WIDEST_MEL_MASK = 10, 10
+
+
+def augmented_mels(energies: Features, warp: float, mask: float, random: Generator) -> Features:
+    energies = perturb(energies, warp, random)
+    mask_spans(energies, mask, _WIDEST_TIME_MASK, random)
+    mask_spans(energies.T, mask, _WIDEST_MEL_MASK, random)
+    return energies
 
 
 def mask_spans(frames: Features, share: float, widest: int, random: Generator) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
+import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
@@ -21,6 +22,16 @@ class Batch(NamedTuple):
     target_lengths: Tensor
     cohorts: Tensor
 
+    @property
+    def present(self) -> Tensor:
+        """Which frames are not padding."""
+        return leading(self.lengths, self.features.shape[1])
+
+
+def leading(lengths: Tensor, longest: int) -> Tensor:
+    """A row for each length, true that far."""
+    return torch.arange(longest, device=lengths.device) < lengths[:, None]
+
 
 class Learner(nn.Module):
     """Made from a recipe, the transcripts and a device. A call gives each row's loss."""
@@ -28,6 +39,10 @@ class Learner(nn.Module):
     def features_of(self, table: pl.DataFrame) -> tuple[Iterator[Features], Ledger]:
         """Those of the rows that are not in the ledger, in order."""
         raise NotImplementedError
+
+    def texts_of(self, rows: pl.DataFrame) -> pl.Series:
+        """What it is to write for each of the rows."""
+        return rows["spoken"]
 
     def tokens(self, text: str) -> list[int] | None:
         """None if the model has no tokens for it."""

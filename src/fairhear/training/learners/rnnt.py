@@ -14,14 +14,13 @@ from fairhear.ledger import Ledger
 from fairhear.models.mel import Features, mels_of_rows, stacked
 from fairhear.models.recognisers.rnnt import WORD_START
 from fairhear.models.transducer import BLANK, PRESETS, Transducer
-from fairhear.training.learners.augment import mask_spans, perturb
+from fairhear.training.learners.augment import augmented_mels
 from fairhear.training.learners.base import Batch, Learner
 from fairhear.training.recipe import Recipe
 from fairhear.training.transducer_loss import transducer_loss
 
 # A CTC loss on the encoder makes it learn the sounds before the decoder learns to guess.
 _CTC_WEIGHT = 0.5
-_WIDEST_TIME_MASK, _WIDEST_MEL_MASK = 10, 10
 
 
 class TransducerLearner(Learner):
@@ -45,11 +44,7 @@ class TransducerLearner(Learner):
         return any(part in weight for part in ("entry", "convolutions", "lstms", "from_encoder"))
 
     def augmented(self, features: Features, random: Generator) -> Features:
-        recipe = self._recipe
-        energies = perturb(features, recipe.warp or 0, random)
-        mask_spans(energies, recipe.mask, _WIDEST_TIME_MASK, random)
-        mask_spans(energies.T, recipe.mask, _WIDEST_MEL_MASK, random)
-        return stacked(energies)
+        return stacked(augmented_mels(features, self._recipe.warp or 0, self._recipe.mask, random))
 
     def forward(self, batch: Batch) -> Tensor:
         network = self.network
