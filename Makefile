@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
-EXAMPLE := examples/synthetic/synthetic.csv
+EXAMPLE := examples/synthetic
+MODEL := facebook/wav2vec2-base-960h
 
 .PHONY: install demo test test-slow lint docs packaging gpu-check lock
 
@@ -16,11 +17,10 @@ $(INSTALLED): pyproject.toml requirements.lock
 	touch $@
 
 demo: $(INSTALLED)
-	@echo "== Valuing a synthetic corpus. The wrong transcripts planted in it:" $$(cat examples/synthetic/planted.txt)
-	@$(BIN)/fairhear value $(EXAMPLE) --out out/demo-value
-	@echo; echo "== Auditing wav2vec2 on the synthetic corpus. Its squeaky voices were made to be hard."
-	@$(BIN)/fairhear audit $(EXAMPLE) --model facebook/wav2vec2-base-960h --out out/demo-audit
-	@echo; echo "== The reports are out/demo-value/report.html and out/demo-audit/report.html"
+	@echo "== Auditing wav2vec2 on a synthetic corpus. Its squeaky voices were made to be hard."
+	@$(BIN)/fairhear audit $(EXAMPLE)/synthetic.csv --model $(MODEL) --out out/demo-audit
+	@echo; echo "== Fixing it for the worst cohort, and testing that on other speakers."
+	@$(BIN)/fairhear fix $(EXAMPLE)/synthetic.csv --model $(MODEL) --test $(EXAMPLE)/test.csv --out out/demo-fix
 
 test: lint
 	$(PYTEST) -m "not slow"

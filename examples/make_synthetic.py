@@ -3,7 +3,8 @@
     python examples/make_synthetic.py
 
 Two things are planted for the demo to find: the `squeaky` voices are hard to recognise, and the
-utterances listed in planted.txt have wrong transcripts.
+utterances listed in planted.txt have wrong transcripts. test.csv has other speakers, to prove a
+fix on.
 """
 
 import csv
@@ -21,11 +22,11 @@ RATE = 16_000
 UTTERANCES_EACH = 4
 WRONG_TRANSCRIPTS = 6
 
-# Style: speakers, espeak-ng variants, pitch range, words per minute, signal to noise in dB.
+# Style: espeak-ng variants, pitch range, words per minute, signal to noise in dB.
 STYLES = {
-    "calm": (24, ["f2", "f3", "f4", "f5", "steph"], (35, 55), (135, 150), 35),
-    "brisk": (24, ["f2", "f3", "f4", "f5", "steph"], (35, 55), (150, 170), 35),
-    "squeaky": (7, ["f3", "f5"], (90, 99), (200, 220), 10),
+    "calm": (["f2", "f3", "f4", "f5", "steph"], (35, 55), (135, 150), 35),
+    "brisk": (["f2", "f3", "f4", "f5", "steph"], (35, 55), (150, 170), 35),
+    "squeaky": (["f3", "f5"], (90, 99), (200, 220), 10),
 }
 ACTIONS = ["please open", "please close", "we painted", "they found", "she cleaned", "he wanted"]
 QUALITIES = ["little", "yellow", "second", "broken", "heavy", "wooden"]
@@ -43,38 +44,50 @@ def speak(text: str, voice: list[str], snr: float, noise: np.random.Generator) -
     return samples + noise.normal(0, samples.std() / 10 ** (snr / 20), len(samples))
 
 
-def main() -> None:
-    choices, noise = random.Random(0), np.random.default_rng(0)
-    (FOLDER / "audio").mkdir(parents=True, exist_ok=True)
-    styles = [style for style, (count, *_) in STYLES.items() for _ in range(count)]
+def record(name: str, counts: dict[str, int], choices: random.Random, seed: int) -> list[dict]:
+    """Write the audio of so many speakers of each style, and return their rows."""
+    noise = np.random.default_rng(seed)
+    styles = [style for style, count in counts.items() for _ in range(count)]
     choices.shuffle(styles)
     rows = []
     for number, style in enumerate(styles):
-        _, variants, pitches, speeds, snr = STYLES[style]
+        variants, pitches, speeds, snr = STYLES[style]
         voice = ["-v", f"en-us+{choices.choice(variants)}"]
         voice += ["-p", str(choices.randint(*pitches)), "-s", str(choices.randint(*speeds))]
-        speaker = f"synthetic{number:02}"
+        speaker = f"{name}{number:02}"
         for take in range(UTTERANCES_EACH):
-            name, text = f"{speaker}-{take}", sentence(choices)
-            audio = f"audio/{name}.opus"
+            id_, text = f"{speaker}-{take}", sentence(choices)
+            audio = f"audio/{id_}.opus"
             samples = speak(text, voice, snr, noise)
             soundfile.write(
                 FOLDER / audio, samples, RATE, "OPUS", format="OGG", compression_level=0.93
             )
             rows.append(
-                {"id": name, "speaker": speaker, "audio": audio, "text": text, "style": style}
+                {"id": id_, "speaker": speaker, "audio": audio, "text": text, "style": style}
             )
+    return rows
 
+
+def write(name: str, rows: list[dict]) -> None:
+    with (FOLDER / name).open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def main() -> None:
+    (FOLDER / "audio").mkdir(parents=True, exist_ok=True)
+    choices = random.Random(0)
+    rows = record("synthetic", {"calm": 24, "brisk": 24, "squeaky": 7}, choices, seed=0)
     wrong = choices.sample(rows, WRONG_TRANSCRIPTS)
     for row in wrong:
         spoken = set(row["text"].split()) - {"the"}
         while spoken & set(row["text"].split()):
             row["text"] = sentence(choices)
     (FOLDER / "planted.txt").write_text("".join(sorted(f"{row['id']}\n" for row in wrong)))
-    with (FOLDER / "synthetic.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+    write("synthetic.csv", rows)
+    counts = {"calm": 12, "brisk": 12, "squeaky": 12}
+    write("test.csv", record("test", counts, random.Random(1), seed=1))
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def test_the_demo_finds_what_was_planted(tmp_path, monkeypatch):
     assert len(set(values.suspects["id"]).intersection(planted)) >= 5
     assert "synthetic0" not in (tmp_path / "value" / "report.html").read_text()
 
-    monkeypatch.delattr("fairhear.models.inference._load")  # The audit shares the pass above.
+    monkeypatch.delattr("fairhear.models.inference.loaded")  # The audit shares the pass above.
     result = fairhear.audit(corpus_file, model=WAV2VEC2, out=tmp_path / "audit")
     worse = {cohort.source: cohort for cohort in result.cohorts if cohort.verdict == "worse"}
     assert worse["label"].name == "style=squeaky"

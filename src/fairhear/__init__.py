@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fairhear.commands.classify.run import classify as classify
     from fairhear.commands.compare.run import compare as compare
     from fairhear.commands.convert.run import convert as convert
+    from fairhear.commands.fix.run import fix as fix
     from fairhear.commands.label.run import label as label
     from fairhear.commands.rank.run import rank as rank
     from fairhear.commands.rebalance.run import rebalance as rebalance
@@ -27,10 +28,15 @@ if TYPE_CHECKING:
     from fairhear.commands.transcribe.run import transcribe as transcribe
     from fairhear.commands.value.run import value as value
     from fairhear.corpus.read import read as read
+    from fairhear.models.on_arrays import recogniser as recogniser
     from fairhear.valuation.shapley import knn_shapley as knn_shapley
 
 __version__ = VERSION
-_ELSEWHERE = {"knn_shapley": "valuation.shapley", "read": "corpus.read"}
+_ELSEWHERE = {
+    "knn_shapley": "valuation.shapley",
+    "read": "corpus.read",
+    "recogniser": "models.on_arrays",
+}
 __all__ = ["InputError", *commands.NAMES, *_ELSEWHERE]
 
 redirect_library_caches(Path(__file__).parent)

@@ -41,14 +41,14 @@ class Counter:
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.setenv("FAIRHEAR_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(inference, "_running", lambda _: nullcontext(nullcontext()))
+    monkeypatch.setattr(inference, "running", lambda _: nullcontext(nullcontext()))
 
     def transcribe(recogniser, lengths=LENGTHS):
         paths = [str(tmp_path / f"{length}.wav") for length in lengths]
         for length, path in zip(lengths, paths, strict=True):
             soundfile.write(path, np.zeros(length), 16000)
         table = pl.DataFrame({"id": [str(length) for length in lengths], "audio": paths})
-        monkeypatch.setattr(inference, "_load", lambda *_: recogniser)
+        monkeypatch.setattr(inference, "loaded", lambda *_: recogniser)
         # A family with no voice vector.
         base = ModelSource("base", "1", "rnnt")
         model = Model(ModelSource("counter", "1", "rnnt", frozen_from=base))
@@ -166,7 +166,7 @@ def test_each_precision_has_its_own_cache_entries(tmp_path, monkeypatch, family)
     assert (full.settings["precision"], half.settings["precision"]) == ("float32", "bfloat16")
     assert half.table["confidence"].to_list() != full.table["confidence"].to_list()
     assert half.table["confidence"].to_list() == pytest.approx(full.table["confidence"], rel=0.5)
-    monkeypatch.delattr(inference, "_load")
+    monkeypatch.delattr(inference, "loaded")
     assert fairhear.transcribe(table, model=folder, precision="float32").table.equals(full.table)
 
 

@@ -71,6 +71,6 @@ def test_one_forward_pass_serves_the_transcript_and_the_voice(tmp_path, monkeypa
     else:
         model = Model(find_model(save_whisper(folder, positions=8)))
         transcribe_rows(table, model)
-    monkeypatch.delattr(inference, "_load")
+    monkeypatch.delattr(inference, "loaded")
     assert transcribe_rows(table, model)[0]["hypothesis"][0]
     assert embed_rows(table, model)[0].to_numpy().shape == (1, 64)

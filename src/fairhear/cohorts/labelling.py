@@ -1,11 +1,34 @@
 """A cohort's rule as columns of a corpus."""
 
+from dataclasses import dataclass, field
+
 import polars as pl
 
 from fairhear.cohorts.rules import ClassifierRule, Rule
 from fairhear.corpus.columns.roles import unused_name
 
 IN_COHORT = "in_cohort"
+
+
+@dataclass(frozen=True)
+class Labelled(Rule):
+    """A cohort whose labels were made once and are in a column."""
+
+    column: str = field(kw_only=True)
+    named_after: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+
+    @classmethod
+    def after(cls, rule: Rule, column: str) -> "Labelled":
+        return cls(
+            rule.name, column=column, found_on=rule.found_on, named_after=tuple(rule.columns)
+        )
+
+    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
+        return table[self.column]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.named_after)
 
 
 def members_of(rule: Rule | None, table: pl.DataFrame, device: str) -> pl.Series:

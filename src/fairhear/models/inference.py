@@ -14,9 +14,12 @@ from fairhear.audio.clip_map import Batched, ClipTask, Outputs, map_clips, strea
 from fairhear.audio.clips import Clip
 from fairhear.audio.errors import AudioError
 from fairhear.audio.signal import LONGEST_WINDOW
+from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.outputs import Reducer, transcript_entry, voice_layers
 from fairhear.models.registry import imported
+from fairhear.models.routed import Routed
+from fairhear.models.router import BaseOutputs, loops
 from fairhear.models.source import Model
 from fairhear.runtime.cache import Entry, cache_key, read_cache
 from fairhear.runtime.cluster.spread import off_cluster
@@ -35,6 +38,8 @@ def transcribe_rows(
     `in_cohort` goes to the model's cohort input, if it has one. Without it every row is unknown.
     """
     source, wanted, cohorts = model.source, ["transcript"], None
+    if source.family.is_routed:
+        return _transcribe_routed(table, Routed.read(model))
     # The voice vector costs nothing more in a whole pass, and saves an audit a second one.
     if source.family.encoder and not source.frozen_from:
         wanted.append("voice")
@@ -55,6 +60,36 @@ def transcribe_rows(
         confidence=column("confidence", pl.Float64).fill_nan(None),
         duration=column_or_null(table, "duration", pl.Float64).fill_null(seconds),
     ), ledger
+
+
+def _transcribe_routed(table: pl.DataFrame, routed: Routed) -> tuple[pl.DataFrame, Ledger]:
+    """The base hears every clip, which gives the router its voice vectors too."""
+    table, ledger = transcribe_rows(table, routed.base)
+    heard = ledger.drop_from(table)
+    taken = heard
+    if heard.height:
+        taken = heard.filter(routed.router.takes(base_outputs(heard, routed.base)))
+    table, unread = heard_again(table, taken, routed.tuned)
+    return table, ledger + unread
+
+
+def heard_again(
+    table: pl.DataFrame, taken: pl.DataFrame, tuned: Model
+) -> tuple[pl.DataFrame, Ledger]:
+    """The table with the tuned model's output for the rows taken, except where that loops."""
+    if taken.is_empty():
+        return table, Ledger()
+    again, unread = transcribe_rows(taken, tuned)
+    outputs = again.filter(~loops(again["hypothesis"]))["id", "hypothesis", "confidence"]
+    return table.update(outputs, on="id", include_nulls=True), unread
+
+
+def base_outputs(table: pl.DataFrame, base: Model) -> BaseOutputs:
+    """What a router judges by, for rows whose audio can be read."""
+    results, lost = map_clips(_task("Transcribing", base, ["transcript", "voice"]), table)
+    if len(lost):
+        raise InputError(f"The audio of {lost.rows['id'][0]} changed during the run.")
+    return BaseOutputs.of([*filter(None, results)])
 
 
 def embed_rows(
@@ -88,9 +123,9 @@ def _task(
 
     @contextmanager
     def start() -> Iterator[Batched]:
-        with _running(model) as turn:
+        with running(model) as turn:
             reducer = Reducer(
-                _load(model, "transcript" in wanted), source, wanted, turn, layer, lead
+                loaded(model, "transcript" in wanted), source, wanted, turn, layer, lead
             )
             if source.frozen_from and wanted == ["transcript"] and source.family.has_emissions:
                 frozen = _recipes(Model(source.frozen_from), source.frozen_layers)["frames"]
@@ -116,7 +151,7 @@ def _recipes(model: Model, layer: int | None, lead: float | None = None) -> dict
 
 
 @contextmanager
-def _running(model: Model) -> Iterator[AbstractContextManager[Any]]:
+def running(model: Model) -> Iterator[AbstractContextManager[Any]]:
     """Gives what a thread holds while it uses the model."""
     if not model.source.family.uses_torch:
         yield nullcontext()
@@ -128,7 +163,7 @@ def _running(model: Model) -> Iterator[AbstractContextManager[Any]]:
         yield nullcontext() if devices.pick_device(model.device).type == "cpu" else Lock()
 
 
-def _load(model: Model, transcribing: bool) -> Any:
+def loaded(model: Model, transcribing: bool) -> Any:
     family = model.source.family
     return imported(family.recogniser if transcribing else family.encoder)(model)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
-RNNT = "fairhear-rnnt"
+RNNT, ROUTED = "fairhear-rnnt", "fairhear-routed"
 GENERATIVE = """
     audioflamingo3 canary cohere_asr cohere_asr_v2 fun_asr_nano glmasr granite_speech
     granite_speech_plus kyutai_speech_to_text moonshine moonshine_streaming moss_transcribe_diarize
@@ -32,6 +32,8 @@ class Family:
     """Its encodings have a CTC model's, against which a transcript can be aligned."""
     describes_speakers: bool = False
     """Its states are unit vectors for a voice, and not frames."""
+    is_routed: bool = False
+    """It is two recognisers and a router, each run and cached by itself."""
     takes_language: bool = False
     own_language: str = ""
     """A function that finds the language that a model's files ask for."""
@@ -53,6 +55,12 @@ FAMILIES = {
         encoder="encoders.ge2e:Ge2e",
         describes_speakers=True,
         is_float32_only=True,
+    ),
+    "routed": Family(
+        model_type=ROUTED,
+        recogniser="routed:Routed",
+        is_routed=True,
+        own_language="routed:own_language",
     ),
     "whisper": Family(
         model_type="whisper",

@@ -48,7 +48,7 @@ class ResultsFolder:
             self._check(list(files))
             for name, content in files.items():
                 path = Path(scratch, name)
-                path.parent.mkdir(exist_ok=True)
+                path.parent.mkdir(parents=True, exist_ok=True)
                 if isinstance(content, str):
                     path.write_text(content, encoding="utf-8")
                 else:
@@ -59,7 +59,7 @@ class ResultsFolder:
                 if old.covers(self.path, name):
                     (self.path / name).unlink()
             for name in sorted(files, key=lambda name: name == RESULT):
-                (self.path / name).parent.mkdir(exist_ok=True)
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 Path(scratch, name).replace(self.path / name)
             self._record(new)
 

@@ -28,6 +28,11 @@ def changed(old, new):
     [
         ("cohort = ", "cannot be read as a TOML"),
         ("format_version = 2" + VALID, "Upgrade"),
+        (VALID + "fix = {}", "need a model in"),
+        (
+            changed("updates = 10", "updates = 1, model = 'm'") + "fix = {}\nsample = 0.5",
+            "no other",
+        ),
         ("seeds = [1, 1]" + VALID, "different whole numbers"),
         ("discover = {}" + VALID, "either cohort or"),
         (changed('cohort = "age <= 8"', "discover = {}"), "would see the test speakers"),
@@ -71,6 +76,6 @@ def test_an_unknown_arm_is_refused(tmp_path, option):
 @pytest.mark.parametrize("path", sorted((ROOT / "studies").glob("*.toml")), ids=lambda p: p.stem)
 def test_a_committed_study_lacks_only_its_data(path, tmp_path):
     plan = read_plan(path)
-    assert len(plan.seeds) == 3
+    assert len(plan.seeds) == (1 if "parakeet" in plan.title.lower() else 3)
     with pytest.raises(InputError, match=plan.data.sources("train")[0].path):
         fairhear.study(path, data=tmp_path)

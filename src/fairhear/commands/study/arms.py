@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from json import loads
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +19,15 @@ from fairhear.commands.select.run import select
 from fairhear.commands.study.data import LABEL, Fold
 from fairhear.commands.study.plan import Arm, Keywords, Plan
 from fairhear.commands.study.result import Run
-from fairhear.commands.study.trained_models import share_frozen_layers, train_once
+from fairhear.commands.study.trained_models import Made, fix_once, share_frozen_layers
+from fairhear.commands.train.once import Finished, train_once
 from fairhear.commands.transcribe.run import transcribe
 from fairhear.commands.value.run import value
 from fairhear.corpus.durations import SECONDS, first_seconds, with_seconds
+from fairhear.corpus.load import Corpus
 from fairhear.errors import InputError
 from fairhear.options import fraction
 from fairhear.runtime.cache import cache_key
-from fairhear.runtime.results_folder import RESULT
 from fairhear.valuation.planting import plant_errors
 from fairhear.valuation.stored import read_values
 
@@ -48,27 +48,34 @@ class Arms:
     models: Path
     device: str
     _manifests: dict[str, Manifest] = field(default_factory=dict)
+    _fixed: dict[str, Made] = field(default_factory=dict)
 
     def run(self, arm: Arm, test: pl.DataFrame) -> tuple[Run, pl.DataFrame]:
         """Its record, and `test` with the hypotheses."""
-        manifest, folder = self._manifest(arm), self._model(arm)
-        heard = self._transcribed(arm, test)
-        trained = loads((folder / RESULT).read_bytes())
-        rows, _ = with_seconds(manifest.table, arm.name)
-        seconds, inside = rows[SECONDS].to_numpy(), rows[LABEL].fill_null(False).to_numpy()
+        if arm.fix is not None:
+            self._fixed[arm.name] = fix_once(
+                self.models, self.plan, arm, self.fold, test, self.rule, self.device
+            )
+        heard = self.transcribed(arm, test)
         run = Run(
             arm=arm.name,
             seed=self.fold.seed,
-            model=str(folder),
-            updates=trained["updates"],
-            hours=trained["hours"],
-            share=float(seconds[inside].sum() / seconds.sum()),
-            left_out=trained["left_out"],
             bottom_wer=self._wer(heard.filter(LABEL)),
             top_wer=self._wer(heard.filter(~pl.col(LABEL))),
-            details=manifest.details,
+            **vars(self._made(arm)),
         )
         return run, heard
+
+    def _made(self, arm: Arm) -> Made:
+        if arm.untrained:
+            return Made(str(self.plan.train["model"]), 0, 0.0, 0.0, {}, {})
+        if arm.fix is not None:
+            return self._fixed[arm.name]
+        manifest, trained = self._manifest(arm), self._trained(arm)
+        rows, _ = with_seconds(manifest.table, arm.name)
+        seconds, inside = rows[SECONDS].to_numpy(), rows[LABEL].fill_null(False).to_numpy()
+        share, lost = float(seconds[inside].sum() / seconds.sum()), trained.ledger.counts()
+        return Made(str(trained.out), trained.updates, trained.hours, share, lost, manifest.details)
 
     def check_teacher(self) -> TeacherCheck:
         """Against the first arm, on the pool: neither has trained on it, and it is not the test."""
@@ -76,17 +83,19 @@ class Arms:
         if rows[LABEL].drop_nulls().n_unique() < 2:
             raise InputError("teacher.check needs a pool with references, in the cohort and not.")
         taught = transcribe(rows, model=self._teacher["teacher"], **self._common).table
-        heard, cohort = self._transcribed(plan.arm[0], rows), {self.rule.name: rows[LABEL]}
+        heard, cohort = self.transcribed(plan.arm[0], rows), {self.rule.name: rows[LABEL]}
         return check_teacher(
             rows, heard, taught, cohort, plan.normalize, plan.language, self.fold.seed
         )
 
-    def _transcribed(self, arm: Arm, rows: pl.DataFrame) -> pl.DataFrame:
-        folder, told = self._model(arm), None
-        if arm.cohort_input and arm.told != "unknown":
+    def transcribed(self, arm: Arm, rows: pl.DataFrame) -> pl.DataFrame:
+        """Speech without the study's labels is of an unknown cohort."""
+        model, told = self._model(arm), None
+        if arm.cohort_input and arm.told != "unknown" and LABEL in rows.columns:
             told = self.rule if arm.told == "cohort" else self._classifier.rule
-        share_frozen_layers(folder, rows, **self._common)
-        return transcribe(rows, model=folder, cohort=told, **self._common).table
+        share_frozen_layers(model, rows, **self._common)
+        options: Keywords = self._common | {"precision": self.plan.precision}
+        return transcribe(rows, model=model, cohort=told, **options).table
 
     @property
     def _common(self) -> Keywords:
@@ -108,11 +117,18 @@ class Arms:
             return None
         return score(rows, normalize=self.plan.normalize, language=self.plan.language).wer
 
-    def _model(self, arm: Arm) -> Path:
+    def _model(self, arm: Arm) -> str:
+        if arm.fix is not None and arm.name not in self._fixed:
+            raise InputError(f"The arm {arm.name} is needed by another. Name it with --arm too.")
+        return str(self._trained(arm).out) if arm.is_trained else self._made(arm).model
+
+    def _trained(self, arm: Arm) -> Finished:
         options = self.plan.train | arm.train
         if arm.cohort_input or options.get("dro"):
             options |= {"cohort": self.rule, "cohort_input": arm.cohort_input}
-        return train_once(self.models, self._manifest(arm).table, self._training | options)
+        return train_once(
+            self.models, Corpus.of(self._manifest(arm).table), self._training | options
+        )
 
     def _manifest(self, arm: Arm) -> Manifest:
         if arm.name not in self._manifests:
@@ -191,7 +207,7 @@ class Arms:
         options.pop("check", None)
         if training is not None:
             training = self._training | {"model": model} | training
-            model = train_once(self.models, self.fold.train, training)
+            model = str(train_once(self.models, Corpus.of(self.fold.train), training).out)
             share_frozen_layers(model, self.fold.pool, **self._common)
         return {"teacher": model, **options}
 

@@ -14,15 +14,21 @@ from fairhear.ledger import Ledger
 
 
 def compare_arms(
-    plan: Plan, rule: Rule, tests: Mapping[int, pl.DataFrame], hypotheses: pl.DataFrame
+    plan: Plan,
+    rule: Rule | None,
+    tests: Mapping[int, pl.DataFrame],
+    hypotheses: pl.DataFrame,
+    *,
+    capped: bool = False,
 ) -> Comparison:
     """`tests` has each seed's rows. `hypotheses` has `arm` and `seed`, with the baseline first.
 
     Seeds repeat a speaker's utterances under new ids, and never count as more speakers.
+    If `capped`, a runaway output counts no more errors than its reference has words.
     """
     unique = pl.format("{} (seed {})", "id", "seed").alias("id")
     rows = pl.concat(test.with_columns(seed=seed) for seed, test in tests.items())
-    member = rule.label(rows)
+    members = {rule: rule.label(rows)} if rule else {}
     by_arm = hypotheses.with_columns(unique).partition_by("arm", as_dict=True)
     systems = {str(name): heard for (name,), heard in by_arm.items()}
     rows = rows.with_columns(unique)
@@ -30,10 +36,12 @@ def compare_arms(
     is_heard = pl.all_horizontal(pl.col("id").is_in(s["id"].implode()) for s in systems.values())
     unheard = Ledger.of(rows.filter(~is_heard)["id"], "no hypothesis")
 
-    runs = [(rows["seed"] == seed).to_numpy() for seed in tests]
-    first, rotated = next(iter(paired.errors.values())), plan.split.folds is not None
-    gate = Gate(first, [Group(rule.name, member)], DEFAULT_MARGIN, 0, Runs(runs, rotated))
-    outcomes = [gate.outcome(*system) for system in paired.errors.items()]
+    errors = {n: e.with_runaways_capped() if capped else e for n, e in paired.errors.items()}
+    rotated = rule is not None and plan.split.folds is not None
+    runs = Runs([(rows["seed"] == seed).to_numpy() for seed in tests], rotated)
+    groups = [Group(each.name, member) for each, member in members.items()]
+    gate = Gate(next(iter(errors.values())), groups, DEFAULT_MARGIN, 0, runs)
+    outcomes = [gate.outcome(*system) for system in errors.items()]
     settings = {
         "corpus": [source.path for source in plan.data.sources("train")],
         "systems": list(systems),
@@ -42,6 +50,4 @@ def compare_arms(
         "normalize": plan.normalize,
         "language": plan.language,
     }
-    return Comparison.of(
-        outcomes, {rule: member}, rows, paired, unpaired=unheard, settings=settings
-    )
+    return Comparison.of(outcomes, members, rows, paired, unpaired=unheard, settings=settings)

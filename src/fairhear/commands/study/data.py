@@ -7,6 +7,7 @@ import polars as pl
 
 from fairhear.audio.clips import require_audio
 from fairhear.cohorts.files import cohort_files, parse_cohort
+from fairhear.cohorts.labelling import Labelled
 from fairhear.cohorts.rules import Rule
 from fairhear.commands.audit.run import audit
 from fairhear.commands.study.plan import Plan, Source
@@ -21,14 +22,6 @@ from fairhear.table import column_or_null, repeated
 
 ROLES = ("train", "validation", "pool", "test")
 LABEL = "study_cohort"
-
-
-@dataclass(frozen=True)
-class Labelled(Rule):
-    """The study's cohort, from labels made once: a voice cohort's would change with the rows."""
-
-    def label(self, table: pl.DataFrame, device: str = "auto") -> pl.Series:
-        return table[LABEL]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +54,8 @@ class StudyData:
     plan: Plan
     tables: dict[str, pl.DataFrame]
     rule: Rule
+    """From labels made once: a voice cohort's would change with the rows."""
+    elsewhere: pl.DataFrame | None
     ledger: Ledger
 
     @classmethod
@@ -74,6 +69,9 @@ class StudyData:
         for held_out in {"test", "validation"} & set(tables):
             for role in set(tables) - {held_out}:
                 refuse_test_speakers(tables[role], tables[held_out])
+        elsewhere = None
+        if sources := plan.data.sources("elsewhere"):
+            elsewhere = _read(sources, folder, "elsewhere", plan.language)
         rule = (
             _discover(plan, tables, device) if plan.cohort is None else _rule(plan.cohort, folder)
         )
@@ -81,7 +79,7 @@ class StudyData:
         train, by = tables["train"], plan.split.by
         side = train[LABEL] if by is None else _rule(by, folder).label(train, device)
         tables["train"] = train.with_columns(side.alias(SIDE))
-        return cls(plan, tables, Labelled(rule.name, found_on=rule.found_on), ledger)
+        return cls(plan, tables, Labelled.after(rule, LABEL), elsewhere, ledger)
 
     def fold(self, seed: int) -> Fold:
         split, whole = self.plan.split, self.tables["train"]
@@ -97,7 +95,7 @@ class StudyData:
             for role in ("train", "pool"):
                 refuse_test_speakers(parts[role], parts[held_out], f"the split's {held_out} set")
         parts["withheld"] = pool.with_columns(column_or_null(pool, "text", pl.String))
-        if split.cut_to:
+        if split.cut_to is not None:
             natural = float(whole.filter(SIDE)[SECONDS].sum()) / float(whole[SECONDS].sum())
             parts["anyone"] = thinned(pool, natural, seed)
         for role in ("pool", "anyone"):

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
+from fairhear.cohorts.labelling import Labelled
 from fairhear.commands import options_class
-from fairhear.commands.study.data import LABEL, Labelled
+from fairhear.commands.study.data import LABEL
 from fairhear.commands.study.plan import Keywords, Plan
 from fairhear.commands.train.options import TrainOptions
 from fairhear.commands.train.recipe import settle_recipe
@@ -19,8 +20,12 @@ _ITS_OWN = {
 
 
 def check_keywords(plan: Plan) -> None:
-    teacher, cohort = plan.teacher or {}, Labelled(LABEL)
-    trainings = {f"train, in arm {arm.name},": plan.train | arm.train for arm in plan.arm}
+    teacher, cohort = plan.teacher or {}, Labelled(LABEL, column=LABEL)
+    trainings = {
+        f"train, in arm {arm.name},": plan.train | arm.train
+        for arm in plan.arm
+        if not arm.untrained
+    }
     if "train" in teacher:
         trainings["[teacher.train]"] = {"model": teacher["model"], **teacher["train"]}
     for place, given in trainings.items():
@@ -30,7 +35,11 @@ def check_keywords(plan: Plan) -> None:
     _check("value", plan.value, "[value]")
     _check("classify", plan.classify, "[classify]")
     _check("audit", plan.discover or {}, "[discover]")
+    _check("transcribe", {"precision": plan.precision}, "The study")
     for arm in plan.arm:
+        _check("fix", arm.fix or {}, f"fix, in arm {arm.name},")
+        if {"model", "preserve"} & set(arm.fix or {}):
+            raise InputError(f"fix, in arm {arm.name}, takes its model and data from the study.")
         _check("rebalance", arm.rebalance or {}, f"rebalance, in arm {arm.name},", ("pool",))
         for key in ("corrupt", "drop_suspects", "select", "sample"):
             if (share := getattr(arm, key)) is not None:

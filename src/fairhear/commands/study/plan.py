@@ -43,6 +43,7 @@ class Data(_Table, frozen=True):
     test: Sources | None = None
     validation: Sources | None = None
     pool: Sources | None = None
+    elsewhere: Sources | None = None
 
     def sources(self, role: str) -> list[Source]:
         given = getattr(self, role) or []
@@ -79,6 +80,14 @@ class Arm(_Table, frozen=True):
     cohort_input: bool = False
     told: str = "cohort"
     train: Keywords = msgspec.field(default_factory=dict)
+    untrained: bool = False
+    """The model of [train], as it is."""
+    fix: Keywords | None = None
+    """That model after `fix`, which chooses its own data and recipe."""
+
+    @property
+    def is_trained(self) -> bool:
+        return not self.untrained and self.fix is None
 
     @property
     def is_rebalanced(self) -> bool:
@@ -105,6 +114,7 @@ class Plan(_Table, frozen=True):
     title: str = ""
     normalize: str = "default"
     language: str = "en"
+    precision: str = "auto"
     format_version: int = FORMAT_VERSION
 
 
@@ -148,12 +158,14 @@ def _problems(plan: Plan) -> list[str]:
         ),
         "give data.validation or split.validation, not both.": data.validation and split.validation,
         "data.pool is given, so leave out split.pool and split.cut_to.": (
-            data.pool and (split.pool or split.cut_to)
+            data.pool and (split.pool or split.cut_to is not None)
         ),
         "seeds must be a list of different whole numbers.": (
             not (seeds and min(seeds) >= 0 and len(set(seeds)) == len(seeds))
         ),
-        "[train] needs updates, so that every arm trains for as long.": "updates" not in plan.train,
+        "[train] needs updates, so that every arm trains for as long.": (
+            "updates" not in plan.train and any(arm.is_trained for arm in plan.arm)
+        ),
         "[teacher] needs a model.": plan.teacher is not None and "model" not in plan.teacher,
         "teacher.check is true or false.": not isinstance(teacher.get("check", False), bool),
         "teacher.train is a table of keywords.": not isinstance(teacher.get("train", {}), dict),
@@ -162,7 +174,7 @@ def _problems(plan: Plan) -> list[str]:
 
 
 def _problems_of_arms(plan: Plan) -> list[str]:
-    has_pool = plan.data.pool or plan.split.pool or plan.split.cut_to
+    has_pool = plan.data.pool or plan.split.pool or plan.split.cut_to is not None
     has_validation = plan.data.validation or plan.split.validation
     problems = []
     for number, arm in enumerate(plan.arm):
@@ -170,6 +182,11 @@ def _problems_of_arms(plan: Plan) -> list[str]:
         amounts = {"share", "hours"} & set(arm.rebalance or {})
         checks = {
             "another arm has this name.": arm.name in earlier,
+            "untrained and fix need a model in [train].": (
+                not arm.is_trained and "model" not in plan.train
+            ),
+            "untrained and fix go with no other key.": not arm.is_trained
+            and arm not in (Arm(arm.name, untrained=True), Arm(arm.name, fix=arm.fix)),
             "valued_by must name an earlier arm.": arm.valued_by and arm.valued_by not in earlier,
             "valued_by needs select, drop_suspects or ranked.": (
                 arm.valued_by and not (arm.select or arm.drop_suspects or arm.ranked)
@@ -193,7 +210,7 @@ def _problems_of_arms(plan: Plan) -> list[str]:
             f"told must be one of {', '.join(TOLD)}.": arm.told not in TOLD,
             "told needs cohort_input = true.": arm.told != TOLD[0] and not arm.cohort_input,
             "every arm trains for as long, so set updates and batch_seconds in [train].": (
-                {"updates", "epochs", "batch_seconds"} & set(arm.train)
+                {"updates", "epochs", "minutes", "batch_seconds"} & set(arm.train)
             ),
         }
         problems += [f"arm {arm.name}: {problem}" for problem, found in checks.items() if found]

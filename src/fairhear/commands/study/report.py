@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fairhear.commands.study.result import Study
 from fairhear.errors import counted, printable
-from fairhear.report.figures import change, rate, span
+from fairhear.report.figures import change, rate, span, with_span
 from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
 from fairhear.stats.ratio import Estimate
 
@@ -41,6 +41,20 @@ def _with_interval(estimate: Estimate) -> str:
 def _closing(result: Study) -> Iterator[str]:
     for system in result.comparison.candidates:
         yield from (f"Take care: {line}" for line in system.warnings)
+    for system, capped in zip(result.comparison.candidates, result.capped.candidates, strict=True):
+        plain, cohort = system.cohorts[0], capped.cohorts[0]
+        if (plain.gap.value, plain.baseline_gap) != (cohort.gap.value, cohort.baseline_gap):
+            yield (
+                f"With runaway outputs capped, {system.name} cuts the gap by "
+                f"{with_span(cohort.gap_reduction)} and the cohort's errors by "
+                f"{with_span(cohort.bottom.werr)}."
+            )
+    for system in result.elsewhere.candidates if result.elsewhere else ():
+        side = system.overall
+        yield (
+            f"Elsewhere, {system.name} takes the WER from {rate(side.baseline_wer)} to "
+            f"{rate(side.wer)}: errors fall by {with_span(side.werr)}."
+        )
     for seed, check in result.teacher_checks.items():
         old, new = check.baseline.cohorts[0], check.teacher.cohorts[0]
         yield (

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairhear.cohorts.gate.outcomes import SystemOutcome
 from fairhear.commands.compare.result import Comparison
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
 from fairhear.result import Result
@@ -37,6 +36,9 @@ class Study(Result):
 
     title: str
     comparison: Comparison
+    capped: Comparison
+    """The same, with the errors of runaway outputs capped."""
+    elsewhere: Comparison | None
     runs: tuple[Run, ...]
     hypotheses: pl.DataFrame = field(repr=False)
     speakers: dict[int, dict[str, dict[str, int]]]
@@ -51,9 +53,12 @@ class Study(Result):
     def mean(self, arm: str, figure: str) -> float:
         return float(np.mean([getattr(run, figure) for run in self.runs_of(arm)]))
 
-    def _arm(self, system: SystemOutcome) -> dict[str, Any]:
+    def _arm(self, number: int) -> dict[str, Any]:
+        system = self.comparison.systems[number]
         cohort = system.cohorts[0]
         return system.to_dict() | {
+            "capped": self.capped.systems[number].cohorts[0].to_dict(),
+            "elsewhere": self.elsewhere and self.elsewhere.systems[number].overall.to_dict(),
             "bottom_wer": cohort.bottom.wer,
             "top_wer": cohort.top.wer,
             "hours": self.mean(system.name, "hours"),
@@ -65,7 +70,7 @@ class Study(Result):
         return {
             "title": self.title,
             "cohort": self.comparison.baseline.cohorts[0].name,
-            "arms": [self._arm(system) for system in self.comparison.systems],
+            "arms": [self._arm(number) for number in range(len(self.comparison.systems))],
             "speakers": {str(seed): roles for seed, roles in self.speakers.items()},
             "teacher_checks": {str(s): check.to_dict() for s, check in self.teacher_checks.items()},
             "out": self.out,

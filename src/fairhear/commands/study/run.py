@@ -39,12 +39,12 @@ def study(options: StudyOptions) -> Study:
     tested_on = "validation" if tune else "test"
     tests = [_held_out(fold, tested_on) for fold in folds]
 
-    kept = folder.path / "models" if folder else None
+    models = folder.path / "models" if folder else None
     if options.models:
-        kept = Path(options.models).expanduser()
+        models = Path(options.models).expanduser()
     runs: list[Run] = []
-    heard, checks = [], {}
-    with nullcontext(kept) if kept else TemporaryDirectory() as place:
+    heard, heard_elsewhere, checks = [], [], {}
+    with nullcontext(models) if models else TemporaryDirectory() as place:
         for fold, test in zip(folds, tests, strict=True):
             runner = Arms(plan, fold, corpora.rule, Path(place), device)
             for each in arms:
@@ -52,16 +52,26 @@ def study(options: StudyOptions) -> Study:
                 print(printable(f"{done}: {each.name}, seed {fold.seed}"), file=sys.stderr)
                 run, rows = runner.run(each, test)
                 runs.append(run)
-                rows = rows["id", "speaker", LABEL, "text", "hypothesis", "confidence"]
-                heard.append(rows.with_columns(arm=pl.lit(each.name), seed=fold.seed))
+                marks = {"arm": pl.lit(each.name), "seed": pl.lit(fold.seed)}
+                kept = "id", "speaker", LABEL, "text", "hypothesis", "confidence"
+                heard.append(rows.select(kept, **marks))
+                if corpora.elsewhere is not None:
+                    rows = runner.transcribed(each, corpora.elsewhere)
+                    heard_elsewhere.append(rows.select("id", "hypothesis", **marks))
             if (plan.teacher or {}).get("check") and any(each.uses_pool for each in arms):
                 checks[fold.seed] = runner.check_teacher()
     hypotheses = pl.concat(heard)
-    comparison = compare_arms(plan, corpora.rule, dict(zip(seeds, tests, strict=True)), hypotheses)
+    compared = plan, corpora.rule, dict(zip(seeds, tests, strict=True)), hypotheses
+    comparison, elsewhere = compare_arms(*compared), None
+    if corpora.elsewhere is not None:
+        rows = corpora.elsewhere.drop("hypothesis", "confidence", strict=False)
+        elsewhere = compare_arms(plan, None, dict.fromkeys(seeds, rows), pl.concat(heard_elsewhere))
     comparison = replace(comparison, ledger=corpora.ledger + comparison.ledger)
     result = Study(
         plan.title or path.stem,
         comparison,
+        compare_arms(*compared, capped=True),
+        elsewhere,
         tuple(runs),
         hypotheses,
         {fold.seed: fold.speakers() for fold in folds},

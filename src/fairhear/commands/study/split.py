@@ -23,7 +23,9 @@ def assign_roles(table: pl.DataFrame, split: Split, seed: int) -> pl.Series:
     """
     validation = fraction("split.validation", split.validation) if split.validation else 0
     pool = fraction("split.pool", split.pool) if split.pool else 0
-    cut_to = fraction("split.cut_to", split.cut_to, 0.99) if split.cut_to else None
+    cut_to = None
+    if split.cut_to is not None:
+        cut_to = fraction("split.cut_to", split.cut_to, 0.99, zero=True)
     named = table.filter(speaker_is_known(table)) if has_speakers(table) else table
     speakers = named.group_by("speaker").agg(
         side=pl.col(SIDE).mean() > 0.5, seconds=pl.col(SECONDS).mul(1000).cast(pl.Int64).sum()
@@ -42,7 +44,9 @@ def assign_roles(table: pl.DataFrame, split: Split, seed: int) -> pl.Series:
             start = fold * len(names) // split.folds
             names = [name for name in names[start:] + names[:start] if roles[name] == "train"]
         kept = len(names) - round(pool * len(names))
-        if side and cut_to and names:
+        if side and cut_to == 0:
+            kept = 0
+        elif side and cut_to and names:
             others = sum(seconds[name] for name in roles.keys() - names if roles[name] == "train")
             own = np.cumsum([seconds[name] for name in names])
             kept = 1 + int(np.abs(own / (own + others) - cut_to).argmin())

@@ -1,38 +1,59 @@
-"""A study's models. Each folder is named by all that decides it, so none is trained twice."""
+"""A study's models. Each folder is named by all that decides it, so none is made twice."""
 
+from dataclasses import dataclass
+from json import loads
 from pathlib import Path
 
 import polars as pl
 
-from fairhear.audio.clips import clips
-from fairhear.commands.study.data import LABEL
-from fairhear.commands.study.plan import Keywords
-from fairhear.commands.train.run import train
+from fairhear.cohorts.rules import Rule
+from fairhear.commands.fix.run import MODEL, fix
+from fairhear.commands.study.data import Fold
+from fairhear.commands.study.plan import Arm, Keywords, Plan
+from fairhear.commands.train.once import folder_for
+from fairhear.corpus.load import Corpus
 from fairhear.models.inference import frames_of_rows
 from fairhear.models.source import Model, find_model
-from fairhear.runtime.cache import cache_key
 from fairhear.runtime.results_folder import RESULT
-from fairhear.version import VERSION
 
 
-def train_once(models: Path, table: pl.DataFrame, options: Keywords) -> Path:
-    key = cache_key(
-        VERSION,
-        {key: str(value) for key, value in sorted(options.items()) if key != "device"},
-        find_model(options["model"]).revision if "model" in options else None,
-        [clip.fingerprint() for clip in clips(table)],
-        table["text"].to_list(),
-        table[LABEL].to_list() if "cohort" in options else None,
-    )
-    folder = models / key[:16]
+@dataclass(frozen=True)
+class Made:
+    """The fields of a `Run` that tell of its model."""
+
+    model: str
+    updates: int
+    hours: float
+    share: float
+    left_out: dict[str, int]
+    details: dict[str, float]
+
+
+def fix_once(
+    models: Path, plan: Plan, arm: Arm, fold: Fold, test: pl.DataFrame, rule: Rule, device: str
+) -> Made:
+    options: Keywords = {"model": plan.train["model"], "cohort": rule, "seed": fold.seed}
+    options |= {"normalize": plan.normalize, "language": plan.language, "device": device}
+    options |= {"precision": plan.precision, **(arm.fix or {})}
+    corpora = {"corpus": Corpus.of(fold.train), "test": Corpus.of(test)}
+    if fold.pool.height:
+        options["teacher"] = (plan.teacher or {}).get("model")
+        corpora["pool"] = Corpus.of(fold.pool)
+    folder = folder_for(models, options, *corpora.values())
     if not (folder / RESULT).is_file():
-        train(table, out=folder, **options)
-    return folder
+        options.update(corpora)
+        fix(out=folder, **options)
+    record = loads((folder / RESULT).read_bytes())
+    ours, theirs = (record["speech"][side]["hours"] for side in ("cohort", "others"))
+    details = {f"routed_{side}": share for side, share in record["routed"].items()}
+    details |= {"passed": record["passed"], "training_seconds": record["training"]["seconds"]}
+    updates, hours = record["training"]["updates"], ours + theirs
+    return Made(str(folder / MODEL), updates, hours, ours / hours, record["left_out"], details)
 
 
-def share_frozen_layers(folder: Path, table: pl.DataFrame, language: str, device: str) -> None:
+def share_frozen_layers(model: str, table: pl.DataFrame, language: str, device: str) -> None:
     """With their states in the cache, every fine-tuned model runs only its own layers."""
-    source = find_model(folder)
+    source = find_model(model)
     if source.frozen_from:
         base = find_model(source.frozen_from.name)
         frames_of_rows(table, Model(base, language, device), source.frozen_layers)

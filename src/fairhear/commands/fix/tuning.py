@@ -1,0 +1,51 @@
+"""From the prepared speech to the model that is to be tested."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fairhear.commands.fix.data import Data
+from fairhear.commands.fix.merging import merge
+from fairhear.commands.fix.options import FixOptions
+from fairhear.commands.fix.preserved import Preserved
+from fairhear.commands.fix.routing import learn_router
+from fairhear.commands.train.once import Finished, train_once
+from fairhear.corpus.load import Corpus
+from fairhear.models.routed import Routed
+from fairhear.models.source import Model, find_model
+
+
+@dataclass(frozen=True)
+class Tuning:
+    model: Model
+    """In the folder `work`, like all that a repeated command need not make again."""
+    training: Finished
+    tuned_share: float | None
+    """Set if the model is merged."""
+
+
+def tune(
+    data: Data,
+    preserved: Preserved | None,
+    base: Model,
+    cohort: str,
+    work: Path,
+    options: FixOptions,
+) -> Tuning:
+    kept = preserved.training if preserved else None
+    shared = ("model", "minutes", "normalize", "language", "device", "seed")
+    keywords = {name: getattr(options, name) for name in shared}
+    training = train_once(
+        work,
+        Corpus.of(data.manifest(kept, base, options.seed)),
+        keywords | {"epochs": 1, "cut_windows": base.source.family_name == "whisper"},
+    )
+    tuned, folder = replace(base, source=find_model(training.out)), work / "model"
+    shutil.rmtree(folder, ignore_errors=True)
+    share = None
+    if preserved:
+        share = merge(base, tuned, data.validation, preserved.validation, folder, options)
+    if share is None:
+        shutil.rmtree(folder, ignore_errors=True)
+        Routed(base, tuned, learn_router(data, kept, base, tuned, options)).write(folder, cohort)
+    return Tuning(replace(base, source=find_model(folder)), training, share)
