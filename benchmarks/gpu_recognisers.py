@@ -25,7 +25,7 @@ BATCHES = 16, 64
 
 
 def loaded_once():
-    return patch.object(inference, "_load", cache(inference._load))
+    return patch.object(inference, "loaded", cache(inference.loaded))
 
 
 def check_transcripts(bench, source, in_cohort=None, rows=None):

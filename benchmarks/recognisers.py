@@ -105,7 +105,7 @@ def compare(name, sets, folder, peak):
 
 @contextmanager
 def loaded_once():
-    with patch.object(inference, "_load", cache(inference._load)):
+    with patch.object(inference, "loaded", cache(inference.loaded)):
         yield
 
 
