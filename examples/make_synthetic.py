@@ -31,10 +31,12 @@ STYLES = {
 ACTIONS = ["please open", "please close", "we painted", "they found", "she cleaned", "he wanted"]
 QUALITIES = ["little", "yellow", "second", "broken", "heavy", "wooden"]
 THINGS = ["window", "garden gate", "table", "kitchen door", "basket", "machine", "box", "letter"]
+# The test's sentences end in other words, so that a model cannot pass by learning these by heart.
+NEW_THINGS = ["bottle", "front wall", "carpet", "paper bag", "ladder", "engine", "jacket", "bridge"]
 
 
-def sentence(choices: random.Random) -> str:
-    return f"{choices.choice(ACTIONS)} the {choices.choice(QUALITIES)} {choices.choice(THINGS)}"
+def sentence(choices: random.Random, things: list[str] = THINGS) -> str:
+    return f"{choices.choice(ACTIONS)} the {choices.choice(QUALITIES)} {choices.choice(things)}"
 
 
 def speak(text: str, voice: list[str], snr: float, noise: np.random.Generator) -> np.ndarray:
@@ -44,7 +46,9 @@ def speak(text: str, voice: list[str], snr: float, noise: np.random.Generator) -
     return samples + noise.normal(0, samples.std() / 10 ** (snr / 20), len(samples))
 
 
-def record(name: str, counts: dict[str, int], choices: random.Random, seed: int) -> list[dict]:
+def record(
+    name: str, counts: dict[str, int], things: list[str], choices: random.Random, seed: int
+) -> list[dict]:
     """Write the audio of so many speakers of each style, and return their rows."""
     noise = np.random.default_rng(seed)
     styles = [style for style, count in counts.items() for _ in range(count)]
@@ -56,7 +60,7 @@ def record(name: str, counts: dict[str, int], choices: random.Random, seed: int)
         voice += ["-p", str(choices.randint(*pitches)), "-s", str(choices.randint(*speeds))]
         speaker = f"{name}{number:02}"
         for take in range(UTTERANCES_EACH):
-            id_, text = f"{speaker}-{take}", sentence(choices)
+            id_, text = f"{speaker}-{take}", sentence(choices, things)
             audio = f"audio/{id_}.opus"
             samples = speak(text, voice, snr, noise)
             soundfile.write(
@@ -78,7 +82,7 @@ def write(name: str, rows: list[dict]) -> None:
 def main() -> None:
     (FOLDER / "audio").mkdir(parents=True, exist_ok=True)
     choices = random.Random(0)
-    rows = record("synthetic", {"calm": 24, "brisk": 24, "squeaky": 7}, choices, seed=0)
+    rows = record("synthetic", {"calm": 24, "brisk": 24, "squeaky": 7}, THINGS, choices, seed=0)
     wrong = choices.sample(rows, WRONG_TRANSCRIPTS)
     for row in wrong:
         spoken = set(row["text"].split()) - {"the"}
@@ -87,7 +91,7 @@ def main() -> None:
     (FOLDER / "planted.txt").write_text("".join(sorted(f"{row['id']}\n" for row in wrong)))
     write("synthetic.csv", rows)
     counts = {"calm": 12, "brisk": 12, "squeaky": 12}
-    write("test.csv", record("test", counts, random.Random(1), seed=1))
+    write("test.csv", record("test", counts, NEW_THINGS, random.Random(1), seed=1))
 
 
 if __name__ == "__main__":

@@ -36,6 +36,8 @@ def rows(result: Fix) -> Iterator[tuple[str, Outcome]]:
 def findings(result: Fix) -> Iterator[str]:
     cohort, (before, after) = result.cohort, result.gap_points
     moved = cohort.gap_trend or "is not shown to narrow or widen, going"
+    if before > 0 > after and not cohort.gap_trend:
+        moved = "changed sides,"
     yield (
         f"The gap {moved} from {100 * before:z.1f} to {100 * after:z.1f} points, and from "
         f"{change(cohort.baseline_gap)} to {change(cohort.gap.value)}."
