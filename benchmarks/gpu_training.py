@@ -6,6 +6,7 @@ from functools import partial
 from unittest.mock import patch
 
 import numpy as np
+import polars as pl
 from gpu_recognisers import check_transcripts, check_voices, loaded_once
 
 import fairhear
@@ -20,6 +21,9 @@ def training(name, bench):
     rows, few = bench.rows(8), {"updates": 2 if bench.small else 4, "batch_seconds": 20}
 
     def train(device=bench.device, rows=rows, out=None, **options):
+        if name in ("whisper", "parakeet"):
+            # Their random vocabularies have no other words.
+            rows = rows.with_columns(text=pl.lit("w1 w2 w3 w4" if name == "parakeet" else "Ww."))
         return fairhear.train(
             rows, out=out or bench.new_folder(), device=device, **start, **options
         )
@@ -74,5 +78,5 @@ def _update_time(bench, train):
     return 1000 * np.median(np.diff(ends))
 
 
-NAMES = ("small", "paper", "wav2vec2", "wavlm", "conformer")
+NAMES = ("small", "paper", "wav2vec2", "wavlm", "conformer", "whisper", "parakeet")
 PARTS = {f"train-{name}": partial(training, name) for name in NAMES}

@@ -116,7 +116,7 @@ def test_the_folder_gives_the_output_that_was_judged_wherever_it_is_moved(fixed,
     tested = world["corpus"].join(result.comparison.table, on="id", how="semi")
     after = fairhear.score(heard(tested, moved), normalize=letters)
     assert after.errors == result.outcome.overall.errors
-    assert not Path(result.out, ".unfinished").exists()
+    assert not Path(result.out, ".unfinished-fix").exists()
 
 
 def test_other_speech_stays_with_the_base(fixed, world):

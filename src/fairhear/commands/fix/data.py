@@ -30,6 +30,7 @@ _MOST_PASSES, _FEWEST_SECONDS_HEARD = 12, 1200
 _SECONDS_FOR_A_MINUTE, _FEWEST_SECONDS = 900, 1200
 # For each second of the cohort's. Their words and sounds help it, but more would widen the gap.
 _OTHERS, _PRESERVED = 0.5, 0.4
+COPY = r" \(copy \d+\)$"
 _IN_COHORT = pl.col(MEMBER).fill_null(False)
 
 

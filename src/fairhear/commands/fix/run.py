@@ -13,7 +13,7 @@ from fairhear.commands.compare.result import Comparison
 from fairhear.commands.compare.run import compare
 from fairhear.commands.fix.caveats import not_checked, to_try
 from fairhear.commands.fix.cohort import MEMBER, Target, find_target
-from fairhear.commands.fix.data import Data, heard_by, most_seconds, seconds_of
+from fairhear.commands.fix.data import COPY, Data, heard_by, most_seconds, seconds_of
 from fairhear.commands.fix.inputs import Inputs, is_transcribed
 from fairhear.commands.fix.judge import AFTER, BEFORE, Errors
 from fairhear.commands.fix.options import FixOptions
@@ -21,7 +21,6 @@ from fairhear.commands.fix.preserved import Preserved, preservation
 from fairhear.commands.fix.result import MERGED, ROUTED, Amount, Fix
 from fairhear.commands.fix.teaching import TAUGHT, with_taught_speech
 from fairhear.commands.fix.tuning import tune
-from fairhear.commands.train.run import UNFINISHED
 from fairhear.ledger import Ledger
 from fairhear.models.inference import base_outputs, transcribe_rows
 from fairhear.models.routed import Routed
@@ -34,6 +33,7 @@ from fairhear.scoring.normalize import get_normalizer
 from fairhear.training.recipe import find_tunable
 
 MODEL = "model"
+_UNFINISHED = ".unfinished-fix"
 _FILES = (RESULT, "report.html", "utterances.parquet")
 _MODEL_FILES = (f"{MODEL}/config.json", f"{MODEL}/model.safetensors")
 
@@ -49,7 +49,7 @@ def fix(options: FixOptions) -> Fix:
     files = [file for each in inputs.all for file in each.files] + cohort_files(options.cohort)
     files.append(Path(source.name, "config.json"))
     folder = ResultsFolder.claim(options.out, "fix", (*_FILES, *_MODEL_FILES), files)
-    work = folder.path / UNFINISHED
+    work = folder.path / _UNFINISHED
 
     with on_cluster(options.scheduler):
         _step("Choosing the speakers")
@@ -71,7 +71,8 @@ def fix(options: FixOptions) -> Fix:
         is_routed = tuning.tuned_share is None
         routed = _shares_routed(model, before, preserved) if is_routed else None
 
-    ledgers = [target.ledger, speech.ledger, data.ledger, tuning.training.ledger, comparison.ledger]
+    ledgers = [target.ledger, speech.ledger, data.ledger, comparison.ledger]
+    ledgers.append(Ledger(tuning.training.ledger.rows.filter(~pl.col("id").str.contains(COPY))))
     ledgers += [preserved.ledger] if preserved else []
     unscored = Ledger.of(target.test["id"].filter(~is_scored), "not transcribed")
     notes = [note for each in inputs.all for note in each.notes_beside_speakers]
