@@ -80,6 +80,10 @@ def gravest(sides: Sequence[Outcome]) -> list[Outcome]:
     )
 
 
+def rows(system: SystemOutcome) -> list[tuple[str, Outcome]]:
+    return [(side.name, side) for side in (system.overall, *gravest(system.gated[1:]))]
+
+
 def graveness(side: Outcome) -> int:
     return (*BLOCKING, side.verdict).index(side.verdict)
 
