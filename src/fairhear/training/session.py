@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -13,6 +13,7 @@ import polars as pl
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
+from filelock import Timeout
 
 from fairhear.audio.clips import clips
 from fairhear.errors import InputError
@@ -22,7 +23,7 @@ from fairhear.models.devices import full_float32, pick_device
 from fairhear.models.mel import Features
 from fairhear.runtime.cache import cache_key
 from fairhear.runtime.results_folder import Content
-from fairhear.runtime.scratch import scratch_folder
+from fairhear.runtime.scratch import locked, scratch_folder
 from fairhear.table import AUDIO_BYTES, CLIP_COLUMNS, cohort_numbers, columns_among
 from fairhear.training.checkpoint import CHECKPOINT, Checkpoint
 from fairhear.training.learners.base import Learner
@@ -115,12 +116,20 @@ def _features_file(work: Path, processes: Any) -> Iterator[None]:
     """A restart copies the features from the cache again, so only the checkpoint is left behind."""
     made = [folder for folder in (work, work.parent) if not folder.exists()]
     work.mkdir(parents=True, exist_ok=True)
+    features = work / f"features-{processes.process_index}"
     try:
-        yield
-        processes.wait_for_everyone()
+        with ExitStack() as held:
+            try:
+                held.enter_context(locked(features.with_suffix(".lock"), wait=False))
+            except Timeout:
+                raise InputError(
+                    f"Another run is training in {work.parent}. Wait for it, or change --out."
+                ) from None
+            held.callback(features.unlink, missing_ok=True)
+            yield
+            processes.wait_for_everyone()
     finally:
         with suppress(OSError):
-            (work / f"features-{processes.process_index}").unlink(missing_ok=True)
             if processes.is_main_process:
                 for folder in made:
                     folder.rmdir()

@@ -190,3 +190,18 @@ def test_the_weights_can_be_read_by_whoever_can_read_the_rest(tuned):
 def test_a_full_disk_names_the_folder(tuned, corpus, tmp_path):
     with file_size_limit(20_000), pytest.raises(OSError, match=re.escape(str(tmp_path))):
         fairhear.train(corpus, model=tuned[0], out=tmp_path, trainable_layers=1, updates=1)
+
+
+def test_a_second_run_in_one_folder_is_refused_and_spoils_nothing(
+    tuned, corpus, tmp_path, monkeypatch
+):
+    train = partial(fairhear.train, corpus, model=tuned[0], out=tmp_path, updates=2)
+
+    def start_another(*_):
+        with pytest.raises(InputError, match="Another run is training"):
+            train()
+        seen.append((tmp_path / ".unfinished" / "features-0").is_file())
+
+    seen = []
+    monkeypatch.setattr(Checkpoint, "save", start_another)
+    assert train(checkpoint_seconds=0).updates == 2 and seen == [True, True]
