@@ -66,9 +66,9 @@ def _transcribe_routed(table: pl.DataFrame, routed: Routed) -> tuple[pl.DataFram
     """The base hears every clip, which gives the router its voice vectors too."""
     table, ledger = transcribe_rows(table, routed.base)
     heard = ledger.drop_from(table)
-    taken = heard
-    if heard.height:
-        taken = heard.filter(routed.router.takes(base_outputs(heard, routed.base)))
+    if heard.is_empty():
+        return table, ledger
+    taken = heard.filter(routed.router.takes(base_outputs(heard, routed.base)))
     table, unread = heard_again(table, taken, routed.tuned)
     return table, ledger + unread
 

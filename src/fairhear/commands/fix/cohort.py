@@ -22,6 +22,7 @@ from fairhear.table import speaker_is_known
 
 # Labels are made once, since a voice cohort's would change with the rows at hand.
 MEMBER = "fix_cohort"
+IS_MEMBER = pl.col(MEMBER).fill_null(False)
 _TEST_SHARE = 0.25
 
 

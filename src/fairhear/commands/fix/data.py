@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairhear.audio.signal import LONGEST_WINDOW
-from fairhear.commands.fix.cohort import MEMBER
+from fairhear.commands.fix.cohort import IS_MEMBER, MEMBER
 from fairhear.commands.fix.holding_out import hold_out
 from fairhear.commands.fix.options import FixOptions
 from fairhear.commands.fix.teaching import TAUGHT
@@ -31,7 +31,6 @@ _SECONDS_FOR_A_MINUTE, _FEWEST_SECONDS = 900, 1200
 # For each second of the cohort's. Their words and sounds help it, but more would widen the gap.
 _OTHERS, _PRESERVED = 0.5, 0.4
 COPY = r" \(copy \d+\)$"
-_IN_COHORT = pl.col(MEMBER).fill_null(False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +54,10 @@ class Data:
             )
         training, validation = hold_out(speech, speech[MEMBER], VALIDATION_SHARE, 1, seed)
         most = most_seconds(options)
-        own = first_seconds(speakers_in_turn(training.filter(_IN_COHORT), seed), most)
-        others = speakers_in_turn(training.filter(~_IN_COHORT), seed)
+        own = first_seconds(speakers_in_turn(training.filter(IS_MEMBER), seed), most)
+        others = speakers_in_turn(training.filter(~IS_MEMBER), seed)
         others = first_seconds(others, min(_OTHERS * _seconds_heard(own), most))
-        is_early = pl.int_range(pl.len()).over(_IN_COHORT) < MOST_VALIDATION_CLIPS
+        is_early = pl.int_range(pl.len()).over(IS_MEMBER) < MOST_VALIDATION_CLIPS
         validation = speakers_in_turn(validation, seed).filter(is_early)
 
         training, unread = heard_by(base, pl.concat([own, others]), for_training=True)
@@ -75,9 +74,9 @@ class Data:
             rows = rows.with_columns(
                 text=in_style_of_model(without_tags(rows["text"]), rows["hypothesis"])
             )
-        own = rows.filter(_IN_COHORT)
+        own = rows.filter(IS_MEMBER)
         heard = _seconds_heard(own)
-        parts = [_repeated(own, heard), rows.filter(~_IN_COHORT)]
+        parts = [_repeated(own, heard), rows.filter(~IS_MEMBER)]
         if preserved is not None:
             kept = speakers_in_turn(preserved.with_columns(text="hypothesis"), seed)
             parts.append(_repeated(kept, min(_PRESERVED * heard, _PASSES * seconds_of(kept))))

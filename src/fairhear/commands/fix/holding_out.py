@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 
+from fairhear.arrays import Indices
 from fairhear.cohorts.units import Units
 from fairhear.corpus.overlap.leakage import with_one_name_each
+from fairhear.table import speaker_numbers
 
 # With fewer, holding out whole recordings would leave too little to choose from.
 _FEWEST_RECORDINGS = 20
@@ -17,6 +19,8 @@ def hold_out(
 
     Each side keeps at least one. Speakers who share a recording go together.
     """
+    if table.is_empty():
+        return table, table
     groups = _groups(with_one_name_each(table))
     inside = np.zeros(table.height) if member is None else member.fill_null(False).to_numpy()
     is_cohort = np.bincount(groups, inside) > np.bincount(groups) / 2
@@ -31,9 +35,9 @@ def hold_out(
     return table.filter(~is_held), table.filter(is_held)
 
 
-def _groups(table: pl.DataFrame) -> np.ndarray:
+def _groups(table: pl.DataFrame) -> Indices:
     """A number for each row, from 0 up, that does not depend on the rows' order."""
-    speakers = table["speaker"].rank("dense").to_numpy().astype(np.intp) - 1
+    speakers = speaker_numbers(table)
     units = Units.of(table)
     recordings = units.blocks(units.held_out_whole(table, ()))[units.speakers.numbers]
     numbers = np.unique(recordings, return_inverse=True)[1]

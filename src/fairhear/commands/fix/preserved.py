@@ -70,8 +70,8 @@ class Preserved:
     ) -> "Preserved":
         ledger, seed = in_test_set(table, test), options.seed
         table, unread = with_seconds(ledger.drop_from(table), "--preserve")
-        rest, tested = hold_out(table, None, _HELD_OUT, 1, seed) if table.height else (table, table)
-        rest, chosen_on = hold_out(rest, None, _HELD_OUT, 1, seed) if rest.height else (rest, rest)
+        rest, tested = hold_out(table, None, _HELD_OUT, 1, seed)
+        rest, chosen_on = hold_out(rest, None, _HELD_OUT, 1, seed)
         if chosen_on.is_empty():
             raise InputError(
                 "--preserve needs three speakers who are not in the test set, or three clips if it "

@@ -27,8 +27,6 @@ class Fix(Result):
 
     command = "fix"
 
-    kind: str
-    """`merged`, one model that transformers loads, or `routed`."""
     comparison: Comparison = field(repr=False)
     capped: SystemOutcome = field(repr=False)
     """The same, with the errors of runaway outputs capped."""
@@ -44,6 +42,11 @@ class Fix(Result):
     out: str
     not_checked: tuple[Note, ...] = ()
     to_try: tuple[Note, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        """`merged`, one model that transformers loads, or `routed`."""
+        return ROUTED if self.tuned_share is None else MERGED
 
     @property
     def outcome(self) -> SystemOutcome:

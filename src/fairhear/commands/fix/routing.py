@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 
 from fairhear.arrays import Floats, Indices, Mask
 from fairhear.commands.classify.classifier import Voices, train
-from fairhear.commands.fix.cohort import MEMBER
+from fairhear.commands.fix.cohort import IS_MEMBER, MEMBER
 from fairhear.commands.fix.data import Data
 from fairhear.commands.fix.judge import Errors
 from fairhear.commands.fix.options import FixOptions
@@ -44,7 +44,7 @@ def learn_router(
     longest = _LONGER * float(np.quantile(rows[SECONDS].to_numpy(), 0.99))
     router = Router(*cohort_voice(voices, seed), centres, least_likeness, longest)
 
-    others = data.validation.filter(~pl.col(MEMBER).fill_null(False))
+    others = data.validation.filter(~IS_MEMBER)
     if others.is_empty():
         return router
     scores = router.scores(base_outputs(others, base))

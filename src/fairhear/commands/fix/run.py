@@ -12,13 +12,13 @@ from fairhear.cohorts.gate.gate import Group
 from fairhear.commands.compare.result import Comparison
 from fairhear.commands.compare.run import compare
 from fairhear.commands.fix.caveats import not_checked, to_try
-from fairhear.commands.fix.cohort import MEMBER, Target, find_target
+from fairhear.commands.fix.cohort import IS_MEMBER, MEMBER, Target, find_target
 from fairhear.commands.fix.data import COPY, Data, heard_by, most_seconds, seconds_of
 from fairhear.commands.fix.inputs import Inputs, is_transcribed
 from fairhear.commands.fix.judge import AFTER, BEFORE, Errors
 from fairhear.commands.fix.options import FixOptions
 from fairhear.commands.fix.preserved import Preserved, preservation
-from fairhear.commands.fix.result import MERGED, ROUTED, Amount, Fix
+from fairhear.commands.fix.result import Amount, Fix
 from fairhear.commands.fix.teaching import TAUGHT, with_taught_speech
 from fairhear.commands.fix.tuning import tune
 from fairhear.ledger import Ledger
@@ -77,7 +77,6 @@ def fix(options: FixOptions) -> Fix:
     unscored = Ledger.of(target.test["id"].filter(~is_scored), "not transcribed")
     notes = [note for each in inputs.all for note in each.notes_beside_speakers]
     result = Fix(
-        kind=ROUTED if is_routed else MERGED,
         comparison=comparison,
         capped=capped.outcome(Group(target.rule.name, before[MEMBER])),
         preserved=kept,
@@ -147,11 +146,10 @@ def _shares_routed(
 
 
 def _amounts(data: Data, preserved: Preserved | None) -> dict[str, Amount]:
-    inside = pl.col(MEMBER).fill_null(False)
     parts = {
-        "cohort": data.training.filter(inside),
+        "cohort": data.training.filter(IS_MEMBER),
         "taught": data.training.filter(TAUGHT),
-        "others": data.training.filter(~inside),
+        "others": data.training.filter(~IS_MEMBER),
         "preserved": preserved.training if preserved else data.training.clear(),
         "validation": data.validation,
     }

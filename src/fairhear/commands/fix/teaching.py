@@ -6,7 +6,7 @@ import polars as pl
 
 from fairhear.cohorts.labelling import Labelled
 from fairhear.commands.classify.run import classify
-from fairhear.commands.fix.cohort import MEMBER, Target
+from fairhear.commands.fix.cohort import IS_MEMBER, MEMBER, Target
 from fairhear.commands.fix.inputs import Inputs, is_transcribed
 from fairhear.commands.fix.options import FixOptions
 from fairhear.commands.rebalance import amount
@@ -43,7 +43,7 @@ def with_taught_speech(
     table = rest.filter(is_transcribed(rest)).with_columns(pl.lit(False).alias(TAUGHT))
     untranscribed = rest.filter(~is_transcribed(rest))
     notes: list[Note] = []
-    is_wanted = pl.col(MEMBER).fill_null(False) & (model is not None)
+    is_wanted = IS_MEMBER & (model is not None)
     ledger = Ledger.of(untranscribed.filter(~is_wanted)["id"], "not transcribed")
     pools = [untranscribed.filter(is_wanted)]
     if inputs.pool:
