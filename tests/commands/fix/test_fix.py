@@ -230,7 +230,8 @@ def test_without_a_cohort_it_takes_an_audits_worst_and_a_stopped_run_resumes(wor
 def test_a_study_sets_a_fix_against_the_untrained_model_here_and_elsewhere(world, tmp_path):
     is_tested = pl.col("speaker").str.contains(r"1\d")
     parts = {"train": world["corpus"].filter(~is_tested), "test": world["corpus"].filter(is_tested)}
-    for name, rows in (parts | {"elsewhere": world["strangers"]}).items():
+    lost = world["strangers"].head(1).with_columns(id=pl.lit("lost"), audio=pl.lit("absent.wav"))
+    for name, rows in (parts | {"elsewhere": pl.concat([world["strangers"], lost])}).items():
         rows.write_csv(tmp_path / f"{name}.csv")
     (tmp_path / "study.toml").write_text(f"""
         cohort = "{YOUNG}"
@@ -246,6 +247,7 @@ def test_a_study_sets_a_fix_against_the_untrained_model_here_and_elsewhere(world
     assert base["wer"] == before.wer and base["hours"] == 0
     assert fixed["bottom_werr"] == fixed["capped"]["bottom_werr"] > 0.2
     assert fixed["elsewhere"]["errors"] == base["elsewhere"]["errors"]
+    assert result.ledger.counts() == {"no hypothesis, elsewhere": 1}
     assert "Elsewhere, fixed" in result._repr_html_()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(once, "train", None)

@@ -27,7 +27,7 @@ def young_werr(old_rates, new_rates, folds=None):
             texts = pl.Series([" ".join(WORDS[count:]) for count in wrong])
             heard.append(rows.select("id", hypothesis=texts, arm=pl.lit(arm), seed=seed))
     plan = Plan(Data(""), (), {}, split=Split(folds=folds))
-    result = compare_arms(plan, SqlRule(YOUNG), tests, pl.concat(heard))
+    result, _ = compare_arms(plan, SqlRule(YOUNG), tests, pl.concat(heard))
     bottom = result.candidates[0].cohorts[0].bottom
     assert bottom.speakers == 30
     return bottom.werr, heard

@@ -33,6 +33,13 @@ def changed(old, new):
             changed("updates = 10", "updates = 1, model = 'm'") + "fix = {}\nsample = 0.5",
             "no other",
         ),
+        (
+            changed("updates = 10", "updates = 1, model = 'm'").replace(
+                'model = "absent"', 'model = "absent", min_confidence = 0'
+            )
+            + "fix = {}",
+            "would ignore min_confidence",
+        ),
         ("seeds = [1, 1]" + VALID, "different whole numbers"),
         ("discover = {}" + VALID, "either cohort or"),
         (changed('cohort = "age <= 8"', "discover = {}"), "would see the test speakers"),

@@ -48,14 +48,13 @@ class Arms:
     models: Path
     device: str
     _manifests: dict[str, Manifest] = field(default_factory=dict)
+    _finished: dict[str, Finished] = field(default_factory=dict)
     _fixed: dict[str, Made] = field(default_factory=dict)
 
     def run(self, arm: Arm, test: pl.DataFrame) -> tuple[Run, pl.DataFrame]:
         """Its record, and `test` with the hypotheses."""
         if arm.fix is not None:
-            self._fixed[arm.name] = fix_once(
-                self.models, self.plan, arm, self.fold, test, self.rule, self.device
-            )
+            self._fixed[arm.name] = fix_once(self.models, self.fold, test, self._fixing | arm.fix)
         heard = self.transcribed(arm, test)
         run = Run(
             arm=arm.name,
@@ -109,6 +108,12 @@ class Arms:
     def _training(self) -> Keywords:
         return self._seeded | {"normalize": self.plan.normalize}
 
+    @property
+    def _fixing(self) -> Keywords:
+        plan, teacher = self.plan, self._teacher if self.fold.pool.height else {}
+        own = {"model": plan.train["model"], "cohort": self.rule, "precision": plan.precision}
+        return self._training | own | teacher
+
     def _named(self, name: str) -> Arm:
         return next(arm for arm in self.plan.arm if arm.name == name)
 
@@ -123,12 +128,13 @@ class Arms:
         return str(self._trained(arm).out) if arm.is_trained else self._made(arm).model
 
     def _trained(self, arm: Arm) -> Finished:
-        options = self.plan.train | arm.train
-        if arm.cohort_input or options.get("dro"):
-            options |= {"cohort": self.rule, "cohort_input": arm.cohort_input}
-        return train_once(
-            self.models, Corpus.of(self._manifest(arm).table), self._training | options
-        )
+        if arm.name not in self._finished:
+            options = self._training | self.plan.train | arm.train
+            if arm.cohort_input or options.get("dro"):
+                options |= {"cohort": self.rule, "cohort_input": arm.cohort_input}
+            corpus = Corpus.of(self._manifest(arm).table)
+            self._finished[arm.name] = train_once(self.models, corpus, options)
+        return self._finished[arm.name]
 
     def _manifest(self, arm: Arm) -> Manifest:
         if arm.name not in self._manifests:
@@ -201,7 +207,7 @@ class Arms:
 
     @cached_property
     def _teacher(self) -> Keywords:
-        """Keywords for `rebalance`. Given its own `train`, it first learns the labelled data."""
+        """Keywords for `rebalance` and `fix`. With `train`, it first learns the labelled data."""
         options = dict(self.plan.teacher or {})
         model, training = options.pop("model", None), options.pop("train", None)
         options.pop("check", None)

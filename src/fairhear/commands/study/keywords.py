@@ -17,10 +17,18 @@ _ITS_OWN = {
     *("cohort_input", "validation", "for_cohort", "pool", "teacher", "values", "test"),
     *("check", "baseline", "hyp", "relabel"),
 }
+_OF_A_SERVER = ("server", "concurrency", "timeout", "model_version", "resume")
 
 
 def check_keywords(plan: Plan) -> None:
     teacher, cohort = plan.teacher or {}, Labelled(LABEL, column=LABEL)
+    _check("rebalance", teacher, "[teacher]", ("model", "train", "check"))
+    beyond_fix = set(teacher) - {"model", "train", "check", *_OF_A_SERVER}
+    if beyond_fix and any(arm.fix is not None for arm in plan.arm):
+        raise InputError(
+            f"An arm with fix would ignore {min(beyond_fix)} in [teacher]. Take it out, or move "
+            "it to the rebalance table of each arm that needs it."
+        )
     trainings = {
         f"train, in arm {arm.name},": plan.train | arm.train
         for arm in plan.arm
@@ -31,7 +39,6 @@ def check_keywords(plan: Plan) -> None:
     for place, given in trainings.items():
         _check("train", given, place)
         settle_recipe(TrainOptions([], out="", cohort=cohort, **given), cohort)
-    _check("rebalance", teacher, "[teacher]", ("model", "train", "check"))
     _check("value", plan.value, "[value]")
     _check("classify", plan.classify, "[classify]")
     _check("audit", plan.discover or {}, "[discover]")

@@ -19,6 +19,7 @@ from fairhear.commands.study.options import StudyOptions
 from fairhear.commands.study.plan import Arm, Plan, read_plan
 from fairhear.commands.study.result import Run, Study
 from fairhear.errors import InputError, counted, printable
+from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.options import check_choice, command, listed
 from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
@@ -61,23 +62,28 @@ def study(options: StudyOptions) -> Study:
             if (plan.teacher or {}).get("check") and any(each.uses_pool for each in arms):
                 checks[fold.seed] = runner.check_teacher()
     hypotheses = pl.concat(heard)
-    compared = plan, corpora.rule, dict(zip(seeds, tests, strict=True)), hypotheses
-    comparison, elsewhere = compare_arms(*compared), None
+    tested = dict(zip(seeds, tests, strict=True))
+    (comparison, capped), elsewhere = compare_arms(plan, corpora.rule, tested, hypotheses), None
     if corpora.elsewhere is not None:
         rows = corpora.elsewhere.drop("hypothesis", "confidence", strict=False)
-        elsewhere = compare_arms(plan, None, dict.fromkeys(seeds, rows), pl.concat(heard_elsewhere))
-    comparison = replace(comparison, ledger=corpora.ledger + comparison.ledger)
+        everywhere = dict.fromkeys(seeds, rows)
+        elsewhere, _ = compare_arms(plan, None, everywhere, pl.concat(heard_elsewhere))
+    ledger = corpora.ledger + comparison.ledger
+    if elsewhere:
+        lost = elsewhere.ledger.rows.with_columns(reason=pl.format("{}, elsewhere", "reason"))
+        ledger += Ledger(lost)
+    comparison = replace(comparison, ledger=ledger)
     result = Study(
         plan.title or path.stem,
         comparison,
-        compare_arms(*compared, capped=True),
+        capped,
         elsewhere,
         tuple(runs),
         hypotheses,
         {fold.seed: fold.speakers() for fold in folds},
         checks,
         None if folder is None else str(folder.path),
-        ledger=comparison.ledger,
+        ledger=ledger,
         notes=(*_notes(arms, runs, checks, tune), *comparison.notes),
         settings=msgspec.to_builtins(plan) | {"seeds": seeds, "tested_on": tested_on},
     )

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from fairhear.cohorts.rules import Rule
 from fairhear.commands.fix.run import MODEL, fix
 from fairhear.commands.study.data import Fold
-from fairhear.commands.study.plan import Arm, Keywords, Plan
+from fairhear.commands.study.plan import Keywords
 from fairhear.commands.train.once import folder_for
 from fairhear.corpus.load import Corpus
 from fairhear.models.inference import frames_of_rows
@@ -29,20 +28,13 @@ class Made:
     details: dict[str, float]
 
 
-def fix_once(
-    models: Path, plan: Plan, arm: Arm, fold: Fold, test: pl.DataFrame, rule: Rule, device: str
-) -> Made:
-    options: Keywords = {"model": plan.train["model"], "cohort": rule, "seed": fold.seed}
-    options |= {"normalize": plan.normalize, "language": plan.language, "device": device}
-    options |= {"precision": plan.precision, **(arm.fix or {})}
+def fix_once(models: Path, fold: Fold, test: pl.DataFrame, options: Keywords) -> Made:
     corpora = {"corpus": Corpus.of(fold.train), "test": Corpus.of(test)}
     if fold.pool.height:
-        options["teacher"] = (plan.teacher or {}).get("model")
         corpora["pool"] = Corpus.of(fold.pool)
     folder = folder_for(models, options, *corpora.values())
     if not (folder / RESULT).is_file():
-        options.update(corpora)
-        fix(out=folder, **options)
+        fix(out=folder, **(options | corpora))
     record = loads((folder / RESULT).read_bytes())
     ours, theirs = (record["speech"][side]["hours"] for side in ("cohort", "others"))
     details = {f"routed_{side}": share for side, share in record["routed"].items()}
