@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,9 @@ class SequenceLearner(FineTuning):
         texts = without_tags(rows["text"])
         if not Style.of(texts).is_plain:
             return texts
-        return in_style_of_model(texts, transcribe_rows(rows, self._base)[0]["hypothesis"])
+        # Only its capitals and punctuation are wanted, which half precision gives sooner.
+        base = replace(self._base, precision=self._recipe.precision)
+        return in_style_of_model(texts, transcribe_rows(rows, base)[0]["hypothesis"])
 
     def augmented(self, features: Features, random: Generator) -> Features:
         return augmented_mels(features, self._recipe.warp or 0, self._recipe.mask, random)
