@@ -19,7 +19,7 @@ from fairhear.ledger import Ledger
 from fairhear.models.outputs import Reducer, transcript_entry, voice_layers
 from fairhear.models.registry import imported
 from fairhear.models.routed import Routed
-from fairhear.models.router import BaseOutputs, loops
+from fairhear.models.router import BaseOutputs
 from fairhear.models.source import Model
 from fairhear.runtime.cache import Entry, cache_key, read_cache
 from fairhear.runtime.cluster.spread import off_cluster
@@ -39,7 +39,7 @@ def transcribe_rows(
     """
     source, wanted, cohorts = model.source, ["transcript"], None
     if source.family.is_routed:
-        return _transcribe_routed(table, Routed.read(model))
+        return transcribe_routed(table, Routed.read(model))
     # The voice vector costs nothing more in a whole pass, and saves an audit a second one.
     if source.family.encoder and not source.frozen_from:
         wanted.append("voice")
@@ -62,26 +62,21 @@ def transcribe_rows(
     ), ledger
 
 
-def _transcribe_routed(table: pl.DataFrame, routed: Routed) -> tuple[pl.DataFrame, Ledger]:
+def transcribe_routed(table: pl.DataFrame, routed: Routed) -> tuple[pl.DataFrame, Ledger]:
     """The base hears every clip, which gives the router its voice vectors too."""
     table, ledger = transcribe_rows(table, routed.base)
     heard = ledger.drop_from(table)
     if heard.is_empty():
         return table, ledger
-    taken = heard.filter(routed.router.takes(base_outputs(heard, routed.base)))
-    table, unread = heard_again(table, taken, routed.tuned)
+    base = base_outputs(heard, routed.base)
+    is_taken = routed.router.takes(base)
+    if not is_taken.any():
+        return table, ledger
+    again, unread = transcribe_rows(heard.filter(is_taken), routed.tuned)
+    outputs = again["hypothesis"].fill_null(""), again["confidence"].to_numpy()
+    kept = unread.drop_from(again.filter(routed.router.keeps(base.rows(is_taken), *outputs)))
+    table = table.update(kept["id", "hypothesis", "confidence"], on="id", include_nulls=True)
     return table, ledger + unread
-
-
-def heard_again(
-    table: pl.DataFrame, taken: pl.DataFrame, tuned: Model
-) -> tuple[pl.DataFrame, Ledger]:
-    """The table with the tuned model's output for the rows taken, except where that loops."""
-    if taken.is_empty():
-        return table, Ledger()
-    again, unread = transcribe_rows(taken, tuned)
-    outputs = again.filter(~loops(again["hypothesis"]))["id", "hypothesis", "confidence"]
-    return table.update(outputs, on="id", include_nulls=True), unread
 
 
 def base_outputs(table: pl.DataFrame, base: Model) -> BaseOutputs:

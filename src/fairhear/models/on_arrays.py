@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from threading import Lock
 
 import numpy as np
@@ -19,7 +20,7 @@ from fairhear.models.outputs import Reducer
 from fairhear.models.precision import settled_precision
 from fairhear.models.protocols import Window
 from fairhear.models.routed import Routed
-from fairhear.models.router import BaseOutputs, loops
+from fairhear.models.router import BaseOutputs
 from fairhear.models.source import Model, find_recogniser
 from fairhear.options import FilePath
 
@@ -44,16 +45,24 @@ def recogniser(
 
     def recognise(arrays: Sequence[ArrayLike]) -> list[tuple[str, float]]:
         clips = [_checked(each) for each in arrays]
-        heard = first(clips)
+        outputs = first(clips)
+        heard = _pairs(outputs)
         if routed and clips:
-            taken = np.flatnonzero(routed.router.takes(BaseOutputs.of(heard)))
-            for place, again in zip(taken, second([clips[n] for n in taken]), strict=True):
-                if not loops(pl.Series([again["transcript"]["text"].item()]))[0]:
-                    heard[place] = again
-        found = (each["transcript"] for each in heard)
-        return [(each["text"].item(), each["confidence"].item()) for each in found]
+            base = BaseOutputs.of(outputs)
+            is_taken = routed.router.takes(base)
+            again = _pairs(second(list(compress(clips, is_taken))))
+            texts = pl.Series([text for text, _ in again], dtype=pl.String)
+            kept = routed.router.keeps(base.rows(is_taken), texts, np.array([c for _, c in again]))
+            for place, pair in compress(zip(np.flatnonzero(is_taken), again, strict=True), kept):
+                heard[place] = pair
+        return heard
 
     return recognise
+
+
+def _pairs(outputs: Sequence[Outputs]) -> list[tuple[str, float]]:
+    found = (each["transcript"] for each in outputs)
+    return [(each["text"].item(), each["confidence"].item()) for each in found]
 
 
 def _checked(array: ArrayLike) -> Samples:

@@ -12,7 +12,8 @@ from fairhear.models.registry import ROUTED
 from fairhear.models.router import Router
 from fairhear.models.source import Model, ModelSource, find_model, model_files
 
-FORMAT_VERSION = 1
+# A router of version 1 trusts every clip that it takes.
+FORMAT_VERSION = 2
 BASE, TUNED, ROUTER = "base", "tuned", "router.safetensors"
 
 

@@ -18,6 +18,7 @@ class BaseOutputs(NamedTuple):
     vectors: Floats
     seconds: Floats
     texts: pl.Series
+    confidences: Floats
 
     @classmethod
     def of(cls, outputs: Sequence[Outputs]) -> "BaseOutputs":
@@ -26,6 +27,13 @@ class BaseOutputs(NamedTuple):
             np.array([each["voice"]["vector"] for each in outputs], np.float64),
             np.array([each["seconds"] for each in transcripts]),
             pl.Series([each["text"].item() for each in transcripts], dtype=pl.String),
+            np.array([each["confidence"] for each in transcripts]),
+        )
+
+    def rows(self, wanted: Mask) -> "BaseOutputs":
+        vectors, seconds, texts, confidences = self
+        return BaseOutputs(
+            vectors[wanted], seconds[wanted], texts.filter(wanted), confidences[wanted]
         )
 
 
@@ -43,6 +51,9 @@ class Router:
     least_likeness: float
     longest: float
     """A model tuned on short clips learns to stop early."""
+    trusted_likeness: float = -np.inf
+    least_rise: float = 0.0
+    """On a clip below the trusted likeness, the new weights must be surer by more than this."""
 
     def scores(self, base: BaseOutputs) -> Floats:
         """Higher for a voice more like the cohort's, and minus infinity for unfamiliar speech.
@@ -56,6 +67,12 @@ class Router:
 
     def takes(self, base: BaseOutputs) -> Mask:
         return self.scores(base) >= self.threshold
+
+    def keeps(self, base: BaseOutputs, texts: pl.Series, confidences: Floats) -> Mask:
+        """For clips that it took, whether this output of the new weights replaces the base's."""
+        is_trusted = likeness(base.vectors, self.centres) >= self.trusted_likeness
+        is_surer = confidences - base.confidences > self.least_rise
+        return (is_trusted | is_surer | loops(base.texts)) & ~loops(texts)
 
     def save(self, path: Path) -> None:
         from safetensors.numpy import save

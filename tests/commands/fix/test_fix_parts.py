@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from safetensors.numpy import save_file
 
 from fairhear.commands.classify.classifier import Voices
 from fairhear.commands.fix.cohort import MEMBER
@@ -8,6 +9,8 @@ from fairhear.commands.fix.holding_out import hold_out
 from fairhear.commands.fix.routing import cohort_voice, familiar_speech, harmless
 from fairhear.commands.fix.wrong_transcripts import plainly_wrong
 from fairhear.models.router import BaseOutputs, Router
+
+LOOP = "No, " + "no, " * 20
 
 
 def people(count, each=3):
@@ -66,23 +69,50 @@ def voices(random, centre, speakers, each=10):
     return np.pad(centre, (0, 16 - len(centre))) + own + random.normal(0, 0.1, own.shape)
 
 
+def outputs(vectors, seconds=5.0, text="Hello there.", confidence=0.8):
+    count = len(vectors)
+    texts = pl.Series([text] * count)
+    return BaseOutputs(vectors, np.full(count, seconds), texts, np.full(count, confidence))
+
+
 def test_the_router_takes_new_speakers_of_the_cohort_and_no_speech_from_elsewhere():
     random = np.random.default_rng(0)
     cohort, others, elsewhere = [3, 1, 0], [3, -1, 0], [3, 2, 2]
     vectors = np.vstack([voices(random, cohort, 20), voices(random, others, 20)])
     inside = np.arange(400) < 200
     known = Voices(vectors, np.arange(400) // 10, inside, np.ones(400, bool), per_speaker=False)
-    router = Router(*cohort_voice(known, 0), *familiar_speech(known, 0), longest=10)
+    centres, least, trusted = familiar_speech(known, 0)
+    router = Router(*cohort_voice(known, 0), centres, least, 10, trusted)
 
-    def taken(centre, seconds=5.0, text="Hello there."):
-        new = voices(random, centre, 50)
-        return router.takes(BaseOutputs(new, np.full(500, seconds), pl.Series([text] * 500))).mean()
+    def taken(centre, **heard):
+        return router.takes(outputs(voices(random, centre, 50), **heard)).mean()
 
     assert taken(cohort) > 0.9 and taken(others) == 0
     # By voice alone, it would be more surely the cohort's than the cohort itself.
     assert (voices(random, elsewhere, 50) @ router.weights > router.threshold).all()
     assert taken(elsewhere) == 0 and taken(cohort, seconds=11.0) == 0
-    assert taken(elsewhere, text="No, " + "no, " * 20) == 1
+    assert taken(elsewhere, text=LOOP) == 1
+
+
+def test_at_the_edge_of_the_training_speech_the_new_weights_must_be_the_surer():
+    router = Router(np.zeros(4), 0, np.array([[1.0, 0]]), 0.5, 10, 0.9, least_rise=0.05)
+    near, edge = np.array([[1.0, 0.1, 0, 0]]), np.array([[1.0, 1, 0, 0]])
+
+    def keeps(vectors, confidence, text="Hello."):
+        assert router.takes(outputs(vectors))
+        return router.keeps(outputs(vectors), pl.Series([text]), np.array([confidence]))
+
+    assert keeps(near, 0.1) and keeps(edge, 0.9)
+    assert not keeps(edge, 0.82) and not keeps(near, 0.99, LOOP)
+    assert router.keeps(outputs(edge, text=LOOP), pl.Series(["Hello."]), np.array([0.1]))
+
+
+def test_a_router_of_version_1_still_trusts_every_clip_that_it_takes(tmp_path):
+    arrays = {"weights": np.zeros(4), "threshold": 0, "centres": [[1, 0]], "least_likeness": 0.5}
+    stored = {name: np.array(each, float) for name, each in (arrays | {"longest": 10}).items()}
+    save_file(stored, tmp_path / "router")
+    edge = outputs(np.array([[1.0, 1, 0, 0]]))
+    assert Router.load(tmp_path / "router").keeps(edge, pl.Series(["Hello."]), np.array([0.1]))
 
 
 @pytest.mark.parametrize(

@@ -14,14 +14,18 @@ from fairhear.commands.fix.data import Data
 from fairhear.commands.fix.judge import Errors
 from fairhear.commands.fix.options import FixOptions
 from fairhear.corpus.durations import SECONDS
-from fairhear.models.inference import base_outputs, heard_again
+from fairhear.models.inference import base_outputs, transcribe_routed, transcribe_rows
+from fairhear.models.routed import Routed
 from fairhear.models.router import Router, directions, likeness
 from fairhear.models.source import Model
 from fairhear.stats.ratio import FEWEST_SPEAKERS
 from fairhear.table import speaker_numbers
 
-# The share of the cohort's clips, from speakers unseen, that each of the two tests may miss.
-_MISSED = 0.02
+# Shares of the cohort's clips, from speakers unseen: those that the voice test may miss, and
+# those that are too unlike the training speech to be trusted to the new weights unchecked.
+_MISSED, _CHECKED = 0.02, 0.05
+# Tuning makes some models surer of everything. This quantile of the cohort's rises allows for it.
+_SMALL_RISE = 0.25
 _MOST_CENTRES, _CLIPS_A_CENTRE = 64, 10
 _FOLDS = 5
 _MOST_ROWS = 4000
@@ -37,18 +41,22 @@ def learn_router(
     if rows.height > _MOST_ROWS:
         rows = rows.sample(_MOST_ROWS, seed=seed)
     voices = _voices(rows, rows[MEMBER].fill_null(False).to_numpy(), base)
-    centres, least_likeness = familiar_speech(voices, seed)
+    centres, least, trusted = familiar_speech(voices, seed)
     if preserved is not None and preserved.height:
         kept = preserved.head(_MOST_ROWS // 4)
         voices = _together(voices, _voices(kept, np.zeros(kept.height, bool), base))
     longest = _LONGER * float(np.quantile(rows[SECONDS].to_numpy(), 0.99))
-    router = Router(*cohort_voice(voices, seed), centres, least_likeness, longest)
+    router = Router(*cohort_voice(voices, seed), centres, least, longest, trusted)
+    own = data.validation.filter(IS_MEMBER)
+    if own.height:
+        rises = transcribe_rows(own, tuned)[0]["confidence"] - own["confidence"]
+        router = replace(router, least_rise=max(rises.quantile(_SMALL_RISE) or 0, 0))
 
     others = data.validation.filter(~IS_MEMBER)
     if others.is_empty():
         return router
     scores = router.scores(base_outputs(others, base))
-    after = heard_again(others, others.filter(scores >= router.threshold), tuned)[0]
+    after = transcribe_routed(others, Routed(base, tuned, router))[0]
     errors = Errors.of(others, after, options).capped()
     allowed = _NOISE * float(options.margin) * errors.before.events.sum()
     harm = errors.after.events - errors.before.events
@@ -64,8 +72,8 @@ def cohort_voice(voices: Voices, seed: int) -> tuple[Floats, float]:
     return linear.weights, float(least - linear.offset)
 
 
-def familiar_speech(voices: Voices, seed: int) -> tuple[Floats, float]:
-    """Centres, and the least likeness to one of them that a new speaker of the cohort has."""
+def familiar_speech(voices: Voices, seed: int) -> tuple[Floats, float, float]:
+    """Centres, the least likeness to one of them that is taken, and the least that is trusted."""
     vectors = voices.vectors
     owners = np.unique(voices.speaker, return_inverse=True)[1]
     folds = (owners if owners.any() else np.arange(len(owners))) % _FOLDS
@@ -73,7 +81,8 @@ def familiar_speech(voices: Voices, seed: int) -> tuple[Floats, float]:
     for fold in np.unique(folds) if folds.any() else ():
         held = folds == fold
         unseen[held] = likeness(vectors[held], _centres(vectors[~held], seed))
-    return _centres(vectors, seed), float(np.quantile(unseen[voices.inside], _MISSED))
+    trusted, usual = np.quantile(unseen[voices.inside], [_CHECKED, 0.5])
+    return _centres(vectors, seed), float(trusted - (usual - trusted)), float(trusted)
 
 
 def harmless(usual: float, scores: Floats, harm: Floats, allowed: float) -> float:
