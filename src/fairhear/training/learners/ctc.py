@@ -21,7 +21,7 @@ from fairhear.models.mel import Features
 from fairhear.models.model_files import digests
 from fairhear.models.recognisers.ctc import CtcVocabulary, load_ctc
 from fairhear.models.recognisers.upper_layers import ARCHITECTURES, UpperLayers
-from fairhear.models.source import ORIGIN, WEIGHTS, Model
+from fairhear.models.source import ORIGIN, WEIGHTS, Model, ModelSource
 from fairhear.training.learners.augment import mask_spans
 from fairhear.training.learners.base import Batch
 from fairhear.training.learners.pretrained import FineTuning
@@ -82,12 +82,17 @@ class CtcLearner(FineTuning):
         super().save(folder)
         base = self._base.source
         if not base.has_adapters and not base.is_adapted:
-            deciding = (WEIGHTS, "config.json", "preprocessor_config.json")
-            origin = base.to_dict() | {"files": digests([folder / f for f in deciding])}
-            (folder / ORIGIN).write_text(json.dumps(origin, indent=2) + "\n")
+            write_origin(folder, base)
 
     def _record(self) -> dict[str, Any]:
         return {"frozen_layers": self._frozen}
 
     def _save_tokens(self, folder: Path) -> None:
         self._vocabulary.save(folder)
+
+
+def write_origin(folder: Path, base: ModelSource) -> None:
+    """While these files are unchanged, the base's cached states serve the model in the folder."""
+    deciding = (WEIGHTS, "config.json", "preprocessor_config.json")
+    origin = base.to_dict() | {"files": digests([folder / name for name in deciding])}
+    (folder / ORIGIN).write_text(json.dumps(origin, indent=2) + "\n")
