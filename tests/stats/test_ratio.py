@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fairhear.stats.permutation import Permutations
+from fairhear.stats.proportion import rate_interval
 from fairhear.stats.ratio import Side, compare_rates
 
 
@@ -117,3 +118,19 @@ def test_no_errors_in_a_few_words_is_no_certainty():
 def test_no_errors_anywhere_is_no_evidence():
     ratio = compare_rates(*sides(np.zeros(20), np.full(20, 50), np.arange(20) < 8), seed=0)
     assert (ratio.estimate, ratio.p_value) == (None, 1)
+
+
+@pytest.mark.parametrize("speakers", [5, 30])
+@pytest.mark.parametrize("usual", [0.01, 0.3, 1.5])
+def test_the_interval_of_one_rate_covers_it_over_unequal_speakers(speakers, usual):
+    random, covered, widths = np.random.default_rng(0), [], []
+    for _ in range(500):
+        words = random.integers(20, 400, speakers).astype(float)
+        errors = random.poisson(words * usual * random.gamma(8, 1 / 8, speakers)).astype(float)
+        low, high = rate_interval(Side(errors, words, words > 0))
+        covered.append(low <= usual <= high)
+        widths.append((high - low) / usual)
+    assert (
+        np.mean(covered) > 0.92
+        and np.median(widths) < (5 if usual < 0.1 else 3) / speakers**0.5 * 1.5
+    )

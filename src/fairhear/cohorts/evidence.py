@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fairhear.scoring.result import Score
 
 Test = Callable[[Side, Side], Ratio]
+Span = tuple[float, float]
 
 _RUNAWAY_ERRORS = 20
 
@@ -91,6 +92,19 @@ class Measure:
             for unit in self.units.between(*sides, own)
         )
         return Ratio.widest(point_ratio(*self.sides(member)), ratios)
+
+    def interval(
+        self, rows: Mask, own: Collection[str], method: Callable[[Side], Span | None]
+    ) -> Span | None:
+        """Of these rows' rate. It holds over speakers, and over recordings that they share."""
+        rate, rows = self.side(rows).rate or 0, rows & self.units.has_speaker
+        if not rows.any():
+            return None
+        found = [method(self.without_copies(rows, unit)) for unit in self.units.within(rows, own)]
+        spans = [each for each in found if each]
+        if len(spans) < len(found):
+            return None
+        return min(rate, *(low for low, _ in spans)), max(rate, *(high for _, high in spans))
 
     def counted_in(self, member: pl.Series, own: Collection[str]) -> tuple[str, int, int]:
         """The kind of unit that is scarcest, and how many the cohort and everyone else have."""

@@ -25,6 +25,7 @@ from fairhear.corpus.joins.recordings import by_utterance
 from fairhear.corpus.joins.speakers import NO_SPEAKERS, with_speakers
 from fairhear.corpus.joins.stack import stacked
 from fairhear.corpus.joins.turns import Cutter
+from fairhear.corpus.joins.word_times import WORD_TIMES, word_times_of
 from fairhear.corpus.options import Hypotheses, Reading, Source
 from fairhear.corpus.part import Part
 from fairhear.errors import counted
@@ -50,6 +51,8 @@ class Corpus:
     """Of the paths given as the corpus, without their folders."""
     blanks: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=blanks.SCHEMA))
     """The `id` of each row whose `text` or `hypothesis` was taken for silence without `--blank`."""
+    word_times: pl.DataFrame = field(default_factory=lambda: word_times_of(pl.DataFrame()))
+    """Of the hypotheses, where they came with times and there is audio."""
 
     @classmethod
     def of(cls, table: pl.DataFrame) -> "Corpus":
@@ -197,6 +200,7 @@ class References:
             files=tuple(reader.files),
             names=self.names,
             blanks=blank.clear() if reader.blank else blanks.among(blank, corpus.table),
+            word_times=word_times_of(joined.corpus.table),
         )
 
 
@@ -237,7 +241,7 @@ def _in_final_form(
     corpus: Part, choices: ColumnChoices, reading: Reading
 ) -> tuple[Part, pl.DataFrame]:
     corpus, blank = blanks.take_marks(with_speakers(corpus, choices))
-    table = in_order(corpus.table)
+    table = in_order(corpus.table.drop(WORD_TIMES, strict=False))
     if reading.allow_commands and COMMAND in table.columns:
         table = table.with_columns(pl.when(pl.col(COMMAND).is_not_null()).then(True).alias(COMMAND))
     return corpus.with_table(table), blank

@@ -14,7 +14,7 @@ from fairhear.scoring.figures import SIDES, label_of_words, part_unlike_figures
 from fairhear.scoring.texts import all_words, map_batches
 
 # The columns of a scored table that hold the words as they were compared.
-REFERENCE, HYPOTHESIS = "scored_text", "scored_hypothesis"
+SCORED_TEXTS = REFERENCE, HYPOTHESIS = "scored_text", "scored_hypothesis"
 EDITS = pl.Series("edit", ["correct", "substitution", "deletion", "insertion"])
 
 # Levenshtein ranks by errors, then by keeping to first readings (the reference's above all, so

@@ -11,6 +11,8 @@ from fairhear.models.source import Model
 from fairhear.table import has_values
 from fairhear.training.teacher_labels import silent_rows, unfit_labels
 
+# The column that says who wrote a row's text, and its value for a teacher's.
+TEXT_SOURCE, BY_MODEL = "text_source", "model"
 # A pass stops when most of its clips are unreadable, which one bad clip must not cause.
 _FEWEST_CLIPS = 5
 _LEAST_YIELD = 0.25

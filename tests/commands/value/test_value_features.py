@@ -156,7 +156,7 @@ assert "torch" not in sys.modules
     command = [sys.executable, "-c", program, "value", "corpus.csv", "--no-figures", *flags]
     subprocess.run(list(map(str, command)), cwd=tmp_path, check=True, capture_output=True)
     written = pl.read_parquet(tmp_path / "fairhear-value" / "utterances.parquet")
-    assert written.equals(found.utterances)
+    assert written[found.utterances.columns].equals(found.utterances) and "text" in written
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from fairhear.scoring.score import score_table
 from fairhear.scoring.texts import beyond_ascii
 from fairhear.scoring.wrong_language import wrong_language
 
-WRONG_LANGUAGE = "wrong language or script"
+KINDS = "empty output", "loops", "cut-off ends", "wrong language or script"
+EMPTY, LOOPS, CUT_OFF, WRONG_LANGUAGE = KINDS
 _FEWEST_INSERTED = 4
 _FEWEST_CUT_OFF = 3
 
@@ -22,17 +23,17 @@ def failures_of(evidence: Evidence, language: str) -> dict[str, Mask]:
             return {}
         text = evidence.table["hypothesis"].str.strip_chars()
         flags = {
-            "empty output": text == "",
-            "loops": mostly_loops(text),
+            EMPTY: text == "",
+            LOOPS: mostly_loops(text),
             WRONG_LANGUAGE: wrong_language(text, language),
         }
     else:
         texts = evidence.table.select("text", pl.when(_may_be_foreign(scored)).then("hypothesis"))
         inserting = scored["insertions"] >= _FEWEST_INSERTED
         flags = {
-            "empty output": (scored["deletions"] == scored["words"]) & (scored["words"] > 0),
-            "loops": mostly_loops(scored.select(pl.when(inserting).then(HYPOTHESIS)).to_series()),
-            "cut-off ends": _cut_off(scored),
+            EMPTY: (scored["deletions"] == scored["words"]) & (scored["words"] > 0),
+            LOOPS: mostly_loops(scored.select(pl.when(inserting).then(HYPOTHESIS)).to_series()),
+            CUT_OFF: _cut_off(scored),
             WRONG_LANGUAGE: wrong_language(
                 texts["hypothesis"], language, texts["text"], paired=True
             ),

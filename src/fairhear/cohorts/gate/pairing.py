@@ -11,6 +11,7 @@ from fairhear.cohorts.units import Units
 from fairhear.errors import InputError, counted
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
+from fairhear.scoring.alignment import SCORED_TEXTS
 from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.options import Normalize
 from fairhear.scoring.result import COUNTS
@@ -64,7 +65,7 @@ def score_paired(
     terms = dict(zip(scores, missed, strict=True))
     table = pl.concat(
         score.table.select(
-            pl.lit(name).alias("system"), "id", "speaker", *COUNTS, "hypothesis"
+            pl.lit(name).alias("system"), "id", "speaker", *COUNTS, "hypothesis", *SCORED_TEXTS
         ).with_columns(counts.filter(errors[name].known) for counts in terms[name].columns)
         for name, score in scores.items()
     )

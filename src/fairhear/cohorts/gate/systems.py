@@ -11,10 +11,12 @@ from fairhear.cohorts.files import cohort_files
 from fairhear.cohorts.gate.pairing import Paired, notes_by_system, score_paired
 from fairhear.cohorts.options import OfSystems
 from fairhear.cohorts.units import with_people
+from fairhear.cohorts.utterances import voice_map_file, word_times_file
 from fairhear.corpus.load import Corpus
 from fairhear.corpus.systems import load_systems
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
+from fairhear.runtime.results_folder import Content
 from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.terms.keywords import keyword_files, read_keywords
 from fairhear.scoring.turns import TurnCutter
@@ -63,6 +65,10 @@ class Systems:
     def blanks(self) -> pl.DataFrame:
         blanks = pl.concat(each.blanks for each in self.loaded.values())
         return blanks.group_by("id").agg(pl.all().any())
+
+    def files_to_explore(self, corpus: pl.DataFrame) -> dict[str, Content]:
+        times = word_times_file({name: each.word_times for name, each in self.loaded.items()})
+        return times | voice_map_file(corpus)
 
     def settings(self, **resolved: Any) -> dict[str, Any]:
         return self.options.settings(

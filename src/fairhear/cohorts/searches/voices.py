@@ -36,6 +36,8 @@ class VoiceSearch:
     outcomes: Matrix
     share: float
     seed: int
+    embeddings: pl.Series
+    """Of each row."""
 
     @classmethod
     def prepare(
@@ -52,7 +54,7 @@ class VoiceSearch:
         outcomes = np.array(columns)[known >= 0.9 * known.max()].T
         included = np.flatnonzero(has_voice & np.isfinite(outcomes).all(axis=1))
         voices, results = (array[included].astype(np.float32) for array in (vectors, outcomes))
-        return cls(evidence, embedder, included, voices, results, share, seed)
+        return cls(evidence, embedder, included, voices, results, share, seed, embeddings)
 
     def held_out(self, method: str) -> pl.Series:
         """Each row's cohort, by a rule that was learnt without its speaker."""

@@ -48,7 +48,7 @@ class TermErrors:
         for kind, misses in self.measures.items():
             used = misses.known if rows is None else misses.known & rows
             counts = as_count(misses.exposure[used].sum()), as_count(misses.events[used].sum())
-            rates[kind] = TermRate(*counts, _interval(misses, used, own))
+            rates[kind] = TermRate(*counts, misses.interval(used, own, share_interval))
         return TermRates(rates)
 
     def against_rest(self, member: pl.Series, own: Collection[str], seed: int) -> TermRates:
@@ -108,15 +108,3 @@ def _unsaid(terms: Terms, keywords: Sequence[str]) -> Iterator[Note]:
     elif terms.unsaid:
         text = f"The references lack {len(terms.unsaid):,} of the {total}"
         yield Note("keywords-absent", f"{text}: {first_few(terms.unsaid)}.", f"{text}.")
-
-
-def _interval(misses: Measure, rows: Mask, own: Collection[str]) -> tuple[float, float] | None:
-    """It holds over speakers, and over recordings where they share them."""
-    rate, rows = misses.side(rows).rate or 0, rows & misses.units.has_speaker
-    if not rows.any():
-        return None
-    found = [share_interval(misses.without_copies(rows, u)) for u in misses.units.within(rows, own)]
-    spans = [each for each in found if each]
-    if len(spans) < len(found):
-        return None
-    return min(rate, *(low for low, _ in spans)), max(rate, *(high for _, high in spans))

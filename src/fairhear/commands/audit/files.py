@@ -7,6 +7,7 @@ import polars as pl
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.files import rule_files
 from fairhear.cohorts.gaps.cohort import Cohort
+from fairhear.cohorts.rules import LabelRule
 from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit
 from fairhear.corpus.formats.writer import write_corpus
 from fairhear.runtime.results_folder import RESULT, Content, as_json
@@ -22,7 +23,11 @@ def audit_files(result: Audit, evidence: Evidence, *, examples: bool) -> dict[st
     described = [cohort for cohort in result.cohorts if cohort.description]
     seed = result.settings["seed"]
     shown = {c.name: examples_of(evidence, c.member, seed) for c in described} if examples else None
-    memberships = {cohort.name: cohort.member for cohort in described}
+    memberships = {
+        cohort.name: cohort.member
+        for cohort in result.cohorts
+        if cohort.description or not isinstance(cohort.rule, LabelRule)
+    }
     contents: tuple[Content, ...] = (
         as_json(result.to_dict()),
         render(result, shown),

@@ -15,6 +15,7 @@ from fairhear.cohorts.searches.census import zip_column
 from fairhear.cohorts.searches.labels import label_columns
 from fairhear.cohorts.terms.errors import TermErrors, count_term_errors
 from fairhear.cohorts.units import with_people
+from fairhear.cohorts.utterances import SYSTEM, voice_map_file, word_times_file
 from fairhear.commands.audit.files import FIXED_FILES, audit_files
 from fairhear.commands.audit.filters import Filters, apply_filters
 from fairhear.commands.audit.next_step import next_step
@@ -109,7 +110,10 @@ def audit(options: AuditOptions) -> Audit:
     result = replace(result, ledger=ledger, notes=tuple(notes), settings=settings)
     if folder:
         result = replace(result, out=str(folder.path))
-        folder.write(audit_files(result, evidence, examples=options.examples))
+        files = audit_files(result, evidence, examples=options.examples)
+        files |= {} if model else word_times_file({SYSTEM: loaded.word_times})
+        heard = everyone.with_columns(embedding=voices.embeddings) if voices else everyone
+        folder.write(files | voice_map_file(heard))
     return replace(result, next_step=next_step(result, as_given, model))
 
 

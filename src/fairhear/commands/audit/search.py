@@ -26,6 +26,7 @@ from fairhear.commands.audit.confirm import clips_to_transcribe
 from fairhear.commands.audit.options import AuditOptions
 from fairhear.commands.audit.result import Audit, Method
 from fairhear.runtime.workers import single_threaded
+from fairhear.scoring.alignment import SCORED_TEXTS
 from fairhear.scoring.result import COUNTS, Score
 from fairhear.stats.ratio import point_gap
 from fairhear.stats.summary import gini
@@ -72,7 +73,7 @@ def run_audit(
         "id", "speaker", left_out=evidence.reasons, failure=describer.failure_of_rows
     )
     if evidence.scored is not None:
-        table = table.hstack(evidence.scored.select(COUNTS))
+        table = table.hstack(evidence.scored.select(*COUNTS, *SCORED_TEXTS))
     return Audit(
         basis=evidence.basis,
         overall=score,

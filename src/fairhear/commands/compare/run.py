@@ -19,7 +19,7 @@ from fairhear.corpus.columns.roles import column_named
 from fairhear.errors import InputError
 from fairhear.notes import Note
 from fairhear.options import command, listed
-from fairhear.runtime.results_folder import RESULT, ResultsFolder, as_json
+from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
 
 _FILES = (RESULT, "report.html", "utterances.parquet")
 
@@ -71,8 +71,12 @@ def compare(options: CompareOptions) -> Comparison:
         from fairhear.commands.compare.page import render
 
         result = replace(result, out=str(folder.path))
-        contents = (as_json(result.to_dict()), render(result), result.table.write_parquet)
-        folder.write(dict(zip(_FILES, contents, strict=True)))
+        contents: tuple[Content, ...] = (
+            as_json(result.to_dict()),
+            render(result),
+            result.table.write_parquet,
+        )
+        folder.write(dict(zip(_FILES, contents, strict=True)) | systems.files_to_explore(everyone))
     return result
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from fairhear.cohorts.files import cohort_files
 from fairhear.cohorts.gate.gate import Group
+from fairhear.cohorts.utterances import voice_map_file
 from fairhear.commands.compare.result import Comparison
 from fairhear.commands.compare.run import compare
 from fairhear.commands.fix.caveats import not_checked, to_try
@@ -70,6 +71,7 @@ def fix(options: FixOptions) -> Fix:
         kept = preservation(preserved.test, model, options) if preserved else None
         is_routed = tuning.tuned_share is None
         routed = _shares_routed(model, before, preserved) if is_routed else None
+        voices = before.with_columns(embedding=pl.Series(base_outputs(before, base).vectors))
 
     ledgers = [target.ledger, speech.ledger, data.ledger, comparison.ledger]
     ledgers.append(Ledger(tuning.training.ledger.rows.filter(~pl.col("id").str.contains(COPY))))
@@ -104,7 +106,7 @@ def fix(options: FixOptions) -> Fix:
     )
     unchecked = not_checked(result, data.training["text"], before["text"])
     result = replace(result, not_checked=tuple(unchecked), to_try=tuple(to_try(result)))
-    _write(result, Path(model.source.name), folder)
+    _write(result, Path(model.source.name), voices, folder)
     shutil.rmtree(work)
     return result
 
@@ -160,7 +162,7 @@ def _amounts(data: Data, preserved: Preserved | None) -> dict[str, Amount]:
     }
 
 
-def _write(result: Fix, model: Path, folder: ResultsFolder) -> None:
+def _write(result: Fix, model: Path, voices: pl.DataFrame, folder: ResultsFolder) -> None:
     from fairhear.commands.fix.page import render
 
     files: dict[str, Content] = {
@@ -169,4 +171,4 @@ def _write(result: Fix, model: Path, folder: ResultsFolder) -> None:
         if path.is_file()
     }
     contents = as_json(result.to_dict()), render(result), result.comparison.table.write_parquet
-    folder.write(files | dict(zip(_FILES, contents, strict=True)))
+    folder.write(files | voice_map_file(voices) | dict(zip(_FILES, contents, strict=True)))

@@ -80,7 +80,7 @@ def rank(options: RankOptions) -> Ranking:
         )
     if folder:
         result = replace(result, out=str(folder.path))
-        folder.write(_files(result, everyone))
+        folder.write(_files(result, everyone) | systems.files_to_explore(everyone))
     return result
 
 

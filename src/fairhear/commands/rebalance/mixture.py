@@ -10,7 +10,7 @@ from fairhear.cohorts.labelling import IN_COHORT, with_labels
 from fairhear.commands.rebalance.amount import MEMBER, Amount
 from fairhear.commands.rebalance.options import RebalanceOptions
 from fairhear.commands.rebalance.oversampling import with_copies, with_pool_rows
-from fairhear.commands.rebalance.pool import GIVEN, TEXT_SOURCE, Pool
+from fairhear.commands.rebalance.pool import GIVEN, Pool
 from fairhear.commands.rebalance.result import PoolUse, Rebalancing
 from fairhear.commands.rebalance.teacher_check import TeacherCheck
 from fairhear.corpus.durations import SECONDS, with_seconds
@@ -19,6 +19,7 @@ from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.table import column_or_null
+from fairhear.training.teacher import TEXT_SOURCE
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,9 +20,9 @@ from fairhear.errors import InputError, counted, first_few
 from fairhear.ledger import Ledger
 from fairhear.notes import Note
 from fairhear.table import column_or_null, has_values
-from fairhear.training.teacher import Teacher
+from fairhear.training.teacher import BY_MODEL, TEXT_SOURCE, Teacher
 
-TEXT_SOURCE, GIVEN, MODEL = "text_source", "given", "model"
+GIVEN = "given"
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ class Pool:
         if self.options.restyle:
             text = in_style_of(references, text, self.teacher.language)
         return rows.with_columns(
-            pl.lit(MODEL).alias(TEXT_SOURCE),
+            pl.lit(BY_MODEL).alias(TEXT_SOURCE),
             text=text,
             teacher=pl.lit(name),
             teacher_confidence=column_or_null(rows, "confidence", pl.Float64),

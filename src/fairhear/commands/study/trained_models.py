@@ -34,7 +34,8 @@ def fix_once(models: Path, fold: Fold, test: pl.DataFrame, options: Keywords) ->
         corpora["pool"] = Corpus.of(fold.pool)
     folder = folder_for(models, options, *corpora.values())
     if not (folder / RESULT).is_file():
-        fix(out=folder, **(options | corpora))
+        keywords: Keywords = options | corpora
+        fix(out=folder, **keywords)
     record = loads((folder / RESULT).read_bytes())
     ours, theirs = (record["speech"][side]["hours"] for side in ("cohort", "others"))
     details = {f"routed_{side}": share for side, share in record["routed"].items()}

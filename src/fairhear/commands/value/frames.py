@@ -17,7 +17,7 @@ from fairhear.options import listed
 from fairhear.runtime.extras import require_extra
 from fairhear.scoring.normalize import get_normalizer
 from fairhear.table import column_or_null, has_values
-from fairhear.training.teacher import Teacher
+from fairhear.training.teacher import BY_MODEL, TEXT_SOURCE, Teacher
 from fairhear.valuation.frames.extraction import FrameExtractor
 from fairhear.valuation.frames.feature_files import FeatureFiles, Features
 from fairhear.valuation.frames.lexicon import read_lexicon
@@ -105,4 +105,7 @@ def with_teacher_labels(table: pl.DataFrame, teacher: Model) -> tuple[pl.DataFra
         )
         raise InputError(f"None of the teacher's transcripts is fit to use: {reasons}.")
     texts = draw.kept.select("id", text="hypothesis")
-    return table.update(texts, on="id"), unread + draw.ledger, texts.height
+    source = column_or_null(table, TEXT_SOURCE, pl.String).cast(pl.String)
+    is_taught = pl.col("id").is_in(texts["id"].implode())
+    marks = pl.when(is_taught).then(pl.lit(BY_MODEL)).otherwise(source).alias(TEXT_SOURCE)
+    return table.update(texts, on="id").with_columns(marks), unread + draw.ledger, texts.height

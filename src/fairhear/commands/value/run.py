@@ -2,9 +2,12 @@
 
 from functools import partial
 
+import polars as pl
+
 from fairhear.audio.clips import require_audio
 from fairhear.cohorts.files import cohort_files, parse_cohort
 from fairhear.cohorts.searches.labels import named_cohorts
+from fairhear.cohorts.utterances import with_corpus, word_times_file
 from fairhear.commands.value.corpora import (
     NAMES,
     refuse_twins,
@@ -16,7 +19,13 @@ from fairhear.commands.value.frames import extractor_for, with_encoder, with_tea
 from fairhear.commands.value.options import ValueOptions
 from fairhear.commands.value.pipeline import Pipeline
 from fairhear.commands.value.result import Values
-from fairhear.commands.value.review import Example, cohort_listings, examples_of, review_list
+from fairhear.commands.value.review import (
+    Example,
+    cohort_listings,
+    examples_of,
+    heard_in,
+    review_list,
+)
 from fairhear.corpus.formats.tables.review_list import write as write_review
 from fairhear.corpus.load_several import with_validation
 from fairhear.errors import counted
@@ -70,6 +79,7 @@ def value(options: ValueOptions) -> Values:
         utterances = pipeline.utterances()
         curves = pipeline.curves() if folder and options.figures else None
         frame_map = pipeline.map() if folder and options.figures else None
+        heard = heard_in(train, extractor.model) if folder else None
 
     ledger = pipeline.ledger(unfit)
     reasons = ledger.rows.select("id", left_out="reason")
@@ -117,13 +127,22 @@ def value(options: ValueOptions) -> Values:
     )
     if folder:
         shown = examples_of(to_check, result.frames, tables[0]) if options.examples else None
-        folder.write(_contents(result, shown))
+        figures = (
+            utterances
+            if heard is None
+            else utterances.join(heard, on="id", how="left", maintain_order="left")
+        )
+        table = with_corpus(figures, tables[0].drop(IN_COHORT, strict=False))
+        words = train.words.with_columns(train.table["id"].gather(train.words["row"]))
+        folder.write(_contents(result, table, shown) | word_times_file({None: words}))
     return result
 
 
-def _contents(result: Values, examples: tuple[Example, ...] | None) -> dict[str, Content]:
+def _contents(
+    result: Values, utterances: pl.DataFrame, examples: tuple[Example, ...] | None
+) -> dict[str, Content]:
     from fairhear.commands.value.page import render
 
     pages = as_json(result.to_dict()), render(result, examples)
-    tables = result.utterances.write_parquet, result.frames.write_parquet
+    tables = utterances.write_parquet, result.frames.write_parquet
     return dict(zip(_FILES, (*pages, *tables, partial(write_review, result.review)), strict=True))

@@ -14,6 +14,7 @@ from fairhear.corpus.joins.hypotheses import as_hypotheses
 from fairhear.corpus.joins.names import recordings_named
 from fairhear.corpus.joins.sharing import shared_out
 from fairhear.corpus.joins.turns import Cutter
+from fairhear.corpus.joins.word_times import with_word_times
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError, first_few
 from fairhear.notes import Note
@@ -34,7 +35,7 @@ def by_utterance(given: Part, corpus: Part, choices: ColumnChoices, cut: Cutter 
     words = timed.with_ids(timed.complete(table.drop_nulls("word")))
     _check_markup(words, corpus.table, part.name)
     if files is None:
-        rows, notes = timed.texts_by_id(words), list[Note]()
+        ours, rows, notes = corpus.table, timed.texts_by_id(words), list[Note]()
     else:
         ours, words = _as_placed_in(files.name, corpus.table, words)
         words = words.with_columns(_in_one_case(words["file"], files))
@@ -53,6 +54,8 @@ def by_utterance(given: Part, corpus: Part, choices: ColumnChoices, cut: Cutter 
             marks = marks["id", blanks.HYPOTHESIS_MARK]
             rows = rows.join(marks, on="id", how="left", maintain_order="left")
         part = replace(part, id_source=None, key="recording")
+    if has_values(ours, "audio") and has_values(words, "start"):
+        rows = with_word_times(rows, words, ours, files)
     if not has_values(rows, "confidence"):
         rows = rows.drop("confidence")
     plain = replace(part, is_words=False, unclear_blanks=False, separator=None)
