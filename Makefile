@@ -12,7 +12,7 @@ install: $(INSTALLED)
 # Only the weights file of resemblyzer is read, so its stale dependencies stay out.
 $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[models,cluster,dev]"
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[models,explore,cluster,dev]"
 	$(BIN)/pip install --quiet --no-deps resemblyzer==0.1.4
 	touch $@
 
@@ -46,6 +46,6 @@ gpu-check: $(INSTALLED)
 # Resolves afresh. Without its build suffix, torch's pin suits the CPU and the GPU build alike.
 lock:
 	$(PYTHON) -m venv --clear .venv-lock
-	.venv-lock/bin/pip install --quiet torch==2.13.0 ".[models,cluster,dev]"
+	.venv-lock/bin/pip install --quiet torch==2.13.0 ".[models,explore,cluster,dev]"
 	.venv-lock/bin/pip freeze --exclude fairhear | sed 's/+.*//' > requirements.lock
 	rm -r .venv-lock

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fairhear.commands.classify.run import classify as classify
     from fairhear.commands.compare.run import compare as compare
     from fairhear.commands.convert.run import convert as convert
+    from fairhear.commands.explore.run import explore as explore
     from fairhear.commands.fix.run import fix as fix
     from fairhear.commands.label.run import label as label
     from fairhear.commands.rank.run import rank as rank

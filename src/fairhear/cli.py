@@ -55,6 +55,9 @@ def _run(name: str, as_json: bool, options: dict[str, Any]) -> None:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         result.summarise()
+    if hasattr(result, "wait"):
+        print(end="", flush=True)
+        result.wait()
     if getattr(result, "passed", None) is False:
         raise SystemExit(NOT_PASSED)
 

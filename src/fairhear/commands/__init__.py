@@ -11,7 +11,10 @@ from typing import Any
 
 from fairhear.options import Options
 
-MAIN_ROAD = ("audit", "fix", "value", "select", "rebalance", "train", "compare", "rank", "study")
+MAIN_ROAD = (
+    *("audit", "explore", "fix", "value", "select", "rebalance", "train", "compare", "rank"),
+    "study",
+)
 NAMES = tuple(dict.fromkeys([*MAIN_ROAD, *(module.name for module in iter_modules(__path__))]))
 
 

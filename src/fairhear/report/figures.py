@@ -37,3 +37,9 @@ def span(gap: "Estimate") -> str:
 
 def with_span(estimate: "Estimate") -> str:
     return change(estimate.value) + (f" ({span(estimate)})" if estimate.interval else "")
+
+
+def confusion(said: str | None, heard: str | None) -> str:
+    if said and heard:
+        return f'"{said}" heard as "{heard}"'
+    return f'"{said}" dropped' if said else f'"{heard}" inserted'

@@ -53,22 +53,21 @@ def render_page(
             return pattern.sub(lambda found: hidden[found[0]], value)
         return value
 
-    pages = Environment(
-        loader=ChoiceLoader(
-            [PackageLoader("fairhear.report"), PackageLoader("fairhear", "commands")]
-        ),
-        autoescape=True,
-        finalize=disguise,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.globals["figures"] = figures
-    pages.filters["thousands"] = "{:,}".format
-    pages.filters["base64"] = lambda data: b64encode(data).decode()
+    loaders = [PackageLoader("fairhear.report"), PackageLoader("fairhear", "commands")]
+    pages = Environment(loader=ChoiceLoader(loaders), finalize=disguise)
+    set_up(pages)
     settings = _settings_rows(result.settings, private)
     page = pages.get_template(template)
     return page.render(result=result, settings=settings, **values)
+
+
+def set_up(pages: Environment) -> None:
+    """What every template counts on."""
+    pages.autoescape, pages.undefined = True, StrictUndefined
+    pages.trim_blocks = pages.lstrip_blocks = True
+    pages.globals["figures"] = figures
+    pages.filters["thousands"] = "{:,}".format
+    pages.filters["base64"] = lambda data: b64encode(data).decode()
 
 
 def plot(draw: Callable[[Axes], None], width: float, height: float) -> bytes:
@@ -125,6 +124,6 @@ class ForestAxis:
         kept = [0.0]
         for tick in sorted(_TICKS, key=abs):
             at = self.place(tick)
-            if 6 < at < 94 and all(abs(at - self.place(other)) > 15 for other in kept):
+            if 6 < at < 94 and all(abs(at - self.place(other)) > 18 for other in kept):
                 kept.append(tick)
         return kept

@@ -1,7 +1,9 @@
 """What the terminal summaries share."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -52,6 +54,13 @@ def brief_caveats(result: Result) -> list[str]:
     if len(lines) > _MOST_NOTES + 1:
         lines[_MOST_NOTES:] = [f"The report has {len(lines) - _MOST_NOTES} more notes."]
     return lines
+
+
+def where_to_look(out: str | None) -> list[str]:
+    if not out:
+        return ["--out writes a report."]
+    command = shlex.join(["fairhear", "explore", f"./{out}" if out.startswith("-") else out])
+    return [f"To look and listen: {command}", f"Report: {Path(out, 'report.html')}"]
 
 
 def figure_table(label: str, *figures: str) -> Table:

@@ -9,6 +9,7 @@ from fairhear.errors import InputError
 _MODULES = {
     "models": ("torch", "transformers", "pocketsphinx", "accelerate"),
     "ge2e": ("torch", "resemblyzer"),
+    "explore": ("flask",),
     "cluster": ("distributed",),
 }
 

@@ -60,11 +60,11 @@ def test_a_tunable_model_leads_to_fix(tmp_path, monkeypatch, capsys):
     assert named.filter("in_cohort")["voice"].unique().to_list() == [LABEL]
 
 
-def test_transcripts_alone_lead_to_examples(table):
-    table.write_csv("a b.csv")
-    step = fairhear.audit("a b.csv", by="accent", voices=False, out="found").next_step
-    assert "\n  fairhear " not in run(step)
-    assert "Examples:" in Path("found/report.html").read_text()
+def test_transcripts_alone_lead_to_the_explorer(table, capsys):
+    fairhear.audit(table, out="-a b").summarise()
+    printed = capsys.readouterr().out
+    assert shlex.split(printed.splitlines()[-1]) == ["fairhear", "explore", "./-a b"]
+    assert printed.count("fairhear explore") == 1
 
 
 def test_confidence_alone_leads_to_the_sheet(table):
@@ -76,8 +76,6 @@ def test_confidence_alone_leads_to_the_sheet(table):
 
 
 def test_there_is_none_without_a_finding_or_a_file(table):
-    assert fairhear.audit(table, out="found").next_step is None
-    table.write_csv("corpus.csv")
-    assert fairhear.audit("corpus.csv", keywords=["one"], out="found").next_step is None
+    assert fairhear.audit(table).next_step is None
     corpus(speakers(30, accent=["a", "b"] * 15)).write_csv("even.csv")
     assert fairhear.audit("even.csv", out="found").next_step is None

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 import soundfile
 import transformers
+from explored import Visitor
 from support import run_cli
 from tiny_models import save_model
 from tone_speech import RATE
@@ -117,6 +118,14 @@ def test_the_folder_gives_the_output_that_was_judged_wherever_it_is_moved(fixed,
     after = fairhear.score(heard(tested, moved), normalize=letters)
     assert after.errors == result.outcome.overall.errors
     assert not Path(result.out, ".unfinished-fix").exists()
+
+
+def test_the_explorer_opens_the_folder_with_its_voices_and_its_changes(fixed):
+    with fairhear.explore(fixed[0].out, browser=False, port=0) as explorer:
+        visitor = Visitor(explorer.address)
+        assert f"The fix for {YOUNG} passed." in visitor.read("/")
+        assert visitor.page("/speakers", cohort=YOUNG).count(' ringed"') == 8
+        assert visitor.crawl(1) >= {"/changes", "/sound.wav"}
 
 
 def test_other_speech_stays_with_the_base(fixed, world):

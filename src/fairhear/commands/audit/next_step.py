@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -45,10 +45,8 @@ def _most_useful(result: Audit, options: AuditOptions, model: Model | None) -> N
     if model and _can_be_tuned(model):
         words = [*_words(options, _FOR_FIX), *_cohort(worst, result.out), "--out", "fairhear-fix"]
         return _step(f"To tune the model for {worst.name}", ["fix", *words])
-    # A function or a server would have to transcribe everything again.
-    if result.out and not options.examples and (model is None or model.source.family.uses_torch):
-        again = replace(options, examples=True)
-        return _step("To see examples of these errors in the report", ["audit", *_words(again)])
+    if result.out:
+        return _step("To look at these errors, and listen", ["explore", _path(result.out)])
     return None
 
 
@@ -75,7 +73,7 @@ def _cohorts_to_confirm(result: Audit) -> Iterator[str]:
             yield from ("--by", cohort.name)
 
 
-def _words(options: AuditOptions, names: Collection[str] | None = None) -> list[str]:
+def _words(options: AuditOptions, names: Collection[str]) -> list[str]:
     """Those of the options that are not at their defaults, as the command line takes them."""
     words: list[str] = []
     for option in options_of(AuditOptions):
@@ -83,7 +81,7 @@ def _words(options: AuditOptions, names: Collection[str] | None = None) -> list[
         is_default = value is None or (
             isinstance(value, str | float | int) and value == option.default
         )
-        if is_default or (names is not None and option.name not in names):
+        if is_default or option.name not in names:
             continue
         if isinstance(value, bool):
             words.append(option.flag if value else f"--no-{option.flag[2:]}")

@@ -1,7 +1,6 @@
 """The terminal summary of `fairhear audit`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from rich.table import Table
 
@@ -11,7 +10,13 @@ from fairhear.commands.audit import wording
 from fairhear.commands.audit.result import Audit
 from fairhear.errors import first_few, printable
 from fairhear.report.figures import change, span
-from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
+from fairhear.report.terminal import (
+    caveats,
+    figure_table,
+    plain_console,
+    print_lines,
+    where_to_look,
+)
 from fairhear.report.terms import term_lines, term_table
 
 _MOST_ROWS = 20
@@ -36,9 +41,10 @@ def summarise(result: Audit) -> None:
         console.print(term_table("cohort", rows))
     lines += ["", " ".join(wording.overall(result)), *term_lines(result.terms), *caveats(result)]
     lines += [f"Not audited: {name} {why}." for name, why in result.skipped_columns.items()]
+    step = result.next_step
     if result.out:
-        lines.append(f"Report: {Path(result.out, 'report.html')}")
-    if step := result.next_step:
+        lines += (each for each in where_to_look(result.out) if not (step and step.command in each))
+    if step:
         lines += ["", f"{step.purpose}:", f"  {step.command}"]
     print_lines(lines)
 

@@ -1,14 +1,13 @@
 """An audit in plain words, the same in the terminal and in the reports."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from fairhear.cohorts.gaps.cohort import Cohort
 from fairhear.cohorts.gaps.failures import WRONG_LANGUAGE
 from fairhear.cohorts.units import SPEAKER
 from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit
 from fairhear.errors import counted
-from fairhear.report.figures import change, rate, span
+from fairhear.report.figures import change, confusion, rate, span
 
 _NAMED_FINDINGS = 3
 _TRACKS_WER = -0.5
@@ -86,18 +85,11 @@ def findings(result: Audit) -> Iterator[str]:
 def _made_of(cohort: Cohort) -> str | None:
     errors = cohort.description.typical_errors if cohort.description else ()
     shares = [
-        f"{confusion(each)} ({each['share_of_gap']:.0%})"
+        f"{confusion(each['reference'], each['hypothesis'])} ({each['share_of_gap']:.0%})"
         for each in errors[:_NAMED_FINDINGS]
         if (each["share_of_gap"] or 0) >= _NOTABLE_SHARE
     ]
     return f"Largest shares of the gap for {cohort.name}: {', '.join(shares)}." if shares else None
-
-
-def confusion(error: dict[str, Any]) -> str:
-    said, heard = error["reference"], error["hypothesis"]
-    if said and heard:
-        return f'"{said}" heard as "{heard}"'
-    return f'"{said}" dropped' if said else f'"{heard}" inserted'
 
 
 def _in_wrong_language(count: int, cohorts: Sequence[Cohort]) -> str:

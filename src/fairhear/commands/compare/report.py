@@ -1,7 +1,6 @@
 """The terminal summary of `fairhear compare`. It fits a screen, and the report has the rest."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from rich.table import Table
 
@@ -10,7 +9,13 @@ from fairhear.commands.compare import wording
 from fairhear.commands.compare.result import Comparison
 from fairhear.errors import counted, printable
 from fairhear.report.figures import change, rate
-from fairhear.report.terminal import brief_caveats, figure_table, plain_console, print_lines
+from fairhear.report.terminal import (
+    brief_caveats,
+    figure_table,
+    plain_console,
+    print_lines,
+    where_to_look,
+)
 from fairhear.report.terms import term_table
 
 _MOST_ROWS = 26
@@ -31,8 +36,7 @@ def summarise(result: Comparison) -> None:
     )
     if len(rows) > _MOST_ROWS:
         lines.append(f"The report has the other {counted(len(rows) - _MOST_ROWS, 'group')}.")
-    page = f"Report: {Path(result.out, 'report.html')}" if result.out else "--out writes a report."
-    print_lines(["", *lines, *brief_caveats(result), page])
+    print_lines(["", *lines, *brief_caveats(result), *where_to_look(result.out)])
 
 
 def _verdicts(result: Comparison) -> Iterator[str]:

@@ -1,14 +1,19 @@
 """The terminal summary of `fairhear fix`."""
 
 import shlex
-from pathlib import Path
 
 from fairhear.commands.compare.wording import error_change, verdict
 from fairhear.commands.fix import wording
 from fairhear.commands.fix.result import Fix
 from fairhear.errors import printable
 from fairhear.report.figures import rate, with_span
-from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
+from fairhear.report.terminal import (
+    caveats,
+    figure_table,
+    plain_console,
+    print_lines,
+    where_to_look,
+)
 
 
 def summarise(result: Fix) -> None:
@@ -23,5 +28,4 @@ def summarise(result: Fix) -> None:
     for title, notes in (("Not checked:", result.not_checked), ("To try:", result.to_try)):
         lines += [title, *(f"  {note}" for note in notes)] if notes else []
     use = "Use it with" if result.passed else "Do not ship it. To look into it, use"
-    model, page = shlex.quote(result.model), Path(result.out, "report.html")
-    print_lines([*lines, f"{use} --model {model}", f"Report: {page}"])
+    print_lines([*lines, f"{use} --model {shlex.quote(result.model)}", *where_to_look(result.out)])

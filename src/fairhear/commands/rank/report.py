@@ -1,7 +1,6 @@
 """The terminal summary of `fairhear rank`. It fits a screen or two, and the report has the rest."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from rich.table import Table
 
@@ -11,7 +10,13 @@ from fairhear.commands.rank.result import Cell, Ranked, Ranking
 from fairhear.commands.rank.trends import IMPROVED, WORSENED
 from fairhear.errors import counted, printable
 from fairhear.report.figures import rate
-from fairhear.report.terminal import brief_caveats, figure_table, plain_console, print_lines
+from fairhear.report.terminal import (
+    brief_caveats,
+    figure_table,
+    plain_console,
+    print_lines,
+    where_to_look,
+)
 from fairhear.report.terms import term_table
 
 _MOST_ROWS = 30
@@ -53,8 +58,7 @@ def summarise(result: Ranking) -> None:
     ]
     if unshown:
         lines.append(f"The report has the other {' and '.join(unshown)}.")
-    page = f"Report: {Path(result.out, 'report.html')}" if result.out else "--out writes a report."
-    print_lines([*lines, wording.size(result), *brief_caveats(result), page])
+    print_lines([*lines, wording.size(result), *brief_caveats(result), *where_to_look(result.out)])
 
 
 def _systems(systems: Sequence[tuple[int, Ranked]]) -> Table:

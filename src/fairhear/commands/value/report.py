@@ -9,7 +9,7 @@ import polars as pl
 from fairhear.commands.value.result import Values
 from fairhear.errors import counted, first_few
 from fairhear.report.figures import length, rate
-from fairhear.report.terminal import ledger_lines, print_lines
+from fairhear.report.terminal import ledger_lines, print_lines, where_to_look
 from fairhear.table import has_speakers
 
 _NAMED_COHORTS = 3
@@ -36,7 +36,7 @@ def _summary(result: Values) -> Iterator[str]:
     yield from result.notes
     if result.out:
         yield f"Review list, {result.review.height:,} long: {Path(result.out, 'review.csv')}"
-        yield f"Report: {Path(result.out, 'report.html')}"
+        yield from where_to_look(result.out)
 
 
 def _where(row: dict[str, Any]) -> str:

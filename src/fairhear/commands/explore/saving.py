@@ -1,0 +1,106 @@
+"""New files in the folder of results: a filter as a cohort, and the corrected corpus."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+import polars as pl
+
+from fairhear.cohorts.files import file_names, rule_files
+from fairhear.cohorts.rules import Rule, SqlRule
+from fairhear.commands.explore.decisions import DROPPED, MENDED
+from fairhear.commands.explore.filters import condition_on, selected
+from fairhear.commands.explore.index import Index
+from fairhear.commands.explore.view import View
+from fairhear.corpus.formats.writer import FORMATS
+from fairhear.corpus.save import Conversion, save_corpus
+from fairhear.errors import InputError
+from fairhear.options import check_choice
+from fairhear.runtime.files import atomic_path
+from fairhear.table import column_or_null
+
+_RULES = ("cohort", "speaker", "where")
+_ENDINGS = {
+    "kaldi": "",
+    "audiofolder": "",
+    "nemo": ".json",
+    "lhotse": ".jsonl.gz",
+    "text": ".txt",
+}
+_MUST_LABEL = "A cohort must be able to label new speech before any recogniser has heard it."
+
+
+def save_cohort(index: Index, view: View) -> Path:
+    """The file records every speaker of these results, since the filter was chosen on them."""
+    rule, results = _rule_of(index, view), index.results
+    (name,) = (Path(each).stem for each in file_names([rule.name]))
+    path = _unused(results.folder / "saved-cohorts", name, ".json")
+    (write,) = rule_files({name: rule}, results.rows).values()
+    assert callable(write)
+    with atomic_path(path) as fresh:
+        write(fresh)
+    return path
+
+
+def _rule_of(index: Index, view: View) -> Rule:
+    if not view.filters:
+        raise InputError("There is no filter to save.")
+    if beyond := [each.name for each in view.filters if each.kind not in _RULES]:
+        raise InputError(f"{_MUST_LABEL} Take out this filter: {beyond[0]}.")
+    first, *others = view.filters
+    if first.kind == "cohort" and not others and index.cohorts[first.value].get("file"):
+        return index.rule(first.value)
+    rule, results = SqlRule(" & ".join(_conditions(index, view))), index.results
+    corpus = results.rows[["id"]].join(results.corpus, on="id", how="left", maintain_order="left")
+    try:
+        found = rule.label(corpus)
+    except InputError:
+        found = None
+    if found is None or not found.fill_null(False).equals(selected(index, view).fill_null(False)):
+        raise InputError(f"{_MUST_LABEL} Filter by the corpus's own columns alone.")
+    return rule
+
+
+def _conditions(index: Index, view: View) -> Iterator[str]:
+    for kind, value in view.filters:
+        if kind == "speaker":
+            yield condition_on(index.results.rows, "speaker", "=", value)
+        elif kind == "where" and len(view.filters) > 1 and re.search(r"(?i)\bx?or\b|\|", value):
+            yield f"({value})"
+        else:
+            yield value
+
+
+def corrected(index: Index) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The corpus with the decisions applied, and those that no longer fit its transcripts."""
+    corpus = index.results.corpus
+    decisions = index.decisions.about(corpus)
+    fitting = decisions.filter("is_same")
+    if (mended := fitting.filter(action=MENDED).select("id", text="mended")).height:
+        corpus = corpus.with_columns(column_or_null(corpus, "text", pl.String)).update(
+            mended, on="id"
+        )
+    dropped = fitting.filter(action=DROPPED)["id"]
+    is_applied = (pl.col("action") == MENDED) & pl.col("text").eq_missing(pl.col("mended"))
+    outdated = decisions.filter(~pl.col("is_same"), ~is_applied)
+    return corpus.filter(~pl.col("id").is_in(dropped.implode())), outdated
+
+
+def export(index: Index, to: str) -> Conversion:
+    """Under a new name each time, so that nothing is ever replaced."""
+    results = index.results
+    if results.lacks:
+        raise InputError(f"Of the corpus, these results lack {results.lacks}. Start with --corpus.")
+    ending = _ENDINGS.get(check_choice("The format", to, FORMATS), f".{to}")
+    table = corrected(index)[0]
+    if table.is_empty():
+        raise InputError("Every utterance is dropped, so there is nothing to export.")
+    return save_corpus(
+        table, _unused(results.folder / "corrected", to if not ending else "corpus", ending), to
+    )
+
+
+def _unused(folder: Path, stem: str, ending: str) -> Path:
+    paths = (folder / f"{stem}{f'-{number}' * (number > 1)}{ending}" for number in count(1))
+    return next(path for path in paths if not path.exists())
