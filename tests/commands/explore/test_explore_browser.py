@@ -135,6 +135,7 @@ def test_suspects_are_heard_and_decided_by_keyboard_and_then_exported(page, visi
     page.get_by_role("link", name="Review →").click()
     for place, key in enumerate("kd"):
         heading(page, ids[place])
+        page.locator("#audio").focus()
         page.keyboard.press(key)
     heading(page, ids[2])
     page.keyboard.press("m")

@@ -10,10 +10,12 @@ import polars as pl
 import pytest
 import soundfile
 from explored import ODD_ID, SCRIPT, YOUNG, links_in, recorded_corpus, two_systems
+from simulated import corpus, harder, speakers
 from support import ROOT, run_cli
 
 import fairhear
 from fairhear import InputError
+from fairhear.commands.explore.clip import starts_of
 
 LISTS = {"/", "/clips", "/clip", "/export"}
 SCORED, HEARD = {"/speakers", "/words", "/confusions"}, {"/sound.wav", "/sound.png"}
@@ -99,6 +101,8 @@ def test_a_filter_lists_its_clips_and_their_wer(visit, audit, query, wanted):
         ("town", "=", "St. John's", 72),
         ("town", "contains", "john'", 72),
         ("town", "=", "x' OR '1'='1", 0),
+        ("town", "contains", "C_rk", 0),
+        ("note", "contains", "%", 0),
         ("wer", ">", "30%", 12),
         ("note", "is unknown", "", 143),
         ("id", "=", ODD_ID, 1),
@@ -109,6 +113,52 @@ def test_the_forms_fields_stay_text(visit, audit, column, sign, value, count):
     visitor = visit(audit[1])
     address = visitor.ask("/filter", column=column, sign=sign, value=value).headers["Location"]
     assert f"<small>{count} clip" in visitor.follow(address).data.decode()
+
+
+def test_dates_lists_and_columns_with_the_explorers_own_names_filter(visit, rows, tmp_path):
+    table = rows.with_columns(
+        day=pl.date(2020, 1, pl.col("age")),
+        tags=pl.concat_list("town", pl.lit("read")),
+        change=pl.lit("none"),
+        failure=pl.col("town"),
+    )
+    fairhear.audit(table, by="failure", voices=False, out=tmp_path)
+    visitor = visit(tmp_path)
+    assert visitor.crawl(1) >= LISTS and len(visitor.clips(cohort="failure=Cork")) == 24
+    for column, sign, value, count in [("day", "<", "2020-01-08", 16), ("tags", "=", "Cork", 24)]:
+        address = visitor.ask("/filter", column=column, sign=sign, value=value).headers["Location"]
+        assert f"<small>{count} clip" in visitor.follow(address).data.decode()
+    assert "holds dates" in visitor.read("/filter", 400, column="day", sign="<", value="2021")
+
+
+def test_a_cohort_from_a_search_opens_with_the_figures_of_the_finding(visit, tmp_path):
+    people = speakers(120, age=list(range(5, 65)) * 2, town=["a"] * 60 + ["b"] * 60)
+    table = corpus(harder(people, (pl.col("age") < 30) & (pl.col("town") == "a"), 3))
+    found = fairhear.audit(table, out=tmp_path).cohorts
+    visitor, whole = visit(tmp_path), {each.name for each in found if not each.held_out}
+    held_out = [each for each in found if each.held_out and each.name not in whole]
+    assert held_out
+    for cohort in held_out:
+        page = visitor.read("/clips", cohort=cohort.name)
+        assert f"These {cohort.wer:.1%} WER" in page and "on neither side" in page
+
+
+@pytest.mark.parametrize(
+    ("words", "timed", "starts"),
+    [
+        (list("今天天气"), {"今天": 0, "天气": 1}, [0, 0, 1, 1]),
+        (["a", None, "twenty", "c"], {"A,": 0, "20": 1, "C.": 2}, [0, 0, 1, 2]),
+    ],
+)
+def test_times_follow_words_that_the_scorer_wrote_otherwise(words, timed, starts):
+    assert starts_of(words, pl.DataFrame({"word": list(timed), "start": timed.values()})) == starts
+
+
+def test_a_subtitle_s_time_is_spread_over_its_words_and_rows(visit, rows, write, tmp_path):
+    cue = write("s0.srt", "1\n00:00:00,000 --> 00:00:06,000\n" + "red green blue pink " * 2)
+    fairhear.audit(rows.head(2).drop("hypothesis"), hyp=cue, out=tmp_path / "out")
+    times = pl.read_parquet(tmp_path / "out/word-times.parquet")
+    assert times.filter(id="s0-1", word="green")["start"].to_list() == [0.75]
 
 
 def test_any_column_sorts_either_way_and_pages_miss_nothing(visit, audit):
@@ -169,8 +219,8 @@ def test_audio_that_moved_or_lies_inside_the_corpus_is_found_through_it(visit, r
     fairhear.convert(rows.drop("embedding"), out=tmp_path / "clips", to="audiofolder")
     files = fairhear.read(tmp_path / "clips")
     inside = [{"bytes": Path(path).read_bytes(), "path": "x.wav"} for path in files["audio"]]
-    for corpus in (rows, files["id", "text"].with_columns(audio=pl.Series(inside))):
-        assert visit(tmp_path / "out", corpus=corpus).ask("/sound.wav", id="s0-0").status == 200
+    for again in (rows, files["id", "text"].with_columns(audio=pl.Series(inside))):
+        assert visit(tmp_path / "out", corpus=again).ask("/sound.wav", id="s0-0").status == 200
     with pytest.raises(InputError, match="other transcripts"):
         visit(tmp_path / "out", corpus=rows.with_columns(text=pl.lit("Else")))
 

@@ -67,6 +67,34 @@ def test_a_decision_can_be_changed_or_undone_and_a_mend_needs_words(visit, folde
     visitor.decide(ODD_ID, "mended", "Red, green,  blue, pink.")
     assert visitor.decide("s0-0", "mended", " ").status == 400
     assert "Kept 2 Mended 0 Dropped 0" in visitor.read("/export")
+    # The page of a mended clip shows the mend, and keeping it must not lose that.
+    visitor.decide("s0-2", "mended", MENDED)
+    visitor.decide("s0-2", "kept", MENDED)
+    assert visitor.clips(review="mended") == ["s0-2"]
+
+
+def test_a_mend_with_broken_markup_is_refused(visit, write, tmp_path):
+    files = write("ref.trn", "{ red / read } it (a-1)\n"), write("hyp.trn", "red it (a-1)\n")
+    fairhear.audit(files[0], hyp=files[1], out=tmp_path / "out")
+    visitor = visit(tmp_path / "out")
+    assert visitor.decide("a-1", "mended", "red { it").status == 400
+    assert visitor.decide("a-1", "mended", "red { it / in }").status == 303
+
+
+def test_the_export_keeps_the_speakers_names_and_a_flag_that_is_a_cohort(visit, tmp_path):
+    rows = pl.select(id=pl.int_range(40).cast(pl.String), n=pl.int_range(40)).select(
+        "id",
+        speaker=(pl.col("n") % 2).cast(pl.String),
+        text=pl.lit("a b"),
+        hypothesis=pl.lit("a c"),
+        recording_id=pl.format("call{}", pl.col("n") // 4),
+        **{"is native": pl.col("n") < 20},
+    )
+    result = fairhear.audit(rows, cohort="is native", out=tmp_path)
+    assert "speakers-by-recording" in result.to_dict()["note_codes"]
+    export(visit(tmp_path), "parquet")
+    written = pl.read_parquet(tmp_path / "corrected/corpus.parquet")
+    assert_frame_equal(written, rows, check_column_order=False)
 
 
 def test_a_decision_on_a_transcript_that_has_changed_since_is_not_applied(visit, audit, folder):
@@ -75,7 +103,7 @@ def test_a_decision_on_a_transcript_that_has_changed_since_is_not_applied(visit,
     corpus = pl.read_parquet(audit[0]).update(texts, on="id")
     fairhear.audit(corpus.with_columns(hypothesis=pl.lit("red")), voices=False, out=folder)
     page = visit(folder).read("/export")
-    assert "Utterances to export 144" in page and "has changed since: s0-1." in page
+    assert "Utterances to export 144" in page and "or gone since: s0-1." in page
 
 
 def test_results_that_lack_rows_of_the_corpus_export_only_through_it(visit, tmp_path):
@@ -115,7 +143,13 @@ def test_a_saved_filter_labels_the_corpus_and_knows_whom_it_was_found_on(
 
 
 @pytest.mark.parametrize(
-    "query", [{"failure": "any error"}, {"where": "wer > 0.2"}, {"where": "errors > 0"}]
+    "query",
+    [
+        {"failure": "any error"},
+        {"where": "wer > 0.2"},
+        {"where": "errors > 0"},
+        {"where": "hypothesis LIKE '%rose%'"},
+    ],
 )
 def test_a_filter_on_the_outcome_is_no_cohort(visit, folder, query):
     assert "label new speech" in visit(folder).read("/cohort", 400, method="POST", **query)

@@ -9,6 +9,7 @@ from fairhear.cohorts.files import rule_files
 from fairhear.cohorts.gaps.cohort import Cohort
 from fairhear.cohorts.rules import LabelRule
 from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit
+from fairhear.corpus.columns.roles import unused_name
 from fairhear.corpus.formats.writer import write_corpus
 from fairhear.runtime.results_folder import RESULT, Content, as_json
 from fairhear.table import CLIP_COLUMNS, columns_among
@@ -16,7 +17,10 @@ from fairhear.table import CLIP_COLUMNS, columns_among
 FIXED_FILES = (RESULT, "report.html", "utterances.parquet", "speakers.parquet")
 
 
-def audit_files(result: Audit, evidence: Evidence, *, examples: bool) -> dict[str, Content]:
+def audit_files(
+    result: Audit, evidence: Evidence, speakers: pl.Series, *, examples: bool
+) -> dict[str, Content]:
+    """`speakers` are the rows' as the corpus names them."""
     from fairhear.commands.audit.examples import examples_of
     from fairhear.commands.audit.page import render
 
@@ -26,12 +30,18 @@ def audit_files(result: Audit, evidence: Evidence, *, examples: bool) -> dict[st
     memberships = {
         cohort.name: cohort.member
         for cohort in result.cohorts
-        if cohort.description or not isinstance(cohort.rule, LabelRule)
+        if cohort.description or cohort.held_out or not isinstance(cohort.rule, LabelRule)
     }
+    # A search may find a label's group again. Its name is for all of the group.
+    whole = (cohort for cohort in result.cohorts if not cohort.held_out)
+    memberships |= {cohort.name: cohort.member for cohort in whole if cohort.name in memberships}
+    table = result.table.with_columns(**memberships)
+    if not speakers.equals(table["speaker"]):
+        table = table.with_columns(speakers.alias(unused_name("speaker", table, "input")))
     contents: tuple[Content, ...] = (
         as_json(result.to_dict()),
         render(result, shown),
-        result.table.with_columns(**memberships).write_parquet,
+        table.write_parquet,
         result.speaker_table.write_parquet,
     )
     files = dict(zip(FIXED_FILES, contents, strict=True))

@@ -51,7 +51,8 @@ def audit(options: AuditOptions) -> Audit:
     loaded = load_corpus(
         options.corpus, options, hyp=options.hyp, missing=missing, cut=TurnCutter(normalizer)
     )
-    everyone, notes = with_people(pl.concat([loaded.table, loaded.left_out]))
+    as_read = pl.concat([loaded.table, loaded.left_out])
+    everyone, notes = with_people(as_read)
     ledger, notes = loaded.ledger, [*loaded.notes, *notes]
     table = everyone.head(loaded.table.height)
     filters = Filters.of(options, table)
@@ -110,7 +111,7 @@ def audit(options: AuditOptions) -> Audit:
     result = replace(result, ledger=ledger, notes=tuple(notes), settings=settings)
     if folder:
         result = replace(result, out=str(folder.path))
-        files = audit_files(result, evidence, examples=options.examples)
+        files = audit_files(result, evidence, as_read["speaker"], examples=options.examples)
         files |= {} if model else word_times_file({SYSTEM: loaded.word_times})
         heard = everyone.with_columns(embedding=voices.embeddings) if voices else everyone
         folder.write(files | voice_map_file(heard))

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Any
 
 import polars as pl
 
 from fairhear.cohorts.utterances import WORD_TIMES
 from fairhear.commands.explore.index import Index
-from fairhear.scoring.alignment import REFERENCE, SCORED_TEXTS, align
+from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE, SCORED_TEXTS, align, aligned_words
+from fairhear.scoring.units import split_unspaced
 
 Step = dict[str, Any]
 
@@ -58,32 +58,26 @@ class Transcripts:
 
 
 def steps_of(rows: pl.DataFrame) -> list[list[Step]]:
-    """None for a row that was not scored."""
+    """A row that was not scored has none."""
     if REFERENCE not in rows or rows.is_empty():
         return [[] for _ in range(rows.height)]
     return align(rows.select("id", pl.col(SCORED_TEXTS).fill_null(""))).to_list()
 
 
 def starts_of(words: Sequence[str | None], timed: pl.DataFrame) -> list[float | None]:
-    """A word that is spelled otherwise, or absent, starts with what stands in its place."""
-    known = [
-        (word, start) for text, start in timed["word", "start"].rows() for word in text.split()
-    ]
-    if not known:
+    """A word that is spelled otherwise starts with its like, and an absent one with the last."""
+    parts = split_unspaced(timed["word"]).str.extract_all(r"\S+")
+    known = timed.with_columns(parts).explode("word", empty_as_null=False)
+    if known.is_empty() or not words:
         return [None] * len(words)
-    ours, theirs = [_letters(word or "") for word in words], [_letters(word) for word, _ in known]
-    places: list[int] = []
-    for kind, first, last, place, _ in SequenceMatcher(None, ours, theirs).get_opcodes():
-        if kind == "equal":
-            places += range(place, place + last - first)
-        else:
-            # The speech that nobody wrote down follows the word before it.
-            places += [max(place - (kind == "delete"), 0)] * (last - first)
-    return [known[place][1] for place in places]
+    ours, theirs = (" ".join(map(_letters, each)) for each in (words, known["word"]))
+    steps = aligned_words(pl.DataFrame({"id": "", REFERENCE: ours, HYPOTHESIS: theirs}))
+    places = (steps["hypothesis"].cum_count().cast(pl.Int64) - 1).clip(0)
+    return known["start"].gather(places.filter(steps["reference"].is_not_null())).to_list()
 
 
-def _letters(word: str) -> str:
-    return re.sub(r"\W", "", word.casefold())
+def _letters(word: str | None) -> str:
+    return re.sub(r"\W", "", (word or "").casefold()) or "_"
 
 
 def _word_times(index: Index, id_: str) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from fairhear.cohorts.gaps.failures import KINDS
 from fairhear.commands.explore.decisions import ACTIONS
 from fairhear.commands.explore.index import Index
 from fairhear.commands.explore.view import Filter, View
+from fairhear.corpus.columns.labels import is_label_list
 from fairhear.corpus.conditions.comparisons import all_of
 from fairhear.corpus.conditions.where import matches
 from fairhear.errors import InputError
@@ -21,7 +22,9 @@ _EDITS = {
     **{name: name for name in ("substitutions", "deletions", "insertions")},
 }
 CHANGES = {"got better": -1, "as many errors": 0, "broke": 1}
-SUSPECTS, UNDECIDED, _LEFT_OUT = "suspects", "undecided", "left out"
+# The second takes every row, and only marks a list as being reviewed.
+SUSPECTS, IN_REVIEW, UNDECIDED = "suspects", "in review", "undecided"
+_LEFT_OUT = "left out"
 SIGNS = ("=", "<>", "<", "<=", ">", ">=", "contains", "is unknown")
 
 
@@ -66,7 +69,9 @@ def _rows(index: Index, view: View, wanted: Filter) -> pl.Series:
                 index.results.systems[name]["errors"].cast(pl.Int64) for name in view.both_systems
             )
             return (new - old).sign() == CHANGES[check_choice("change", value, CHANGES)]
-    return _reviewed(index, check_choice("review", value, (SUSPECTS, UNDECIDED, *ACTIONS)))
+    return _reviewed(
+        index, check_choice("review", value, (SUSPECTS, IN_REVIEW, UNDECIDED, *ACTIONS))
+    )
 
 
 def _with_word(index: Index, table: pl.DataFrame, typed: str) -> pl.Series:
@@ -97,6 +102,8 @@ def _failing(index: Index, view: View, table: pl.DataFrame, kind: str) -> pl.Ser
 def _reviewed(index: Index, state: str) -> pl.Series:
     results = index.results
     rows = results.rows
+    if state == IN_REVIEW:
+        return rows["id"].is_not_null()
     if state == SUSPECTS:
         if results.command != "value":
             raise InputError("Only the results of value have suspects.")
@@ -115,15 +122,21 @@ def condition_on(table: pl.DataFrame, column: str, sign: str, value: str) -> str
     text = value.replace("'", "''")
     if check_choice("The sign", sign, SIGNS) == "is unknown":
         return f"{name} IS NULL"
+    kind = table.schema[column]
     if sign == "contains":
-        name = name if table[column].dtype == pl.String else f"CAST({name} AS TEXT)"
+        name = name if kind == pl.String or is_label_list(kind) else f"CAST({name} AS TEXT)"
+        if set(value) & set("%_\\"):
+            return f"strpos(lower({name}), '{text.lower()}') > 0"
         return f"{name} ILIKE '%{text}%'"
+    if kind in (pl.Date, pl.Datetime):
+        if not re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+            raise InputError(f"The column {column} holds dates. Write one like 2024-12-31.")
+        return f"CAST({name} AS DATE) {sign} DATE '{value}'"
     name = column if column.isidentifier() else name
-    is_number = re.fullmatch(r"([+-]?\d*\.?\d+(?:e[+-]?\d+)?)\s*(%?)", value)
-    if is_number and (table[column].dtype.is_numeric() or sign not in ("=", "<>")):
-        return f"{name} {sign} {float(is_number[1]) / 100 if is_number[2] else value}"
-    if table[column].dtype.is_numeric():
+    number = re.fullmatch(r"([+-]?\d*\.?\d+(?:e[+-]?\d+)?)\s*(%?)", value)
+    if number and (kind.is_numeric() or sign not in ("=", "<>")):
+        return f"{name} {sign} {float(number[1]) / 100 if number[2] else value}"
+    if kind.is_numeric():
         raise InputError(f"The column {column} holds numbers, and {value!r} is not one.")
-    return (
-        f"{name} {sign} {value}" if table[column].dtype == pl.Boolean else f"{name} {sign} '{text}'"
-    )
+    is_truth = kind == pl.Boolean and value.lower() in ("true", "false")
+    return f"{name} {sign} {value}" if is_truth else f"{name} {sign} '{text}'"

@@ -11,7 +11,7 @@ from fairhear.cohorts.gaps.failures import failures_of
 from fairhear.cohorts.rules import Rule, SqlRule
 from fairhear.cohorts.units import Units
 from fairhear.commands.explore.decisions import Decisions
-from fairhear.commands.explore.results import Results, cohort_records
+from fairhear.commands.explore.results import Results, cohort_records, in_order_of
 from fairhear.commands.explore.words import AlignedWords
 from fairhear.corpus.columns.roles import unused_name
 from fairhear.errors import InputError
@@ -78,7 +78,12 @@ class Index:
     def _member(self, cohort: str) -> pl.Series:
         if cohort in self.results.members:
             return self.results.members[cohort]
-        return self.rule(cohort).label(self.results.rows)
+        return self.rule(cohort).label(self.corpus)
+
+    @cached_property
+    def corpus(self) -> pl.DataFrame:
+        """What a cohort's rule sees: the corpus's own columns, in the order of the rows."""
+        return in_order_of(self.results.rows, self.results.corpus)
 
     @cached_property
     def units(self) -> Units:

@@ -19,6 +19,7 @@ from fairhear.commands.explore.speakers import speaker_table, voice_map
 from fairhear.commands.explore.standing import Standing
 from fairhear.commands.explore.view import Filter
 from fairhear.commands.explore.words import more_often_wrong
+from fairhear.corpus.columns.labels import is_label_list
 from fairhear.errors import InputError
 from fairhear.report.page import ForestAxis
 from fairhear.scoring.alignment import SCORED_TEXTS
@@ -89,10 +90,10 @@ def add_filter() -> Response:
 
 @pages.get("/review")
 def review() -> Response:
-    """The first clip that has no decision yet, among the suspects unless there is a filter."""
+    """The first clip of the list that has no decision yet."""
     index, view = g.index, g.view
-    if index.results.command == "value" and not view.filters:
-        g.view = view = replace(view, filters=(Filter("review", filters.SUSPECTS),))
+    if "review" not in request.args:
+        view = replace(view, filters=(*view.filters, Filter("review", filters.IN_REVIEW)))
     undecided = replace(view, filters=(*view.filters, Filter("review", filters.UNDECIDED)))
     ids = _clips_in_order(filters.selected(index, undecided)).rows["id"]
     if ids.is_empty():
@@ -109,13 +110,15 @@ def clip_page() -> str:
         ids[order[place + step]] if place is not None and 0 <= place + step < len(order) else None
         for step in (-1, 1)
     ]
+    # The clip that was just decided may have left the list.
+    neighbours[0] = request.args.get("last", neighbours[0])
     about = _table().slice(row, 1)
     try:
         clip = _clip(row)
         clip.check_against(clip.header())
         silence = None
     except InputError as error:
-        silence = str(error) if index.has_audio else "These results have no audio."
+        silence = str(error).rstrip(".") if index.has_audio else "These results have no audio."
     return render_template(
         "clip.html",
         about=about.row(0, named=True),
@@ -169,7 +172,9 @@ def _filtered(template: str, rows: pl.Series, **values: Any) -> str:
         ours=Standing.of(index, view.system, inside),
         theirs=Standing.of(index, view.system, outside) if outside.any() else None,
         other_system=Standing.of(index, view.against, inside) if view.against else None,
+        neither=rows.null_count(),
         columns=[name for name in sortable(_table()) if name not in SCORED_TEXTS],
+        lists=[name for name, kind in _table().schema.items() if is_label_list(kind)],
         failure_kinds=filters.failure_kinds(index),
         signs=filters.SIGNS,
         **values,

@@ -75,6 +75,7 @@ class Results:
 
 def read_results(folder: Path, corpus: Corpus | None) -> Results:
     """The folder may also be named by a file in it."""
+    folder = folder.absolute()
     folder = folder.parent if folder.name in (RESULT, UTTERANCES, "report.html") else folder
     try:
         record = json.loads((folder / RESULT).read_bytes())
@@ -118,7 +119,7 @@ def _taken_apart(folder: Path, command: str, record: Record, table: pl.DataFrame
         own = columns_among(table, *_OF_A_SYSTEM)
         table, names = next(iter(parts.values())), [str(name) for (name,) in parts]
         names = [each["name"] for each in record["systems"]] if command == "rank" else names
-        systems = {name: _in_order_of(table, parts[name,])[own] for name in names}
+        systems = {name: in_order_of(table, parts[name,])[own] for name in names}
         rows = table.drop(figures)
     elif command == "audit":
         own = [name for name in (*figures, "hypothesis") if name in table and name != "left_out"]
@@ -133,10 +134,11 @@ def _taken_apart(folder: Path, command: str, record: Record, table: pl.DataFrame
     members = {name: table[name] for name in stored}
     if command == "value" and record["cohort"]:
         members[record["cohort"]["name"]] = table["in_cohort"]
-    # A cohort that has a plain name is one of the corpus's own flags.
-    added = [name for name in stored if not name.isidentifier()]
-    corpus = table.drop(*figures, *added)
-    corpus = corpus.rename({f"input_{name}": name for name in figures}, strict=False)
+    # A cohort with another kind of name may be one of the corpus's own flags.
+    added = [name for name in stored if set(name) & set("<=>")]
+    replaced = [*figures, *["speaker"] * (command == "audit" and "input_speaker" in table)]
+    corpus = table.drop(*replaced, *added)
+    corpus = corpus.rename({f"input_{name}": name for name in replaced}, strict=False)
     lacks = _lacks(command, record, table)
     return Results(folder, command, record, rows.drop(added), systems, members, corpus, lacks)
 
@@ -157,9 +159,10 @@ def _lacks(command: str, record: Record, table: pl.DataFrame) -> str | None:
         return _METADATA
     if record["settings"].get("where"):
         return "the rows that --where excluded"
-    if command == "fix":
-        return "the rows that were not tested on"
-    return "the rows that were left out" if "system" in table and record["ledger"] else None
+    if command not in ("audit", "value"):
+        return "its own hypotheses, and any rows that were not scored"
+    has_commands = has_values(table, "audio") and table["audio"].str.ends_with("|").any()
+    return "its audio commands, which need --allow-commands" if has_commands else None
 
 
 def _with_corpus(results: Results, corpus: Corpus) -> Results:
@@ -168,7 +171,7 @@ def _with_corpus(results: Results, corpus: Corpus) -> Results:
     if 2 * len(absent) > rows.height:
         raise InputError(f"--corpus lacks most of the results' ids: {first_few(absent)}.")
     if has_values(rows, "text") and has_values(given, "text"):
-        differs = rows["text"] != _in_order_of(rows, given["id", "text"])["text"]
+        differs = rows["text"] != in_order_of(rows, given["id", "text"])["text"]
         if 2 * differs.sum() > differs.count():
             raise InputError("--corpus has other transcripts than the results, so it is another.")
     if has_values(given, "audio"):
@@ -191,14 +194,14 @@ def _with_scores(results: Results) -> Results:
             continue
         scored = score_table(texts, normalize=results.normalizer).table
         missing = [column for column in (*COUNTS, *SCORED_TEXTS) if column not in own]
-        systems[name] = own.hstack(_in_order_of(rows, scored)[missing])
+        systems[name] = own.hstack(in_order_of(rows, scored)[missing])
         if "errors" in own:
             text = "These results lack their alignments. Those shown are new, and may differ."
             notes = (*results.notes, Note("aligned-again", text))
     return replace(results, systems=systems, notes=notes)
 
 
-def _in_order_of(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+def in_order_of(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
     return other if rows["id"].equals(other["id"]) else _joined(rows[["id"]], other)
 
 

@@ -51,13 +51,13 @@ def _rule_of(index: Index, view: View) -> Rule:
     first, *others = view.filters
     if first.kind == "cohort" and not others and index.cohorts[first.value].get("file"):
         return index.rule(first.value)
-    rule, results = SqlRule(" & ".join(_conditions(index, view))), index.results
-    corpus = results.rows[["id"]].join(results.corpus, on="id", how="left", maintain_order="left")
+    rule, shown = SqlRule(" & ".join(_conditions(index, view))), selected(index, view)
     try:
-        found = rule.label(corpus)
+        found = rule.label(index.corpus.drop("hypothesis", "confidence", strict=False))
     except InputError:
         found = None
-    if found is None or not found.fill_null(False).equals(selected(index, view).fill_null(False)):
+    # An `errors` of the corpus's own is not the one that the filter meant.
+    if found is None or (found.fill_null(False) != shown).any():
         raise InputError(f"{_MUST_LABEL} Filter by the corpus's own columns alone.")
     return rule
 
@@ -66,14 +66,14 @@ def _conditions(index: Index, view: View) -> Iterator[str]:
     for kind, value in view.filters:
         if kind == "speaker":
             yield condition_on(index.results.rows, "speaker", "=", value)
-        elif kind == "where" and len(view.filters) > 1 and re.search(r"(?i)\bx?or\b|\|", value):
+        elif len(view.filters) > 1 and re.search(r"(?i)\bx?or\b|\|", value):
             yield f"({value})"
         else:
             yield value
 
 
-def corrected(index: Index) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The corpus with the decisions applied, and those that no longer fit its transcripts."""
+def corrected(index: Index) -> tuple[pl.DataFrame, list[str]]:
+    """The corpus with the decisions applied, and the ids of those that no longer fit it."""
     corpus = index.results.corpus
     decisions = index.decisions.about(corpus)
     fitting = decisions.filter("is_same")
@@ -83,8 +83,9 @@ def corrected(index: Index) -> tuple[pl.DataFrame, pl.DataFrame]:
         )
     dropped = fitting.filter(action=DROPPED)["id"]
     is_applied = (pl.col("action") == MENDED) & pl.col("text").eq_missing(pl.col("mended"))
-    outdated = decisions.filter(~pl.col("is_same"), ~is_applied)
-    return corpus.filter(~pl.col("id").is_in(dropped.implode())), outdated
+    outdated = decisions.filter(~pl.col("is_same"), ~is_applied)["id"]
+    absent = index.decisions.read().filter(action=MENDED).join(decisions, on="id", how="anti")["id"]
+    return corpus.filter(~pl.col("id").is_in(dropped.implode())), [*outdated, *absent]
 
 
 def export(index: Index, to: str) -> Conversion:

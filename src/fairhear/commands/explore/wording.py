@@ -20,7 +20,7 @@ def cell(column: str, value: object) -> str:
         return (
             rate(value) if is_share else f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.1f}"
         )
-    if column == "change" and value:
+    if column == "change" and isinstance(value, int) and value:
         return f"{value:+,}"
     text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
     return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"

@@ -87,7 +87,10 @@ on("#take", "click", (button) => {
 on("#text", "focus", () => (one("#save").hidden = false));
 on("#text", "keydown", (_, event) => {
   if (event.isComposing) return;
-  if (event.key === "Escape") text.blur();
+  if (event.key === "Escape") {
+    text.value = text.defaultValue;
+    text.blur();
+  }
   if (event.key !== "Enter") return;
   event.preventDefault();
   one("#save").click();
@@ -99,7 +102,8 @@ on(".decide", "submit", (_, event) => (isLeaving ? event.preventDefault() : (isL
 on("a[data-key]", "click", (_, event) => (isLeaving ||= !(event.ctrlKey || event.metaKey || event.shiftKey)));
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input, select, textarea, audio");
+  const isPlayerKey = event.target === audio && !/^\w$/.test(event.key);
+  const isTyping = isPlayerKey || event.target.matches("input, select, textarea");
   if (isTyping || isLeaving || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.length > 1 ? event.key : event.key.toLowerCase();
   const control = one(`[data-key="${CSS.escape(key)}"]`);
