@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 EXAMPLE := examples/synthetic
-MODEL := facebook/wav2vec2-base-960h
+MODEL := openai/whisper-base
 
 .PHONY: install demo test test-slow lint docs packaging gpu-check lock
 
@@ -17,7 +17,7 @@ $(INSTALLED): pyproject.toml requirements.lock
 	touch $@
 
 demo: $(INSTALLED)
-	@echo "== Auditing wav2vec2 on a synthetic corpus. Its squeaky voices were made to be hard."
+	@echo "== Auditing Whisper on a synthetic corpus. Its squeaky voices were made to be hard."
 	@$(BIN)/fairhear audit $(EXAMPLE)/synthetic.csv --model $(MODEL) --out out/demo-audit
 	@echo; echo "== Fixing it for the worst cohort, and testing that on other speakers."
 	@$(BIN)/fairhear fix $(EXAMPLE)/synthetic.csv --model $(MODEL) --test $(EXAMPLE)/test.csv --out out/demo-fix

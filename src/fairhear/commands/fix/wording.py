@@ -42,6 +42,8 @@ def findings(result: Fix) -> Iterator[str]:
         f"The gap {moved} from {100 * before:z.1f} to {100 * after:z.1f} points, and from "
         f"{change(cohort.baseline_gap)} to {change(cohort.gap.value)}."
     )
+    if (cut := cohort.gap_reduction).interval and cut.interval[0] > 0:
+        yield f"Its size changed by {with_span(cut.negated())}."
     yield from gate.reasons(result.comparison, result.outcome)[:3]
     yield from result.outcome.warnings
     capped = result.capped.cohorts[0].bottom
