@@ -35,6 +35,9 @@ def train_peer(rows, updates, is_half, out):
     """Its seconds for an update, after the first."""
     processor = hf.WhisperProcessor.from_pretrained(MODEL, language="en", task="transcribe")
     network = hf.WhisperForConditionalGeneration.from_pretrained(MODEL)
+    # On a CPU in bfloat16, this is a quarter faster than its default.
+    if is_half and not torch.cuda.is_available():
+        network.set_attn_implementation("eager")
     pairs = zip(clips(rows), rows["text"], strict=True)
     examples = [processor(c.load(16_000), sampling_rate=16_000, text=f" {t}") for c, t in pairs]
 
@@ -64,6 +67,10 @@ def train_peer(rows, updates, is_half, out):
     return (clock.ends[-1] - clock.ends[0]) / (len(clock.ends) - 1)
 
 
+def wer_of(model, rows, precision):
+    return fairhear.score(fairhear.transcribe(rows, model=model, precision=precision).table).wer
+
+
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--whole", action="store_true", help="train the peer to the end")
@@ -83,12 +90,11 @@ def main():
         result = fairhear.train(train, model=MODEL, out=ours)
         seconds = time.perf_counter() - began
         is_half = result.settings["precision"] == "bfloat16"
+        print(f"fairhear took {seconds:.0f} s", flush=True)
         rows, timed = (train, updates) if options.whole else (train.head(4 * BATCH), 4)
         peer_seconds = updates * train_peer(rows, timed, is_half, theirs)
         wers = [
-            f"{fairhear.score(fairhear.transcribe(test, model=model).table).wer:.1%}"
-            if options.whole
-            else ""
+            f"{wer_of(model, test, result.settings['precision']):.1%}" if options.whole else ""
             for model in (ours, theirs)
         ]
     print_table(

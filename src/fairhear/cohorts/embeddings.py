@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,11 @@ class Embedder:
     revision: str | None = None
     lead: float | None = None
     language: str = "en"
+    precision: str = "float32"
+    """That of the run whose vectors are in the cache. A file has none, and serves any machine."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name != "precision"}
 
     @classmethod
     def named(cls, name: str, lead: float | None, language: str) -> "Embedder":
@@ -33,9 +39,7 @@ class Embedder:
             raise InputError("--lead needs a model as --embedder: a column cannot be shortened.")
         return cls(COLUMN)
 
-    def embed(
-        self, table: pl.DataFrame, device: str, precision: str = "float32"
-    ) -> tuple[pl.Series, Ledger]:
+    def embed(self, table: pl.DataFrame, device: str) -> tuple[pl.Series, Ledger]:
         if self.name == COLUMN:
             if not has_values(table, "embedding"):
                 raise InputError("The corpus has no embeddings. Use --column embedding=NAME.")
@@ -48,7 +52,7 @@ class Embedder:
         source = find_encoder(self.name if is_local else f"{self.name}@{self.revision}")
         if source.revision != self.revision:
             raise InputError(f"{self.name} has changed since this cohort was found. Audit again.")
-        model = Model(source, self.language, device, precision=precision)
+        model = Model(source, self.language, device, precision=self.precision)
         return embed_rows(table, model, self.lead)
 
 

@@ -76,6 +76,8 @@ def file_names(names: Iterable[str]) -> list[str]:
 def dump_rule(rule: Rule, found_on: list[str]) -> str:
     kind, version = _KINDS[type(rule)]
     body: dict[str, Any] = asdict(rule) | {"found_on": found_on}
+    if isinstance(rule, VoiceRule | ClassifierRule):
+        body["embedder"] = rule.embedder.to_dict()
     for condition in body.get("conditions", ()):
         if condition["listed"]:
             version = 3

@@ -1,6 +1,6 @@
 """`fairhear.audit`."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -103,7 +103,7 @@ def audit(options: AuditOptions) -> Audit:
         by=columns,
         census_threshold=None if shares is None else options.census_threshold,
         voices=voices
-        and {"method": options.voice_method, "share": voices.share, **asdict(voices.embedder)},
+        and {"method": options.voice_method, "share": voices.share, **voices.embedder.to_dict()},
         filters=filters,
         **normalizer.settings,
     )

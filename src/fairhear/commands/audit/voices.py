@@ -1,5 +1,7 @@
 """What an audit takes from the audio: voice vectors and acoustic traits."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from fairhear.cohorts.embeddings import COLUMN, Embedder
@@ -31,7 +33,8 @@ def search_voices(
     try:
         _require_speakers(int((evidence.confidence or evidence.outcome).side().speakers))
         embedder = Embedder.named(str(name), options.lead, options.language)
-        embeddings, unheard = embedder.embed(table, options.device, precision)
+        embedder = replace(embedder, precision=precision)
+        embeddings, unheard = embedder.embed(table, options.device)
         search = VoiceSearch.prepare(
             evidence, embeddings, embedder, float(options.voice_share), options.seed
         )
