@@ -94,6 +94,15 @@ def test_the_router_takes_new_speakers_of_the_cohort_and_no_speech_from_elsewher
     assert taken(elsewhere, text=LOOP) == 1
 
 
+def test_one_odd_speaker_of_the_cohort_does_not_let_everyone_else_in():
+    random = np.random.default_rng(0)
+    cohort, others = voices(random, [3, 1], 19), voices(random, [3, -1], 20)
+    vectors = np.vstack([cohort, voices(random, [3, -1.5], 1), others])
+    known = Voices(vectors, np.arange(400) // 10, np.arange(400) < 200, np.ones(400, bool), False)
+    weights, threshold = cohort_voice(known, 0)
+    assert (cohort @ weights >= threshold).all() and (others @ weights >= threshold).mean() < 0.6
+
+
 def test_at_the_edge_of_the_training_speech_the_new_weights_must_be_the_surer():
     router = Router(np.zeros(4), 0, np.array([[1.0, 0]]), 0.5, 10, 0.9, least_rise=0.05)
     near, edge = np.array([[1.0, 0.1, 0, 0]]), np.array([[1.0, 1, 0, 0]])

@@ -24,6 +24,8 @@ from fairhear.table import speaker_numbers
 # Shares of the cohort's clips, from speakers unseen: those that the voice test may miss, and
 # those that are too unlike the training speech to be trusted to the new weights unchecked.
 _MISSED, _CHECKED = 0.02, 0.05
+# Where voices overlap, the last of the cohort's clips would bring in nearly everyone else's.
+_MOST_OTHERS = 1 / 3
 # Tuning makes some models surer of everything. This quantile of the cohort's rises allows for it.
 _SMALL_RISE = 0.25
 _MOST_CENTRES, _CLIPS_A_CENTRE = 64, 10
@@ -68,7 +70,9 @@ def cohort_voice(voices: Voices, seed: int) -> tuple[Floats, float]:
     if voices.fewest_speakers < FEWEST_SPEAKERS:
         return np.zeros(voices.vectors.shape[1]), 0.0
     linear, chances = train(voices, noisy=False, seed=seed)
-    least = logit(np.clip(np.quantile(chances[voices.inside], _MISSED), 1e-9, 0.5))
+    ours, theirs = chances[voices.inside], chances[~voices.inside]
+    wanted = max(np.quantile(ours, _MISSED), np.quantile(theirs, 1 - _MOST_OTHERS))
+    least = logit(np.clip(wanted, 1e-9, 0.5))
     return linear.weights, float(least - linear.offset)
 
 
