@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
-from explored import ODD_ID, SCRIPT, YOUNG, links_in, recorded_corpus, two_systems
+from explored import ODD_ID, SCRIPT, YOUNG, as_ctm, links_in, recorded_corpus, two_systems
 from simulated import corpus, harder, speakers
 from support import ROOT, run_cli
 
@@ -159,6 +159,14 @@ def test_a_subtitle_s_time_is_spread_over_its_words_and_rows(visit, rows, write,
     fairhear.audit(rows.head(2).drop("hypothesis"), hyp=cue, out=tmp_path / "out")
     times = pl.read_parquet(tmp_path / "out/word-times.parquet")
     assert times.filter(id="s0-1", word="green")["start"].to_list() == [0.75]
+
+
+def test_turns_without_offsets_get_no_times_from_their_recording(rows, tmp_path):
+    turns = (
+        rows.head(4).drop("hypothesis", "offset", "duration").with_columns(recording_id="speaker")
+    )
+    result = fairhear.audit(turns, hyp=as_ctm(rows.head(4), tmp_path / "a.ctm"), out=tmp_path)
+    assert result.overall.errors == 5 and not (tmp_path / "word-times.parquet").exists()
 
 
 def test_any_column_sorts_either_way_and_pages_miss_nothing(visit, audit):

@@ -28,13 +28,11 @@ def decide() -> Response:
     following, text = request.args.get("next"), " ".join(request.form.get("text", "").split())
     if action == _UNDO:
         index.decisions.undo(following := id_)
-    # Keeping takes what the page showed, which may be an earlier mend.
-    elif (
-        action == DROPPED
-        or text.split() == (original or "").split()
-        or (action == KEPT and not text)
-    ):
-        index.decisions.record(id_, DROPPED if action == DROPPED else KEPT, original, None)
+    elif action == DROPPED:
+        index.decisions.record(id_, DROPPED, original, None)
+    # Keeping takes the text that the page showed, which may be an earlier mend.
+    elif text.split() == (original or "").split() or (action == KEPT and not text):
+        index.decisions.record(id_, KEPT, original, None)
     else:
         _check_transcript(row, text)
         index.decisions.record(id_, MENDED, original, text)

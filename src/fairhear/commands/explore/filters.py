@@ -19,7 +19,9 @@ from fairhear.table import columns_among
 
 _EDITS = {
     "any error": "errors",
-    **{name: name for name in ("substitutions", "deletions", "insertions")},
+    "substitutions": "substitutions",
+    "deletions": "deletions",
+    "insertions": "insertions",
 }
 CHANGES = {"got better": -1, "as many errors": 0, "broke": 1}
 # The second takes every row, and only marks a list as being reviewed.

@@ -1,26 +1,23 @@
 """A folder of results, read back as a row for each utterance, whichever command wrote it."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from fairhear.cohorts.utterances import SYSTEM
-from fairhear.corpus.load import Corpus, load_corpus
-from fairhear.corpus.options import Reading
-from fairhear.errors import InputError, first_few
+from fairhear.errors import InputError
 from fairhear.notes import Note
 from fairhear.result import Result
 from fairhear.runtime.results_folder import RESULT
 from fairhear.scoring.alignment import SCORED_TEXTS
 from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.result import COUNTS
-from fairhear.scoring.score import score_table
 from fairhear.scoring.terms import KEYWORDS
 from fairhear.scoring.terms.entities import CLASSES
-from fairhear.table import AUDIO_BYTES, CLIP_COLUMNS, COMMAND, columns_among, has_values
+from fairhear.table import COMMAND, columns_among, has_values
 from fairhear.valuation.stored import UTTERANCES
 
 Record = dict[str, Any]
@@ -34,9 +31,8 @@ _COMMANDS = {
     "proxy_accuracy": "value",
 }
 _TERMS = [f"{kind}_{count}" for kind in (KEYWORDS, *CLASSES) for count in ("occurrences", "errors")]
-_OF_A_SYSTEM = (*COUNTS, "hypothesis", *SCORED_TEXTS, *_TERMS)
+OF_A_SYSTEM = (*COUNTS, "hypothesis", *SCORED_TEXTS, *_TERMS)
 _VALUES = ("value", "mean_value", "suspicion", "start", "end", "word", "priority", "ctc_loss")
-_SOUND = (*CLIP_COLUMNS, AUDIO_BYTES, COMMAND)
 # What the results of version 0.1.0 lack.
 _METADATA = "its audio paths and metadata"
 _REMEDY = "Give the folder that audit, compare, rank, fix or value wrote."
@@ -73,7 +69,7 @@ class Results:
         return get_normalizer(name, settings.get("language", "en"), fillers=fillers)
 
 
-def read_results(folder: Path, corpus: Corpus | None) -> Results:
+def read_results(folder: Path) -> Results:
     """The folder may also be named by a file in it."""
     folder = folder.absolute()
     folder = folder.parent if folder.name in (RESULT, UTTERANCES, "report.html") else folder
@@ -86,21 +82,13 @@ def read_results(folder: Path, corpus: Corpus | None) -> Results:
         with (folder / UTTERANCES).open("rb") as file:
             # Only a corpus that the user names may run commands.
             table = pl.read_parquet(file).drop(COMMAND, strict=False)
-        results = _taken_apart(folder, command, record, table)
+        return _taken_apart(folder, command, record, table)
     except InputError:
         raise
     except (FileNotFoundError, NotADirectoryError) as error:
         raise InputError(f"There is no {error.filename}. {_REMEDY}") from None
     except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{folder} cannot be read ({error!r}). {_REMEDY}") from None
-
-    if corpus:
-        results = _with_corpus(results, corpus)
-    elif "text" not in table.columns and (folder / "review.csv").is_file():
-        suspects = load_corpus(folder / "review.csv", Reading()).table
-        about = suspects[columns_among(suspects, "id", "text", *CLIP_COLUMNS)]
-        results = replace(results, rows=_joined(results.rows, about))
-    return _with_scores(results)
 
 
 def cohort_records(command: str, record: Record) -> list[Record]:
@@ -116,7 +104,7 @@ def _taken_apart(folder: Path, command: str, record: Record, table: pl.DataFrame
     figures = columns_among(table, *_figures(command, record))
     if "system" in figures:
         parts = table.partition_by("system", as_dict=True)
-        own = columns_among(table, *_OF_A_SYSTEM)
+        own = columns_among(table, *OF_A_SYSTEM)
         table, names = next(iter(parts.values())), [str(name) for (name,) in parts]
         names = [each["name"] for each in record["systems"]] if command == "rank" else names
         systems = {name: in_order_of(table, parts[name,])[own] for name in names}
@@ -136,7 +124,8 @@ def _taken_apart(folder: Path, command: str, record: Record, table: pl.DataFrame
         members[record["cohort"]["name"]] = table["in_cohort"]
     # A cohort with another kind of name may be one of the corpus's own flags.
     added = [name for name in stored if set(name) & set("<=>")]
-    replaced = [*figures, *["speaker"] * (command == "audit" and "input_speaker" in table)]
+    has_own_names = command == "audit" and "input_speaker" in table
+    replaced = [*figures, "speaker"] if has_own_names else figures
     corpus = table.drop(*replaced, *added)
     corpus = corpus.rename({f"input_{name}": name for name in replaced}, strict=False)
     lacks = _lacks(command, record, table)
@@ -151,7 +140,7 @@ def _figures(command: str, record: Record) -> tuple[str, ...]:
     if command == "value":
         for_cohort = ("cohort_value", "rest_value", "in_cohort") if record["cohort"] else ()
         return *_VALUES, *for_cohort, "seconds", "frames", "left_out", "heard"
-    return "system", *_OF_A_SYSTEM, "fix_cohort"
+    return "system", *OF_A_SYSTEM, "fix_cohort"
 
 
 def _lacks(command: str, record: Record, table: pl.DataFrame) -> str | None:
@@ -165,45 +154,9 @@ def _lacks(command: str, record: Record, table: pl.DataFrame) -> str | None:
     return "its audio commands, which need --allow-commands" if has_commands else None
 
 
-def _with_corpus(results: Results, corpus: Corpus) -> Results:
-    rows, given = results.rows, corpus.table
-    absent = rows["id"].filter(~rows["id"].is_in(given["id"].implode()))
-    if 2 * len(absent) > rows.height:
-        raise InputError(f"--corpus lacks most of the results' ids: {first_few(absent)}.")
-    if has_values(rows, "text") and has_values(given, "text"):
-        differs = rows["text"] != in_order_of(rows, given["id", "text"])["text"]
-        if 2 * differs.sum() > differs.count():
-            raise InputError("--corpus has other transcripts than the results, so it is another.")
-    if has_values(given, "audio"):
-        rows = rows.drop(_SOUND, strict=False)
-    taken = {*rows.columns, *_OF_A_SYSTEM, "failure", "embedding"} - {"id"}
-    rows = _joined(rows, given.drop(taken, strict=False))
-    notes = [Note("rows-not-in-corpus", f"--corpus lacks {first_few(absent)}.")] * bool(len(absent))
-    return replace(results, rows=rows, corpus=given, lacks=None, notes=tuple(notes))
-
-
-def _with_scores(results: Results) -> Results:
-    """`value` scores nothing, and older results lack the words as they were compared."""
-    rows, systems, notes = results.rows, dict(results.systems), results.notes
-    for name, own in systems.items():
-        if SCORED_TEXTS[0] in own or "hypothesis" not in own or not has_values(rows, "text"):
-            continue
-        texts = rows[columns_among(rows, "id", "text", "alternatives")].hstack(own[["hypothesis"]])
-        texts = texts.drop_nulls(["text", "hypothesis"])
-        if texts.is_empty():
-            continue
-        scored = score_table(texts, normalize=results.normalizer).table
-        missing = [column for column in (*COUNTS, *SCORED_TEXTS) if column not in own]
-        systems[name] = own.hstack(in_order_of(rows, scored)[missing])
-        if "errors" in own:
-            text = "These results lack their alignments. Those shown are new, and may differ."
-            notes = (*results.notes, Note("aligned-again", text))
-    return replace(results, systems=systems, notes=notes)
-
-
 def in_order_of(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-    return other if rows["id"].equals(other["id"]) else _joined(rows[["id"]], other)
+    return other if rows["id"].equals(other["id"]) else joined(rows[["id"]], other)
 
 
-def _joined(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+def joined(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
     return rows.join(other, on="id", how="left", maintain_order="left")

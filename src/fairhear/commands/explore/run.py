@@ -5,6 +5,7 @@ import webbrowser
 from pathlib import Path
 from threading import Thread
 
+from fairhear.commands.explore.completing import completed
 from fairhear.commands.explore.options import USUAL_PORT, ExploreOptions
 from fairhear.commands.explore.result import Explorer
 from fairhear.commands.explore.results import read_results
@@ -25,7 +26,7 @@ def explore(options: ExploreOptions) -> Explorer:
     from fairhear.commands.explore.index import Index
 
     corpus = None if options.corpus is None else load_corpus(options.corpus, options)
-    results = read_results(Path(options.results).expanduser(), corpus)
+    results = completed(read_results(Path(options.results).expanduser()), corpus)
     index, guard = Index(results), Guard()
     with _listening(options.port) as listener:
         index.prepare()

@@ -127,12 +127,9 @@ def value(options: ValueOptions) -> Values:
     )
     if folder:
         shown = examples_of(to_check, result.frames, tables[0]) if options.examples else None
-        figures = (
-            utterances
-            if heard is None
-            else utterances.join(heard, on="id", how="left", maintain_order="left")
-        )
-        table = with_corpus(figures, tables[0].drop(IN_COHORT, strict=False))
+        if heard is not None:
+            utterances = utterances.join(heard, on="id", how="left", maintain_order="left")
+        table = with_corpus(utterances, tables[0].drop(IN_COHORT, strict=False))
         words = train.words.with_columns(train.table["id"].gather(train.words["row"]))
         folder.write(_contents(result, table, shown) | word_times_file({None: words}))
     return result
