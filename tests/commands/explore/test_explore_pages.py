@@ -53,7 +53,7 @@ def test_two_systems_show_what_got_better_and_what_broke(visit, rows, tmp_path, 
         (["text", "hypothesis", "audio", "offset"], LISTS | {"/speakers"}),
         (["speaker", "embedding"], LISTS | HEARD | {"/words", "/confusions"}),
     ],
-    ids=str,
+    ids=["no audio", "no references", "confidence alone", "no speakers"],
 )
 def test_an_audit_opens_whatever_its_corpus_lacks(visit, rows, tmp_path, without, paths):
     sure = rows.with_columns(confidence=0.5 + pl.col("age") / 100 + pl.col("offset") / 100)
