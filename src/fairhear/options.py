@@ -17,7 +17,7 @@ from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from functools import cache, wraps
 from itertools import pairwise
 from numbers import Integral, Real
-from os import PathLike
+from os import PathLike, fspath
 from typing import Annotated, Any, ParamSpec, TypeAlias, TypeVar
 
 from fairhear.errors import InputError
@@ -222,6 +222,11 @@ def listed(items: object) -> list[Any]:
     if items is None:
         return []
     return list(items) if isinstance(items, Sequence) and not isinstance(items, str) else [items]
+
+
+def path_argument(path: FilePath) -> str:
+    """For a command line, on which it must not be taken for a flag."""
+    return f"./{text}" if (text := fspath(path)).startswith("-") else text
 
 
 def check_choice(flag: str, value: str, choices: Collection[str]) -> str:

@@ -103,6 +103,11 @@ def in_order(table: pl.DataFrame) -> pl.DataFrame:
     return table[[*roles, *(name for name in table.columns if name not in roles)]]
 
 
+def in_order_of(table: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    """The other's row for each of the table's ids, with nulls where it has none."""
+    return table[["id"]].join(other, on="id", how="left", maintain_order="left")
+
+
 def repeated(values: pl.Series) -> pl.Series:
     """The values that occur more than once."""
     # Hashes are far cheaper to count than strings, and equal strings cannot hide among them.

@@ -15,6 +15,7 @@ from fairhear.arrays import Floats, Mask
 from fairhear.cohorts.units import Unit, Units
 from fairhear.ledger import Ledger
 from fairhear.stats.ratio import Ratio, Side, point_ratio
+from fairhear.table import in_order_of
 
 if TYPE_CHECKING:
     from fairhear.scoring.result import Score
@@ -200,7 +201,7 @@ def gather_evidence(
 ) -> Evidence:
     """`confidence` is null for the rows that play no part."""
     measure = partial(Measure.of, Units.of(table))
-    scored = _by_row(table, score.table) if score else None
+    scored = in_order_of(table, score.table) if score else None
     return Evidence(
         table,
         scored,
@@ -211,11 +212,7 @@ def gather_evidence(
 
 
 def reasons_by_row(table: pl.DataFrame, ledger: Ledger) -> pl.Series:
-    return _by_row(table, ledger.rows.unique("id", keep="first"))["reason"]
-
-
-def _by_row(table: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    return table.select("id").join(rows, on="id", how="left", maintain_order="left")
+    return in_order_of(table, ledger.rows.unique("id", keep="first"))["reason"]
 
 
 def as_count(total: float) -> float:

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairhear.cohorts.embeddings import speaker_vectors
 from fairhear.cohorts.rules import LabelRule, Rule
-from fairhear.cohorts.searches.voice_methods import principal_plane
+from fairhear.cohorts.searches.voice_methods import MOST_MAPPED, principal_plane
 from fairhear.corpus.columns.roles import unused_name
 from fairhear.runtime.results_folder import Content
 from fairhear.table import AUDIO_BYTES, COMMAND, has_values, speaker_is_known, speaker_numbers
@@ -15,7 +15,7 @@ from fairhear.table import AUDIO_BYTES, COMMAND, has_values, speaker_is_known, s
 VOICE_MAP, WORD_TIMES = "voice-map.parquet", "word-times.parquet"
 # The name of a result's only system.
 SYSTEM = "recogniser"
-_FEWEST_MAPPED, _MOST_MAPPED = 3, 1500
+_FEWEST_MAPPED = 3
 
 
 def with_corpus(
@@ -43,8 +43,8 @@ def voice_map_file(rows: pl.DataFrame) -> dict[str, Content]:
         return {}
     rows = rows["id", "speaker", "embedding"].filter(speaker_is_known(rows))
     names = rows["speaker"].unique().sort()
-    if len(names) > _MOST_MAPPED:
-        names = names.sample(_MOST_MAPPED, seed=0).sort()
+    if len(names) > MOST_MAPPED:
+        names = names.sample(MOST_MAPPED, seed=0).sort()
         rows = rows.filter(pl.col("speaker").is_in(names.implode()))
     if len(names) < _FEWEST_MAPPED:
         return {}

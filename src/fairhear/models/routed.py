@@ -1,7 +1,6 @@
 """A routed model's folder: a base model, its fine-tune, and the router between them."""
 
 import json
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 from fairhear.errors import InputError
 from fairhear.models.registry import ROUTED
 from fairhear.models.router import Router
-from fairhear.models.source import Model, ModelSource, find_model, model_files
+from fairhear.models.source import Model, ModelSource, copy_model_files, find_model
 
 # A router of version 1 trusts every clip that it takes.
 FORMAT_VERSION = 2
@@ -60,9 +59,7 @@ def own_language(read: Callable[[str], dict[str, Any]]) -> str:
 def _kept(source: ModelSource, folder: Path) -> dict[str, str | None]:
     if not Path(source.name).is_dir():
         return {"name": source.name, "revision": source.revision}
-    folder.mkdir(parents=True)
-    for file in model_files(Path(source.name)):
-        shutil.copyfile(file, folder / file.name)
+    copy_model_files(source, folder)
     return {"name": None, "revision": source.revision}
 
 

@@ -1,6 +1,8 @@
 """Which model a name means, and its revision, found without loading it."""
 
 import json
+import shutil
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -164,6 +166,14 @@ def _locate(name: str) -> tuple[str, str, dict[str, str]]:
 def model_files(folder: Path) -> list[Path]:
     paths = sorted(folder.iterdir())
     return [path for path in paths if path.suffix in _MODEL_FILES and path.name != RESULT]
+
+
+def copy_model_files(source: ModelSource, folder: Path, without: Collection[str] = ()) -> None:
+    """Of a model that is in a folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in model_files(Path(source.name)):
+        if file.name not in without:
+            shutil.copyfile(file, folder / file.name)
 
 
 def _base(name: str, adapter: dict[str, Any]) -> ModelSource:

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from fairhear.errors import first_few, printable, printable_lines
 from fairhear.ledger import Ledger
+from fairhear.options import path_argument
 from fairhear.result import Result
 
 _MOST_NOTES = 4
@@ -59,8 +60,15 @@ def brief_caveats(result: Result) -> list[str]:
 def where_to_look(out: str | None) -> list[str]:
     if not out:
         return ["--out writes a report."]
-    command = shlex.join(["fairhear", "explore", f"./{out}" if out.startswith("-") else out])
-    return [f"To look and listen: {command}", f"Report: {Path(out, 'report.html')}"]
+    return [f"To look and listen: {explore_command(out)}", report_line(out)]
+
+
+def report_line(out: str) -> str:
+    return f"Report: {Path(out, 'report.html')}"
+
+
+def explore_command(out: str) -> str:
+    return shlex.join(["fairhear", "explore", path_argument(out)])
 
 
 def figure_table(label: str, *figures: str) -> Table:

@@ -1,6 +1,5 @@
 """A penalty on a CTC model's blank. Briefly tuned, one drops the letters that it is unsure of."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from fairhear.models.backend import running_models
 from fairhear.models.inference import frames_of_rows
 from fairhear.models.recognisers.ctc import CtcVocabulary
-from fairhear.models.source import WEIGHTS, Model, model_files
+from fairhear.models.source import WEIGHTS, Model, copy_model_files
 from fairhear.training.learners.ctc import write_origin
 
 
@@ -34,12 +33,8 @@ def heard_with_penalties(
 
 def write_with_penalty(model: Model, penalty: float, folder: Path) -> None:
     """It goes into the head's bias, so that every decoder applies it."""
-    source = Path(model.source.name)
-    folder.mkdir(parents=True, exist_ok=True)
-    for file in model_files(source):
-        if file.name != WEIGHTS:
-            shutil.copyfile(file, folder / file.name)
-    weights = load_file(source / WEIGHTS)
+    copy_model_files(model.source, folder, without=[WEIGHTS])
+    weights = load_file(Path(model.source.name, WEIGHTS))
     with running_models():
         weights["lm_head.bias"][CtcVocabulary(model).blank] -= penalty
     save_file(weights, folder / WEIGHTS, {"format": "pt"})

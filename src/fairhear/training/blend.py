@@ -8,7 +8,7 @@ import torch
 from transformers import AutoConfig
 
 from fairhear.models.backend import load_part, running_models
-from fairhear.models.source import ORIGIN, WEIGHTS, Model, model_files
+from fairhear.models.source import ORIGIN, WEIGHTS, Model, copy_model_files
 from fairhear.training.recipe import METHODS
 
 
@@ -22,9 +22,7 @@ def blend(base: Model, tuned: Model, share: float, folder: Path) -> None:
         for weight, before in zip(new.parameters(), old.parameters(), strict=True):
             weight.lerp_(before, 1 - share)
         new.save_pretrained(folder, max_shard_size=2**50)
-        for file in model_files(Path(tuned.source.name)):
-            if file.name not in (WEIGHTS, ORIGIN):
-                shutil.copyfile(file, folder / file.name)
+        copy_model_files(tuned.source, folder, without=(WEIGHTS, ORIGIN))
         # Without our record it is run as transformers runs it, which is what must be judged.
         config = load_part(AutoConfig, tuned.source)
         del config.fairhear

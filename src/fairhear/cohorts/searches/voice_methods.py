@@ -113,6 +113,7 @@ class PaperKMeans:
         return np.asarray(ranks < self._bottom_clusters)
 
 
+MOST_MAPPED = 1500
 METHODS: dict[str, type[VoiceMethod]] = {"ridge": Ridge, "kmeans": PaperKMeans}
 
 

@@ -11,7 +11,7 @@ from fairhear.arrays import Floats, Indices, Mask
 from fairhear.cohorts.embeddings import Embedder, speaker_vectors
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.rules import VoiceRule, membership
-from fairhear.cohorts.searches.voice_methods import METHODS, Matrix, principal_plane
+from fairhear.cohorts.searches.voice_methods import METHODS, MOST_MAPPED, Matrix, principal_plane
 from fairhear.runtime.workers import in_threads
 from fairhear.stats.permutation import moments, studentised
 from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Ratio, Side, point_ratio, speakers_needed
@@ -22,7 +22,6 @@ _SHUFFLES = 999
 _FEWEST_SHUFFLES = 199
 _CELLS_AT_ONCE = 10_000_000
 _WORST_WER = 1.5
-_MOST_MAPPED = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +102,7 @@ class VoiceSearch:
     def map(self, member: pl.Series) -> pl.DataFrame:
         """Speakers on a plane, with their rate and cohort, and nothing that names them."""
         outcome = self.evidence.outcome
-        shown = np.random.default_rng(self.seed).permutation(len(self.included))[:_MOST_MAPPED]
+        shown = np.random.default_rng(self.seed).permutation(len(self.included))[:MOST_MAPPED]
         speakers = self.included[shown]
         x, y = principal_plane(self.vectors[shown]).T
         inside = outcome.sides(member)[0].present[speakers]

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 
 from fairhear.cohorts.gaps.cohort import Cohort
@@ -13,7 +13,7 @@ from fairhear.commands.audit.result import TO_TRANSCRIBE, Audit, NextStep
 from fairhear.corpus.options import OfCorpus
 from fairhear.errors import printable
 from fairhear.models.source import Model
-from fairhear.options import listed, options_of
+from fairhear.options import listed, options_of, path_argument
 
 _FOR_FIX = (*(each.name for each in fields(OfCorpus)), "model", "normalize", "precision", "device")
 
@@ -34,10 +34,21 @@ def _most_useful(result: Audit, options: AuditOptions, model: Model | None) -> N
     if result.out and any(cohort.transcribe_next for cohort in result.cohorts):
         out = Path(result.out)
         words = [*_words(options, ("language", "normalize")), "--no-voices", "--blank", "missing"]
-        files = "--hyp", _path(out / "utterances.parquet"), "--out", _path(out / "confirmed")
+        files = (
+            "--hyp",
+            path_argument(out / "utterances.parquet"),
+            "--out",
+            path_argument(out / "confirmed"),
+        )
         return _step(
             f"When {TO_TRANSCRIBE} is filled in, confirm the gaps by WER",
-            ["audit", _path(out / TO_TRANSCRIBE), *words, *files, *_cohorts_to_confirm(result)],
+            [
+                "audit",
+                path_argument(out / TO_TRANSCRIBE),
+                *words,
+                *files,
+                *_cohorts_to_confirm(result),
+            ],
         )
     if not (result.worse and result.overall):
         return None
@@ -46,7 +57,7 @@ def _most_useful(result: Audit, options: AuditOptions, model: Model | None) -> N
         words = [*_words(options, _FOR_FIX), *_cohort(worst, result.out), "--out", "fairhear-fix"]
         return _step(f"To tune the model for {worst.name}", ["fix", *words])
     if result.out:
-        return _step("To look at these errors, and listen", ["explore", _path(result.out)])
+        return _step("To look at these errors, and listen", ["explore", path_argument(result.out)])
     return None
 
 
@@ -63,7 +74,7 @@ def _cohort(cohort: Cohort, out: str | None) -> list[str]:
     name = cohort.name
     if isinstance(cohort.rule, LabelRule | SqlRule) and name == printable(name):
         return ["--cohort", name]
-    return ["--cohort", _path(Path(out, cohort.file))] if out else []
+    return ["--cohort", path_argument(Path(out, cohort.file))] if out else []
 
 
 def _cohorts_to_confirm(result: Audit) -> Iterator[str]:
@@ -93,13 +104,8 @@ def _words(options: AuditOptions, names: Collection[str]) -> list[str]:
         if not is_text or (isinstance(value, list | tuple) and not option.kind.repeatable):
             raise _UnwritableError
         for each in values:
-            words += [_path(each)] if option.positional else [option.flag, str(each)]
+            words += [path_argument(each)] if option.positional else [option.flag, str(each)]
     return words
-
-
-def _path(path: str | PathLike[str]) -> str:
-    """So that it is not taken for a flag."""
-    return f"./{text}" if (text := fspath(path)).startswith("-") else text
 
 
 def _step(purpose: str, words: list[str]) -> NextStep | None:

@@ -12,9 +12,11 @@ from fairhear.errors import first_few, printable
 from fairhear.report.figures import change, span
 from fairhear.report.terminal import (
     caveats,
+    explore_command,
     figure_table,
     plain_console,
     print_lines,
+    report_line,
     where_to_look,
 )
 from fairhear.report.terms import term_lines, term_table
@@ -43,7 +45,8 @@ def summarise(result: Audit) -> None:
     lines += [f"Not audited: {name} {why}." for name, why in result.skipped_columns.items()]
     step = result.next_step
     if result.out:
-        lines += (each for each in where_to_look(result.out) if not (step and step.command in each))
+        explores_next = step and step.command == explore_command(result.out)
+        lines += [report_line(result.out)] if explores_next else where_to_look(result.out)
     if step:
         lines += ["", f"{step.purpose}:", f"  {step.command}"]
     print_lines(lines)

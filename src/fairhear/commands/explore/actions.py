@@ -57,15 +57,14 @@ def save_cohort() -> str:
 
 @actions.route("/export", methods=["GET", "POST"])
 def export() -> str:
-    index = g.index
-    written = saving.export(index, request.form.get("to", "")) if request.method == "POST" else None
-    table, outdated = saving.corrected(index)
-    decided = index.decisions.about(index.results.corpus).filter("is_same")["action"]
+    corrected, written = saving.Corrected.of(g.index), None
+    if request.method == "POST":
+        written = saving.export(g.index.results, corrected.table, request.form.get("to", ""))
     return render_template(
         "export.html",
-        counts={action: int((decided == action).sum()) for action in ACTIONS},
-        utterances=table.height,
-        outdated=outdated,
+        counts=corrected.counts,
+        utterances=corrected.table.height,
+        outdated=corrected.outdated,
         formats=FORMATS,
         written=written,
         caveats=caveats(written) if written else [],

@@ -2,15 +2,22 @@
 
 from dataclasses import replace
 
-from fairhear.commands.explore.results import OF_A_SYSTEM, Results, in_order_of, joined
+from fairhear.commands.explore.results import OF_A_SYSTEM, Results
 from fairhear.corpus.load import Corpus, load_corpus
 from fairhear.corpus.options import Reading
 from fairhear.errors import InputError, first_few
 from fairhear.notes import Note
-from fairhear.scoring.alignment import SCORED_TEXTS
+from fairhear.scoring.alignment import REFERENCE, SCORED_TEXTS
 from fairhear.scoring.result import COUNTS
 from fairhear.scoring.score import score_table
-from fairhear.table import AUDIO_BYTES, CLIP_COLUMNS, COMMAND, columns_among, has_values
+from fairhear.table import (
+    AUDIO_BYTES,
+    CLIP_COLUMNS,
+    COMMAND,
+    columns_among,
+    has_values,
+    in_order_of,
+)
 
 _SOUND = (*CLIP_COLUMNS, AUDIO_BYTES, COMMAND)
 
@@ -22,7 +29,7 @@ def completed(results: Results, corpus: Corpus | None) -> Results:
     elif not results.has_metadata and review_list.is_file():
         suspects = load_corpus(review_list, Reading()).table
         about = suspects[columns_among(suspects, "id", "text", *CLIP_COLUMNS)]
-        results = replace(results, rows=joined(results.rows, about))
+        results = replace(results, rows=results.rows.with_columns(in_order_of(results.rows, about)))
     return _with_scores(results)
 
 
@@ -38,7 +45,7 @@ def _with_corpus(results: Results, corpus: Corpus) -> Results:
     if has_values(given, "audio"):
         rows = rows.drop(_SOUND, strict=False)
     taken = {*rows.columns, *OF_A_SYSTEM, "failure", "embedding"} - {"id"}
-    rows = joined(rows, given.drop(taken, strict=False))
+    rows = rows.with_columns(in_order_of(rows, given.drop(taken, strict=False)))
     note = Note("rows-not-in-corpus", f"--corpus lacks {first_few(absent)}.")
     return replace(
         results, rows=rows, corpus=given, lacks=None, notes=(note,) if len(absent) else ()
@@ -49,7 +56,7 @@ def _with_scores(results: Results) -> Results:
     """`value` scores nothing, and older results lack the words as they were compared."""
     rows, systems, notes = results.rows, dict(results.systems), results.notes
     for name, own in systems.items():
-        if SCORED_TEXTS[0] in own or "hypothesis" not in own or not has_values(rows, "text"):
+        if REFERENCE in own or "hypothesis" not in own or not has_values(rows, "text"):
             continue
         texts = rows[columns_among(rows, "id", "text", "alternatives")].hstack(own[["hypothesis"]])
         texts = texts.drop_nulls(["text", "hypothesis"])

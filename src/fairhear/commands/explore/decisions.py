@@ -38,11 +38,8 @@ class Decisions:
         return pl.DataFrame(rows, _COLUMNS, orient="row")
 
     def about(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Those on these rows' ids, with the `row`'s number and whether its text `is_same`."""
-        decisions = self.read()
-        texts = rows.select("id", column_or_null(rows, "text", pl.String)).with_row_index("row")
-        found = texts.filter(pl.col("id").is_in(decisions["id"].implode())).join(decisions, on="id")
-        return found.with_columns(is_same=pl.col("text").eq_missing(pl.col("original")))
+        """Those that were made on these rows' transcripts as they are now."""
+        return with_texts(self.read(), rows).filter("is_same")
 
     def record(self, id_: str, action: str, original: str | None, mended: str | None) -> None:
         with self._opened() as database:
@@ -68,3 +65,10 @@ class Decisions:
                 f"Decisions cannot be kept in {self._path} ({error}). Check that the folder can "
                 "be written, or explore a copy of it."
             ) from None
+
+
+def with_texts(decisions: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Those on these rows' ids, with each row's `text` and whether it `is_same` as was judged."""
+    texts = rows.select("id", column_or_null(rows, "text", pl.String))
+    found = texts.filter(pl.col("id").is_in(decisions["id"].implode())).join(decisions, on="id")
+    return found.with_columns(is_same=pl.col("text").eq_missing(pl.col("original")))

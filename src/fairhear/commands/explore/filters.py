@@ -111,7 +111,7 @@ def _reviewed(index: Index, state: str) -> pl.Series:
             raise InputError("Only the results of value have suspects.")
         ranked = rows.top_k(results.record["listed"], by=["suspicion", "id"], reverse=[False, True])
         return rows["id"].is_in(ranked["id"].implode())
-    decided = index.decisions.about(rows).filter("is_same")
+    decided = index.decisions.about(rows)
     if state == UNDECIDED:
         return ~rows["id"].is_in(decided["id"].implode())
     return rows["id"].is_in(decided.filter(action=state)["id"].implode())

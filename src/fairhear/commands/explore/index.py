@@ -11,12 +11,19 @@ from fairhear.cohorts.gaps.failures import failures_of
 from fairhear.cohorts.rules import Rule, SqlRule
 from fairhear.cohorts.units import Units
 from fairhear.commands.explore.decisions import Decisions
-from fairhear.commands.explore.results import Results, cohort_records, in_order_of
+from fairhear.commands.explore.results import Results, cohort_records
 from fairhear.commands.explore.words import AlignedWords
 from fairhear.corpus.columns.roles import unused_name
 from fairhear.errors import InputError
 from fairhear.scoring.alignment import REFERENCE, SCORED_TEXTS
-from fairhear.table import AUDIO_BYTES, COMMAND, has_speakers, has_values, metadata_columns
+from fairhear.table import (
+    AUDIO_BYTES,
+    COMMAND,
+    has_speakers,
+    has_values,
+    in_order_of,
+    metadata_columns,
+)
 
 _SAMPLE = 20_000
 _MOST_LABELS = 50

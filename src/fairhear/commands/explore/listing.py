@@ -1,6 +1,7 @@
 """One page of a table, in the order that an address asks for."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -39,7 +40,7 @@ class Listing:
     def first(self) -> int:
         return (self.page - 1) * PAGE_ROWS
 
-    @property
+    @cached_property
     def rows(self) -> pl.DataFrame:
         return self.table[self.order.slice(self.first, PAGE_ROWS)]
 

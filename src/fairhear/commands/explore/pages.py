@@ -49,7 +49,7 @@ def speakers_page() -> str:
 def clips_page() -> str:
     rows = filters.selected(g.index, g.view)
     listing = _clips_in_order(rows)
-    decided = dict(g.index.decisions.about(listing.rows).filter("is_same")["id", "action"].rows())
+    decided = dict(g.index.decisions.about(listing.rows)["id", "action"].rows())
     steps = steps_of(listing.rows)
     return _filtered("clips.html", rows, listing=listing, steps=steps, decided=decided)
 
@@ -123,7 +123,7 @@ def clip_page() -> str:
         "clip.html",
         about=about.row(0, named=True),
         transcripts=Transcripts.of(index, row),
-        decision=next(iter(index.decisions.about(about).filter("is_same").to_dicts()), None),
+        decision=next(iter(index.decisions.about(about).to_dicts()), None),
         silence=silence,
         place=place,
         page=(place or 0) // PAGE_ROWS + 1,

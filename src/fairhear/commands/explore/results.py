@@ -17,7 +17,7 @@ from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.result import COUNTS
 from fairhear.scoring.terms import KEYWORDS
 from fairhear.scoring.terms.entities import CLASSES
-from fairhear.table import COMMAND, columns_among, has_values
+from fairhear.table import COMMAND, columns_among, has_values, in_order_of
 from fairhear.valuation.stored import UTTERANCES
 
 Record = dict[str, Any]
@@ -152,11 +152,3 @@ def _lacks(command: str, record: Record, table: pl.DataFrame) -> str | None:
         return "its own hypotheses, and any rows that were not scored"
     has_commands = has_values(table, "audio") and table["audio"].str.ends_with("|").any()
     return "its audio commands, which need --allow-commands" if has_commands else None
-
-
-def in_order_of(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-    return other if rows["id"].equals(other["id"]) else joined(rows[["id"]], other)
-
-
-def joined(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-    return rows.join(other, on="id", how="left", maintain_order="left")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import polars as pl
 
 from fairhear.cohorts.files import file_names, rule_files
 from fairhear.cohorts.rules import Rule, SqlRule
-from fairhear.commands.explore.decisions import DROPPED, MENDED
+from fairhear.commands.explore.decisions import ACTIONS, DROPPED, MENDED, with_texts
 from fairhear.commands.explore.filters import condition_on, selected
 from fairhear.commands.explore.index import Index
+from fairhear.commands.explore.results import Results
 from fairhear.commands.explore.view import View
 from fairhear.corpus.formats.writer import FORMATS
 from fairhear.corpus.save import Conversion, save_corpus
@@ -72,34 +74,44 @@ def _conditions(index: Index, view: View) -> Iterator[str]:
             yield value
 
 
-def corrected(index: Index) -> tuple[pl.DataFrame, list[str]]:
-    """The corpus with the decisions applied, and the ids of those that no longer fit it."""
-    corpus = index.results.corpus
-    decisions = index.decisions.about(corpus)
-    fitting = decisions.filter("is_same")
-    if (mended := fitting.filter(action=MENDED).select("id", text="mended")).height:
-        corpus = corpus.with_columns(column_or_null(corpus, "text", pl.String)).update(
-            mended, on="id"
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    """The corpus with the decisions applied."""
+
+    table: pl.DataFrame
+    counts: dict[str, int]
+    """Of the decisions applied, by action."""
+    outdated: list[str]
+    """The ids of those that no longer fit it."""
+
+    @classmethod
+    def of(cls, index: Index) -> "Corrected":
+        corpus, stored = index.results.corpus, index.decisions.read()
+        decisions = with_texts(stored, corpus)
+        fitting = decisions.filter("is_same")
+        if (mended := fitting.filter(action=MENDED).select("id", text="mended")).height:
+            corpus = corpus.with_columns(column_or_null(corpus, "text", pl.String))
+            corpus = corpus.update(mended, on="id")
+        dropped = fitting.filter(action=DROPPED)["id"]
+        is_applied = (pl.col("action") == MENDED) & pl.col("text").eq_missing(pl.col("mended"))
+        changed = decisions.filter(~pl.col("is_same"), ~is_applied)["id"]
+        absent = stored.filter(action=MENDED).join(decisions, on="id", how="anti")["id"]
+        return cls(
+            corpus.filter(~pl.col("id").is_in(dropped.implode())),
+            {action: fitting.filter(action=action).height for action in ACTIONS},
+            [*changed, *absent],
         )
-    dropped = fitting.filter(action=DROPPED)["id"]
-    is_applied = (pl.col("action") == MENDED) & pl.col("text").eq_missing(pl.col("mended"))
-    outdated = decisions.filter(~pl.col("is_same"), ~is_applied)["id"]
-    absent = index.decisions.read().filter(action=MENDED).join(decisions, on="id", how="anti")["id"]
-    return corpus.filter(~pl.col("id").is_in(dropped.implode())), [*outdated, *absent]
 
 
-def export(index: Index, to: str) -> Conversion:
+def export(results: Results, table: pl.DataFrame, to: str) -> Conversion:
     """Under a new name each time, so that nothing is ever replaced."""
-    results = index.results
     if results.lacks:
         raise InputError(f"Of the corpus, these results lack {results.lacks}. Start with --corpus.")
     ending = _ENDINGS.get(check_choice("The format", to, FORMATS), f".{to}")
-    table = corrected(index)[0]
     if table.is_empty():
         raise InputError("Every utterance is dropped, so there is nothing to export.")
-    return save_corpus(
-        table, _unused(results.folder / "corrected", to if not ending else "corpus", ending), to
-    )
+    path = _unused(results.folder / "corrected", "corpus" if ending else to, ending)
+    return save_corpus(table, path, to)
 
 
 def _unused(folder: Path, stem: str, ending: str) -> Path:

@@ -3,7 +3,6 @@
 from fairhear.errors import counted as counted
 from fairhear.report.figures import rate
 
-_SHARES = ("wer", "confidence", "when_said", "rest_when_said", "share_of_gap")
 _HEADINGS = {"wer": "WER", "id": "Clip", "change": "Change in errors"}
 _LONGEST_CELL = 300
 
@@ -16,10 +15,9 @@ def cell(column: str, value: object) -> str:
     if value is None:
         return "–"
     if isinstance(value, float):
-        is_share = column in _SHARES and (column != "confidence" or 0 <= value <= 1)
-        return (
-            rate(value) if is_share else f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.1f}"
-        )
+        if column == "wer" or (column == "confidence" and 0 <= value <= 1):
+            return rate(value)
+        return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.1f}"
     if column == "change" and isinstance(value, int) and value:
         return f"{value:+,}"
     text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from fairhear.cohorts.evidence import split
 from fairhear.cohorts.files import cohort_files
 from fairhear.cohorts.gate.gate import Group
 from fairhear.cohorts.utterances import voice_map_file
@@ -25,6 +26,7 @@ from fairhear.commands.fix.tuning import tune
 from fairhear.ledger import Ledger
 from fairhear.models.inference import base_outputs, transcribe_rows
 from fairhear.models.routed import Routed
+from fairhear.models.router import BaseOutputs
 from fairhear.models.source import Model
 from fairhear.options import command
 from fairhear.runtime.cluster.spread import on_cluster
@@ -70,8 +72,9 @@ def fix(options: FixOptions) -> Fix:
         capped = Errors.of(before, after, options).capped()
         kept = preservation(preserved.test, model, options) if preserved else None
         is_routed = tuning.tuned_share is None
-        routed = _shares_routed(model, before, preserved) if is_routed else None
-        voices = before.with_columns(embedding=pl.Series(base_outputs(before, base).vectors))
+        outputs = base_outputs(before, base)
+        routed = _shares_routed(model, outputs, before[MEMBER], preserved) if is_routed else None
+        voices = before.with_columns(embedding=pl.Series(outputs.vectors))
 
     ledgers = [target.ledger, speech.ledger, data.ledger, comparison.ledger]
     ledgers.append(Ledger(tuning.training.ledger.rows.filter(~pl.col("id").str.contains(COPY))))
@@ -139,13 +142,13 @@ def _compared(
 
 
 def _shares_routed(
-    model: Model, test: pl.DataFrame, preserved: Preserved | None
+    model: Model, test: BaseOutputs, member: pl.Series, preserved: Preserved | None
 ) -> dict[str, float]:
-    parts = {"bottom": test.filter(MEMBER), "top": test.filter(~pl.col(MEMBER))}
-    parts |= {"preserved": preserved.test} if preserved else {}
-    routed = Routed.read(model)
-    taken = (routed.router.takes(base_outputs(rows, routed.base)) for rows in parts.values())
-    return {name: float(each.mean()) for name, each in zip(parts, taken, strict=True)}
+    routed, (inside, outside) = Routed.read(model), split(member)
+    parts = {"bottom": test.rows(inside), "top": test.rows(outside)}
+    if preserved:
+        parts["preserved"] = base_outputs(preserved.test, routed.base)
+    return {name: float(routed.router.takes(each).mean()) for name, each in parts.items()}
 
 
 def _amounts(data: Data, preserved: Preserved | None) -> dict[str, Amount]:

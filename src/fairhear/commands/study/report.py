@@ -1,12 +1,11 @@
 """The terminal summary of `fairhear study`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from fairhear.commands.study.result import Study
 from fairhear.errors import counted, printable
 from fairhear.report.figures import change, rate, span, with_span
-from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines
+from fairhear.report.terminal import caveats, figure_table, plain_console, print_lines, report_line
 from fairhear.stats.ratio import Estimate
 
 
@@ -65,4 +64,4 @@ def _closing(result: Study) -> Iterator[str]:
     yield from caveats(result)
     yield "A negative fall is a rise. Intervals are 95%, over speakers and seeds."
     if result.out:
-        yield f"Report: {Path(result.out, 'report.html')}"
+        yield report_line(result.out)

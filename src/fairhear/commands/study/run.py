@@ -63,13 +63,12 @@ def study(options: StudyOptions) -> Study:
                 checks[fold.seed] = runner.check_teacher()
     hypotheses = pl.concat(heard)
     tested = dict(zip(seeds, tests, strict=True))
-    (comparison, capped), elsewhere = compare_arms(plan, corpora.rule, tested, hypotheses), None
+    comparison, capped = compare_arms(plan, corpora.rule, tested, hypotheses)
+    ledger, elsewhere = corpora.ledger + comparison.ledger, None
     if corpora.elsewhere is not None:
         rows = corpora.elsewhere.drop("hypothesis", "confidence", strict=False)
         everywhere = dict.fromkeys(seeds, rows)
         elsewhere, _ = compare_arms(plan, None, everywhere, pl.concat(heard_elsewhere))
-    ledger = corpora.ledger + comparison.ledger
-    if elsewhere:
         lost = elsewhere.ledger.rows.with_columns(reason=pl.format("{}, elsewhere", "reason"))
         ledger += Ledger(lost)
     comparison = replace(comparison, ledger=ledger)
