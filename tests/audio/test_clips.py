@@ -94,6 +94,21 @@ def test_a_segment_is_that_stretch_of_the_whole_file(tmp_path, name, codec):
     assert len(Clip(path, 6.0).load(48000)) == pytest.approx(len(whole) - 6 * 48000, abs=48)
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.mp3", "libmp3lame"), ("a.aac", "aac")])
+def test_an_index_finds_the_same_samples_as_reading_from_the_start(
+    tmp_path, monkeypatch, name, codec
+):
+    noise = np.random.default_rng(0).uniform(-0.3, 0.3, (70 * 8000, 1))
+    path = str(encode(tmp_path / name, noise, 8000, codec))
+    segments = [Clip(path, offset, 2.0) for offset in (60.5, 63.123, 68.1)]
+    looked_up = audio._index_of.cache_info().hits
+    indexed = [segment.load(8000) for segment in segments]
+    assert audio._index_of.cache_info().hits == looked_up + 2
+    monkeypatch.setattr(audio, "_NEAR_SECONDS", 100)
+    for segment, samples in zip(segments, indexed, strict=True):
+        assert samples == pytest.approx(segment.load(8000), abs=1e-4)
+
+
 def test_a_stream_without_a_header_has_its_true_length(tmp_path):
     noise = np.random.default_rng(0).uniform(-0.5, 0.5, (5 * 16000, 1))
     path = encode(tmp_path / "a.aac", np.concatenate([0 * noise, noise]), 16000, "aac")

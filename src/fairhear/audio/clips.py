@@ -16,8 +16,9 @@ from typing import IO, Any, TypeVar
 import numpy as np
 import polars as pl
 
+from fairhear.arrays import Ints64
 from fairhear.audio import errors as reasons
-from fairhear.audio.decode import Sound, open_sound
+from fairhear.audio.decode import Ffmpeg, Sound, open_sound
 from fairhear.audio.downmix import Downmix
 from fairhear.audio.errors import AudioError, Failures
 from fairhear.audio.signal import Samples
@@ -29,6 +30,8 @@ from fairhear.table import AUDIO_BYTES, COMMAND, NEEDS_LHOTSE, column_or_null, h
 
 # Above what rounding to whole seconds and the padding of lossy codecs can explain.
 _TOLERANCE_SECONDS = 1.0
+# Reading this far into an MP3 costs little beside decoding a segment.
+_NEAR_SECONDS = 60
 # In a fingerprint, in place of the channel. A new way of mixing needs a new name.
 _MIXED = "mixed in phase"
 
@@ -126,8 +129,11 @@ class Clip:
         if self.embedded is not None:
             with self._sound() as sound:
                 return sound.channels
+        return _channels_of(*self._recording())
+
+    def _recording(self) -> tuple[str | None, bool, Stamp]:
         stamp = self._command()[1] if self.is_command else _stamp(self._status())
-        return _channels_of(self.audio, self.is_command, stamp)
+        return self.audio, self.is_command, stamp
 
     def check_against(self, header: Header) -> None:
         """Raise what `load` would, as far as the header can tell."""
@@ -185,6 +191,9 @@ class Clip:
         wanted = None
         if self.offset is not None and self.duration is not None:
             wanted = round(self.duration * sound.rate)
+            is_far = self.offset > _NEAR_SECONDS and self.embedded is None
+            if is_far and isinstance(sound, Ffmpeg) and sound.is_bare:
+                sound.use_index(_index_of(*self._recording()), start + wanted)
         if sound.frames is not None:
             left = sound.frames - start
             self._check_limit((left if wanted is None else min(left, wanted)) / sound.rate)
@@ -339,6 +348,14 @@ def _hash_of_file(path: str, stamp: Stamp) -> str:
 def _channels_of(audio: str | None, is_command: bool, stamp: Stamp) -> int:
     with Clip(audio, is_command=is_command).open() as file, open_sound(file, str(audio)) as sound:
         return sound.channels
+
+
+# An index takes up to 0.7 MB.
+@lru_cache(maxsize=256)
+def _index_of(audio: str | None, is_command: bool, stamp: Stamp) -> Ints64:
+    with Clip(audio, is_command=is_command)._sound() as sound:
+        assert isinstance(sound, Ffmpeg)
+        return sound.index()
 
 
 def _hash_of(file: Any) -> str:

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from fairhear.arrays import Ints64
 from fairhear.audio.errors import CORRUPT, AudioError
 from fairhear.audio.signal import Samples
 
@@ -14,6 +15,8 @@ _BLOCK_FRAMES = 2**18
 # Lossy decoders need some sound before the first sample wanted.
 _RUN_UP_SECONDS = 0.5
 _BAD_MP3_PACKETS = 3
+# These have no index, so FFmpeg reads up to each place that it is asked for.
+_BARE_STREAMS = "mp3", "aac"
 # Containers only: a playlist would make FFmpeg open other files and addresses.
 _CONTAINERS = "mp3,mov,aac,ogg,matroska,wav,w64,flac,nistsphere,aiff,au,caf,asf,amr,ac3,wv,shn"
 # A program that writes WAV to a pipe cannot know the length, and states 0 or a huge one.
@@ -46,19 +49,21 @@ class _Libsndfile:
             size = min(2 * size, _BLOCK_FRAMES)
 
 
-class _Ffmpeg:
+class Ffmpeg:
     def __init__(self, container: Any, name: str) -> None:
         if not container.streams.audio or not container.streams.audio[0].codec_context:
             raise AudioError(CORRUPT, f"{name} has no sound in it")
         self._container = container
         self._name = name
+        self._index: Ints64 | None = None
         self._stream = stream = container.streams.audio[0]
         self.rate: int = stream.rate
         self.channels: int = stream.channels
         if not self.rate or not self.channels:
             raise AudioError(CORRUPT, f"{name} is damaged or not audio")
-        # Bare MP3 and AAC streams have no header, and FFmpeg guesses from the first bit rate.
-        guessed = container.format.name in ("mp3", "aac") and not stream.start_time
+        self.is_bare: bool = container.format.name in _BARE_STREAMS
+        # Without a header, FFmpeg guesses their length from the first bit rate.
+        guessed = self.is_bare and not stream.start_time
         self.frames = self._as_frames(stream.duration) if stream.duration and not guessed else None
 
     def count_frames(self) -> int:
@@ -69,9 +74,32 @@ class _Ffmpeg:
     def _as_frames(self, ticks: int) -> int:
         return round(ticks * float(self._stream.time_base) * self.rate)
 
+    def index(self) -> Ints64:
+        """The times and the places in bytes of packets throughout the file, as two rows."""
+        self._container.seek(2**60, stream=self._stream)
+        entries = [(each.timestamp, each.pos) for each in self._stream.index_entries]
+        return np.array(entries, np.int64).reshape(-1, 2).T.copy()
+
+    def use_index(self, index: Ints64, stop: int) -> None:
+        """For reading up to frame `stop`. Only FFmpeg's own seek trims the padding at the end."""
+        if index.size and stop + self.rate < self._as_frames(int(index[0, -1])):
+            self._index = index
+
+    def _seek(self, ticks: int) -> Iterator[Any]:
+        """The packets from one at or before this time."""
+        if self._index is None:
+            self._container.seek(ticks, stream=self._stream)
+            yield from self._container.demux(self._stream)
+            return
+        time, place = self._index[:, np.searchsorted(self._index[0], ticks, "right") - 1].tolist()
+        self._container.seek(place, unsupported_byte_offset=True)
+        for packet in self._container.demux(self._stream):
+            packet.pts, time = time, time + (packet.duration or 0)
+            yield packet
+
     def blocks(self, start: int) -> Iterator[Samples]:
         position: int | None = 0
-        origin = 0.0
+        origin, packets = 0.0, self._container.demux(self._stream)
         if start / self.rate > 2 * _RUN_UP_SECONDS:
             # Time counts from the first sample decoded, which a codec's delay can shift.
             first = next(self._container.decode(self._stream), None)
@@ -79,9 +107,8 @@ class _Ffmpeg:
                 return
             origin = first.time or 0.0
             seconds = origin + start / self.rate - _RUN_UP_SECONDS
-            self._container.seek(int(seconds / self._stream.time_base), stream=self._stream)
-            position = None
-        for time, block in self._decoded():
+            packets, position = self._seek(int(seconds / self._stream.time_base)), None
+        for time, block in self._decoded(packets):
             if position is None:
                 position = round((time - origin) * self.rate)
             if position + len(block) > start:
@@ -90,24 +117,24 @@ class _Ffmpeg:
         if position is not None and self.frames and position < self.frames - self.rate:
             raise AudioError(CORRUPT, f"{self._name} is cut off after {position / self.rate:.1f} s")
 
-    def _frames(self) -> Iterator[Any]:
+    def _frames(self, packets: Iterator[Any]) -> Iterator[Any]:
         import av
 
         # MP3 files often carry padding or tags between frames, which every player passes over.
         allowed = _BAD_MP3_PACKETS if self._container.format.name == "mp3" else 0
-        for packet in self._container.demux(self._stream):
+        for packet in packets:
             try:
                 yield from packet.decode()
             except av.InvalidDataError:
                 if (allowed := allowed - 1) < 0:
                     raise
 
-    def _decoded(self) -> Iterator[tuple[float, Samples]]:
+    def _decoded(self, packets: Iterator[Any]) -> Iterator[tuple[float, Samples]]:
         import av
 
         # Interleaved, because PyAV cannot hand over more than seven separate planes.
         as_floats = av.AudioResampler(format="flt", rate=self.rate)
-        for frame in self._frames():
+        for frame in self._frames(packets):
             try:
                 converted = as_floats.resample(frame)
             except ValueError:
@@ -117,7 +144,7 @@ class _Ffmpeg:
                 yield frame.time or 0.0, samples.reshape(block.samples, -1)
 
 
-Sound = _Libsndfile | _Ffmpeg
+Sound = _Libsndfile | Ffmpeg
 
 
 @contextmanager
@@ -153,6 +180,6 @@ def open_sound(file: IO[bytes], name: str) -> Iterator[Sound]:
             container = av.open(
                 file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
             )
-            yield _Ffmpeg(stack.enter_context(container), name)
+            yield Ffmpeg(stack.enter_context(container), name)
         except av.FFmpegError as error:
             raise AudioError(CORRUPT, f"{name} is damaged or not audio: {error.strerror}") from None
