@@ -166,3 +166,31 @@ def test_whisper_learns_bare_words_and_keeps_its_capitals_and_full_stops(tmp_pat
     )
     assert fairhear.score(after).wer < fairhear.score(before).wer / 2
     assert after["hypothesis"].str.contains(r"^[A-Z][a-z]+ .*\.$").mean() >= 0.75
+
+
+@pytest.mark.slow
+def test_a_few_frames_of_padding_stand_for_all_of_it(tmp_path, monkeypatch, unaugmented):
+    rows = written(fairhear.read(SYNTHETIC / "synthetic.csv").filter(style="calm")[:4])
+
+    def loss(**options):
+        options |= UNCHANGED | {"model": "openai/whisper-tiny", "out": tmp_path}
+        return total_loss(fairhear.train(rows, **options))
+
+    thinned, cut = loss(), loss(cut_windows=True)
+    monkeypatch.setattr("fairhear.training.learners.whisper._PADDING_FRAMES", 1500)
+    whole = loss()
+    assert abs(thinned - whole) < abs(cut - whole) / 3
+
+
+def test_unthinned_padding_is_the_padding_of_transformers(
+    whisper, corpus, tmp_path, monkeypatch, unaugmented
+):
+    def loss(name):
+        monkeypatch.setenv("FAIRHEAR_CACHE", str(tmp_path / name))
+        options = UNCHANGED | {"model": whisper, "out": tmp_path / "out"}
+        return total_loss(fairhear.train(written(corpus[:3]), **options))
+
+    monkeypatch.setattr("fairhear.training.learners.whisper._PADDING_FRAMES", 1500)
+    drawn = loss("drawn")
+    monkeypatch.setattr("fairhear.training.learners.whisper.cut_frames", lambda _: 3000)
+    assert drawn == pytest.approx(loss("whole"), rel=1e-3)

@@ -1,10 +1,11 @@
-"""Fine-tuning Whisper, on windows cut to the speech. Padding to 30 seconds is most of its cost."""
+"""Fine-tuning Whisper without most of its padding to 30 seconds, which is most of its cost."""
 
+import math
 from typing import Any, cast
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, gelu
+from torch.nn.functional import cross_entropy, gelu, pad
 from transformers import WhisperForConditionalGeneration
 
 from fairhear.audio.signal import Samples
@@ -17,6 +18,11 @@ from fairhear.models.source import Model
 from fairhear.training.learners.base import Batch, leading
 from fairhear.training.learners.sequence import SequenceLearner
 from fairhear.training.recipe import Recipe
+
+# So many frames of the padding stand for all of it, each with the attention due to its stretch.
+_PADDING_FRAMES = 48
+# Mel frames after which the convolutions see only silence.
+_CLEARANCE = 8
 
 
 class WhisperLearner(SequenceLearner):
@@ -58,9 +64,7 @@ class WhisperLearner(SequenceLearner):
 
     def forward(self, batch: Batch) -> Tensor:
         given, wanted = batch.targets[:, :-1], batch.targets[:, 1:]
-        states = self.network.model.decoder(
-            input_ids=given, encoder_hidden_states=self._encoded(batch), use_cache=False
-        ).last_hidden_state
+        states = self._decoded(given, *self._encoded(batch))
         counted = leading(batch.target_lengths - 1, given.shape[1])
         counted[:, : len(self._prompt) - 1] = False
         # Scoring the whole vocabulary is costly, so the prompt and the padding are spared it.
@@ -68,19 +72,50 @@ class WhisperLearner(SequenceLearner):
         losses = cross_entropy(logits, wanted[counted], reduction="none")
         return losses.new_zeros(counted.shape).masked_scatter(counted, losses).sum(1)
 
-    def _encoded(self, batch: Batch) -> Tensor:
-        encoder, present = self.network.model.encoder, batch.present[..., None]
-        # Padding is silence, which Whisper's features floor at a level of each clip's own.
-        silence = batch.features.where(present, torch.inf).amin((1, 2), keepdim=True)
+    def _encoded(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """With what is added to the attention that each frame gets."""
+        encoder, is_cut = self.network.model.encoder, self._recipe.cut_windows
         positions = encoder.embed_positions.weight
-        energies = batch.features.where(present, silence)[:, : 2 * len(positions)]
+        energies = _ending_in_silence(batch, 0 if is_cut else _CLEARANCE)[:, : 2 * len(positions)]
         states: Tensor = gelu(encoder.conv2(gelu(encoder.conv1(energies.mT)))).mT
-        states = (states + positions[: states.shape[1]]).contiguous()
+        bias = None
+        if is_cut or states.shape[1] == len(positions):
+            states = states + positions[: states.shape[1]]
+        else:
+            states, bias = _with_thinned_padding(states[:, :-1], positions)
+        states = states.contiguous()
         if self.cohort_input:
             states = self.cohort_input(states, batch.cohorts)
         for layer in encoder.layers:
-            states = layer(states, None)
-        return cast(Tensor, encoder.layer_norm(states))
+            states = layer(states, bias)
+        return encoder.layer_norm(states), bias
+
+    def _decoded(self, tokens: Tensor, encoded: Tensor, bias: Tensor | None) -> Tensor:
+        """The decoder's own `forward` takes no mask for the encoder's frames."""
+        decoder, length = self.network.model.decoder, tokens.shape[1]
+        states = decoder.embed_tokens(tokens) + decoder.embed_positions.weight[:length]
+        ahead = states.new_full((length, length), -torch.inf).triu(1)[None, None]
+        for layer in decoder.layers:
+            states = layer(states, ahead, encoded, encoder_attention_mask=bias, use_cache=False)
+        return cast(Tensor, decoder.layer_norm(states))
 
     def _record(self) -> dict[str, Any]:
         return {"cut_windows": bool(self._recipe.cut_windows)}
+
+
+def _ending_in_silence(batch: Batch, more: int) -> Tensor:
+    """Whisper's features floor silence at a level of each clip's own."""
+    features = pad(batch.features, (0, 0, 0, more))
+    present = leading(batch.lengths, features.shape[1])[..., None]
+    return features.where(present, features.where(present, torch.inf).amin((1, 2), keepdim=True))
+
+
+def _with_thinned_padding(states: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+    """The last of `states` is silence. Frames of the padding differ only in their positions."""
+    length, device = states.shape[1], states.device
+    count = min(_PADDING_FRAMES, len(positions) - length)
+    stretch = (len(positions) - length) / count
+    drawn = (length + stretch * (torch.arange(count) + torch.rand(count))).long()
+    places = torch.cat([torch.arange(length), drawn.clamp(max=len(positions) - 1)]).to(device)
+    bias = torch.where(places < length, 0.0, math.log(stretch))
+    return states[:, places.clamp(max=length - 1)] + positions[places], bias[None, None, None]
