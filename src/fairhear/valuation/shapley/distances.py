@@ -22,6 +22,7 @@ PANEL = 48
 _TILE_ROWS = 3072
 _TILE_BYTES = 300_000_000
 _CENTRE_SAMPLE = 255
+_FETCHED_TOGETHER = 16
 _LARGEST_COPY_BYTES = 2**28
 # The largest coordinate is scaled to these powers of two: as high as a sum of squares allows,
 # to leave the most room below.
@@ -205,8 +206,13 @@ def squared_distance(vector: AnyArray, scale: float, query: Floats, squares: Flo
 def _measure(
     vectors: AnyArray, positions: UInts32, scale: float, query: Floats, rows: UInts32, out: Floats
 ) -> None:
-    squares = np.empty(len(query))
+    squares = np.zeros(len(query))
     for index in range(len(rows)):
+        # Touching each cache line of the next few rows lets memory fetch them all at once.
+        if index % _FETCHED_TOGETHER == 0:
+            for position in positions[index : index + _FETCHED_TOGETHER]:
+                for column in range(0, len(query), 16):
+                    squares[column] = vectors[position, column]
         out[rows[index]] = squared_distance(vectors[positions[index]], scale, query, squares)
 
 

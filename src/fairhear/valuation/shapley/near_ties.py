@@ -60,11 +60,17 @@ def near_ties(
         matches[bins[row]] += 1
 
     chosen = _choose_bins(counts[: last + 1], matches[: last + 1], first, binning)
-    size = 0
+    highest = np.uint32(last)
+    while highest > first and not chosen[highest]:
+        highest -= np.uint32(1)
+    # Nearly always only the nearest bins are chosen, and this test for those is vectorised.
+    is_near = np.zeros(-(-len(bins) // 8) * 8, np.bool_)
     for position in range(len(bins)):
-        if chosen[bins[position]]:
-            listed[size] = position
-            size += 1
+        is_near[position] = bins[position] <= np.uint32(highest)
+    size, near = 0, np.empty(len(is_near), np.uint32)
+    for row in near[: flagged(is_near, near)]:
+        listed[size] = row
+        size += chosen[bins[row]]
     result: UInts32 = listed[:size]
     return result
 

@@ -45,10 +45,7 @@ def add_values(
     for row in matching:
         distances[row] = -1.0
     gaps = scratch[0]
-    _fill_gaps(distances, matches, gaps, scratch[1])
-    gap_sizes = np.zeros(len(matching) + 1, np.uint32)
-    for position in range(len(gaps)):
-        gap_sizes[gaps[position]] += 1
+    gap_sizes = _fill_gaps(distances, matches, gaps, scratch[1])
 
     gap_values = np.zeros(len(gap_sizes), np.int64)
     rank = len(distances) - np.int64(gap_sizes[-1]).item()
@@ -87,20 +84,25 @@ def majority(labels: AnyArray) -> Indices:
 
 
 @njit(cache=True, nogil=True)
-def _fill_gaps(distances: Floats, matches: _Sorted, gaps: UInts32, unsettled: UInts32) -> None:
-    """Set each row's gap: the number of matches before it."""
+def _fill_gaps(distances: Floats, matches: _Sorted, gaps: UInts32, unsettled: UInts32) -> UInts32:
+    """Set each row's gap, the number of matches before it. Returns each gap's number of rows."""
     rows, bounds, starts, low, density = matches
     _fill_buckets(distances, low, density, len(starts) - 1, gaps)
+    # A bucket's gap and whether it holds a match, in one number, so that a row needs one look-up.
+    codes = np.empty(len(starts) - 1, np.uint32)
+    for bucket in range(len(codes)):
+        codes[bucket] = 2 * starts[bucket] + (starts[bucket + 1] != starts[bucket])
     # Unsigned indexes spare Numba a check for negative ones, and sums of booleans spare a branch.
-    one, count = np.uint64(1), np.uint64(0)
+    one, count, sizes = np.uint64(1), np.uint64(0), np.zeros(len(bounds), np.uint32)
     for position in range(len(gaps)):
-        bucket = np.uint64(gaps[position])
-        start = starts[bucket]
+        code = np.uint64(codes[gaps[position]])
         unsettled[count] = position
-        count += np.uint64(starts[bucket + one] != start)
-        gaps[position] = start
+        count += code & one
+        gaps[position] = code >> one
+        sizes[code >> one] += 1
     for row in unsettled[:count]:
         distance, gap = distances[row], np.uint64(gaps[row])
+        sizes[gap] -= 1
         gap += np.uint64(bounds[gap] < distance)
         gap += np.uint64(bounds[gap] < distance)
         if bounds[gap] <= distance:
@@ -113,6 +115,8 @@ def _fill_gaps(distances: Floats, matches: _Sorted, gaps: UInts32, unsettled: UI
                 else:
                     end = middle
         gaps[row] = gap
+        sizes[gap] += 1
+    return sizes
 
 
 @njit(cache=True, nogil=True)
