@@ -14,6 +14,7 @@ import polars as pl
 from fairhear.audio.clips import Clip, Header, for_each_clip, require_audio_files
 from fairhear.corpus.formats.tables.json_records import (
     Record,
+    holding_records,
     present,
     records,
     to_table,
@@ -64,8 +65,8 @@ def read(file: TextFile, encoding: str | None) -> Part:
         return _part(lambda: _rows_of_cuts(records(file)), str(file.path), [file.path])
     other = "supervisions" if kind == "recordings" else "recordings"
     partner = _partner(file.path, str(kind), other)
-    found = {kind: list(records(file))}
-    found[other] = list(records(read_text(partner, encoding))) if partner else []
+    found = {kind: records(file)}
+    found[other] = records(read_text(partner, encoding)) if partner else iter(())
     rows = partial(_rows_of_pair, found["recordings"], found["supervisions"])
     return _part(rows, str(file.path), [file.path, *filter(None, [partner])])
 
@@ -87,6 +88,7 @@ def read_cut_set(cuts: Any) -> Part:
     return _part(lambda: _rows_of_cuts(cut.to_dict() for cut in cuts), "the cuts", ())
 
 
+@holding_records()
 def _part(rows: Callable[[], Iterable[Record]], name: str, files: Sequence[Path]) -> Part:
     try:
         listed = list(rows())
@@ -188,34 +190,38 @@ def _row_in_cut(supervision: Record, cut: Record, outer: Record) -> Record:
     return row | {"cut_id": outer["id"] if outer["id"] != row["id"] else None}
 
 
-def _rows_of_pair(recordings: list[Record], supervisions: list[Record]) -> Iterator[Record]:
+def _rows_of_pair(recordings: Iterable[Record], supervisions: Iterable[Record]) -> list[Record]:
+    recordings = list(recordings)
     by_id = {recording["id"]: recording for recording in recordings}
-    for supervision in supervisions:
-        yield _row({"channel": 0, **supervision}, by_id.get(supervision["recording_id"]))
-    if not supervisions:
-        for recording in recordings:
-            whole = {"id": recording["id"], "start": None, "duration": recording["duration"]}
-            yield _row(whole, recording)
+    rows = [_row({"channel": 0, **each}, by_id.get(each["recording_id"])) for each in supervisions]
+    return rows or [
+        _row({"id": each["id"], "start": None, "duration": each["duration"]}, each)
+        for each in recordings
+    ]
 
 
 def _row(supervision: Record, recording: Record | None) -> Record:
     custom = supervision.get("custom") or {}
     row = {(f"source_{key}" if key in _NOT_CUSTOM else key): custom[key] for key in custom}
-    row |= present({name: supervision.get(name) for name in _OWN_FIELDS})
+    for name in _OWN_FIELDS:
+        if (value := supervision.get(name)) is not None:
+            row[name] = value
     row |= {
         "id": supervision["id"],
         "recording_id": supervision.get("recording_id"),
         "offset": supervision["start"],
         "duration": supervision["duration"],
     }
-    return row | (_sound(recording, supervision.get("channel")) if recording else {})
+    if recording:
+        row |= _sound(recording, supervision.get("channel"))
+    return row
 
 
 def _sound(recording: Record, channel: int | list[int] | None) -> Record:
     # Resampling changes neither the times nor the sound, and loading resamples anyway.
-    changes = [step["name"] for step in recording.get("transforms") or []]
-    if changes := [name for name in changes if name != "Resample"]:
-        return {NEEDS_LHOTSE: f"the recording {recording['id']} has the transform {changes[0]}"}
+    for step in recording.get("transforms") or ():
+        if (name := step["name"]) != "Resample":
+            return {NEEDS_LHOTSE: f"the recording {recording['id']} has the transform {name}"}
     stored = recording["sources"]
     if channel is None:
         channel = [number for file in stored for number in file["channels"]]

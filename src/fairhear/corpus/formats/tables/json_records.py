@@ -1,13 +1,15 @@
 """JSON Lines and JSON, whichever the file's name says. NeMo manifests are read here too."""
 
+import gc
 import io
 import json
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +26,29 @@ Record = dict[str, Any]
 
 def read(file: TextFile, choices: ColumnChoices) -> Part:
     name = str(file.path)
-    if _has_record_per_line(file):
+    if has_record_per_line(file):
         # Polars is much the faster. Only Python takes the NaN that it writes, and names a bad line.
         with suppress(pl.exceptions.PolarsError):
             return Part(pl.read_ndjson(file.data, infer_schema_length=None), name)
-    return Part(to_table(list(records(file, choices)), name), name)
+    with holding_records():
+        return Part(to_table(list(records(file, choices)), name), name)
+
+
+@contextmanager
+def holding_records() -> Iterator[None]:
+    """Records hold no cycles. Searching them again and again made time grow faster than a file."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def records(file: TextFile, choices: ColumnChoices | None = None) -> Iterator[Record]:
     """The objects of a file that has one on each line, or a list of them."""
-    if not _has_record_per_line(file):
+    if not has_record_per_line(file):
         yield from _records_in(_parse(file, file.data), file, choices)
         return
     for number, line in enumerate(io.BytesIO(file.data), 1):
@@ -45,7 +60,7 @@ def records(file: TextFile, choices: ColumnChoices | None = None) -> Iterator[Re
 
 
 def to_table(rows: Sequence[Record], name: str) -> pl.DataFrame:
-    keys = dict.fromkeys(key for row in rows for key in row)
+    keys = dict.fromkeys(chain.from_iterable(rows))
     limits.check_shape(name, len(rows), len(keys))
     return pl.DataFrame([_column(key, [row.get(key) for row in rows]) for key in keys])
 
@@ -92,7 +107,7 @@ def _dumps(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _has_record_per_line(file: TextFile) -> bool:
+def has_record_per_line(file: TextFile) -> bool:
     """Whether the first line is an object, and another line follows. One line is a document."""
     if re.match(rb"\s*\{[^\n]*\}[ \t\r,]*\n\s*\S", file.data):
         return not re.search(rb"\n\s*\}\s*$", file.data[-200:])
@@ -152,8 +167,9 @@ def _records_of_object(document: Record, choices: ColumnChoices) -> Any:
 
 
 def _column(name: str, cells: list[Any]) -> pl.Series:
-    cells = [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells]
-    kinds = {type(cell) for cell in cells if cell is not None}
+    if any(issubclass(kind, float) for kind in set(map(type, cells))):
+        cells = [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells]
+    kinds = set(map(type, cells)) - {type(None)}
     with suppress(pl.exceptions.PolarsError, OverflowError, UnicodeError):
         if kinds == {int, float}:
             return pl.Series(name, cells, pl.Float64)

@@ -112,7 +112,10 @@ def read_pairs(file: TextFile, key: str, value: str) -> pl.DataFrame:
 def write_pairs(keys: pl.Series, values: pl.Series, path: Path) -> None:
     """In byte order of the keys, without null values, each value on one line."""
     pairs = pl.DataFrame({"key": keys, "value": values.cast(pl.String)}).drop_nulls().sort("key")
-    value = pl.col("value").str.replace_all(r"\s*[\r\n]\s*", " ").str.strip_chars()
+    value = pl.col("value").str.strip_chars()
+    # That pattern is slow, and seldom needed.
+    if pairs["value"].str.contains(r"[\r\n]").any():
+        value = value.str.replace_all(r"\s*[\r\n]\s*", " ")
     lines = pairs.select(pl.concat_str("key", value, separator=" ").str.strip_chars_end())
     with open_output(path) as output:
         lines.write_csv(output, include_header=False, quote_style="never")

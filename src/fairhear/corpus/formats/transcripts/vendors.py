@@ -13,6 +13,7 @@ from heapq import merge
 from operator import itemgetter
 from typing import Any
 
+from fairhear.corpus.formats.tables.json_records import has_record_per_line
 from fairhear.corpus.formats.text_file import TextFile
 from fairhear.corpus.formats.transcripts.phrases import (
     in_order_of_time,
@@ -46,7 +47,7 @@ _TWICE = Note(
 
 def read(file: TextFile, *, expected: bool) -> Part | None:
     """None for JSON of another kind. Only where a transcript is `expected` does bare text count."""
-    if not expected and not _TELLING_KEY.search(file.data):
+    if not expected and (has_record_per_line(file) or not _TELLING_KEY.search(file.data)):
         return None
     try:
         document = json.loads(file.data, object_hook=_with_plain_keys, strict=False)
