@@ -2,8 +2,9 @@
 
     python benchmarks/scoring.py [--only words short long chinese normalised]
 
-Every scorer starts from the same two Python lists of strings. A time is the best of up to five
-runs, after a warm-up on a few rows. evaluatio asks for an older NumPy, which it does not need:
+Every scorer starts from the same two Python lists of strings, and fairhear also from a table with
+ids and speakers. A time is the best of up to five runs, after a warm-up on a few rows.
+evaluatio asks for an older NumPy, which it does not need:
 
     pip install -e '.[bench]' && pip install --no-deps evaluatio
 """
@@ -12,6 +13,7 @@ import time
 
 import jiwer
 import kaldialign
+import polars as pl
 import scoring_data as data
 import werx
 from evaluatio.metrics.wer import word_error_rate
@@ -36,6 +38,13 @@ def ours(with_cer=False, **options):
         return result.to_dict()["wer"] if with_cer else result.wer
 
     return run
+
+
+def from_table(pairs, **options):
+    row = pl.int_range(pl.len())
+    speaker = pl.format("speaker{}", row // 100)
+    table = pairs.with_columns(id=pl.format("{}-{}", speaker, row), speaker=speaker)
+    return lambda references, _: fairhear.score(table.head(len(references)), **options).wer
 
 
 def kaldi(references, hypotheses):
@@ -66,7 +75,8 @@ def best_time(scorer, references, hypotheses):
 
 
 def compare(title, pairs, peers, **options):
-    scorers = {"fairhear": ours(**options), "fairhear, with CER": ours(True, **options), **peers}
+    scorers = {"fairhear": ours(**options), "fairhear, with CER": ours(True, **options)}
+    scorers |= {"fairhear, from a table": from_table(pairs, **options), **peers}
     sides = pairs["text"].to_list(), pairs["hypothesis"].to_list()
     results = {name: best_time(scorer, *sides) for name, scorer in scorers.items()}
     fastest_peer = min(results[name][0] for name in peers)
@@ -86,7 +96,8 @@ def main():
     raw = data.real_pairs(options.corpora)
     clean = data.cleaned(raw)
     if "words" in options.only:
-        compare("3 million words", data.repeated(clean, WORDS), PEERS, normalize="none")
+        pairs = data.each_its_own(data.repeated(clean, WORDS))
+        compare("3 million words, no two rows alike", pairs, PEERS, normalize="none")
     if "short" in options.only:
         pairs = data.repeated(data.one_word_rows(clean), 1_000_000)
         compare("One word a row", pairs, PEERS, normalize="none")

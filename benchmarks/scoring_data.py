@@ -37,6 +37,13 @@ def repeated(pairs, words):
     return pairs.filter(word_counts(pairs).cum_sum() <= words)
 
 
+def each_its_own(pairs):
+    """Each row's first word gets its number, so that nothing is gained by remembering rows."""
+    return pairs.select(
+        pl.format("{}{}", pl.row_index(), name).alias(name) for name in pairs.columns
+    )
+
+
 def one_word_rows(pairs):
     return pairs.select(pl.all().str.split(" ").list.first())
 

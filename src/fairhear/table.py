@@ -92,9 +92,12 @@ def cohort_numbers(in_cohort: pl.Series) -> Ints64:
 
 def marked_to_ignore(texts: pl.Series) -> pl.Series:
     """Which references carry sclite's mark for a stretch that is not to be scored."""
-    # Lazily, because only then does Polars share one column among its threads.
-    marked = pl.first().str.contains(_IGNORE).fill_null(False)
-    return texts.to_frame().lazy().select(marked).collect().to_series()
+    return on_all_cores(texts, pl.first().str.contains(_IGNORE).fill_null(False))
+
+
+def on_all_cores(values: pl.Series, change: pl.Expr) -> pl.Series:
+    """`change` is of `pl.first()`. Only lazily does Polars share one column among its threads."""
+    return values.to_frame().lazy().select(change).collect().to_series()
 
 
 def in_order(table: pl.DataFrame) -> pl.DataFrame:
@@ -110,8 +113,9 @@ def in_order_of(table: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
 
 def repeated(values: pl.Series) -> pl.Series:
     """The values that occur more than once."""
-    # Hashes are far cheaper to count than strings, and equal strings cannot hide among them.
-    if values.hash().n_unique() == len(values):
+    # Hashes are far cheaper to compare than strings, and equal strings cannot hide among them.
+    hashes = np.sort(values.hash().to_numpy())
+    if (hashes[1:] != hashes[:-1]).all():
         return values.clear()
     return values.filter(values.is_duplicated()).unique(maintain_order=True)
 

@@ -13,7 +13,7 @@ from fairhear.runtime.progress import progress
 from fairhear.scoring import alignment, units
 from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE
 from fairhear.scoring.choices import has_choice
-from fairhear.scoring.edits.tokens import tokenize
+from fairhear.scoring.edits.tokens import as_bytes, tokenize
 from fairhear.scoring.normalize import Normalizer, get_normalizer
 from fairhear.scoring.normalize.markup import expand_markup, has_markup
 from fairhear.scoring.notes import describe
@@ -138,13 +138,15 @@ def _score_batch(rows: pl.DataFrame, normalizer: Normalizer, settings: Settings)
         pair = units.drop_needless_spaces(alignment.unmark_omitted(pair, settings.costs))
         pair = pl.DataFrame([units.split_characters(side) for side in pair])
 
-    references, hypotheses = tokenize(pair[REFERENCE]), tokenize(pair[HYPOTHESIS])
+    said = as_bytes(pair[REFERENCE])
+    references, hypotheses = tokenize(said), tokenize(pair[HYPOTHESIS])
     words = np.diff(references.starts)
     longest = np.maximum(words, np.diff(hypotheses.starts))
-    _refuse_long(ids.filter(longest > MAX_UNITS), MAX_UNITS, "words or characters")
+    if longest.max() > MAX_UNITS:
+        _refuse_long(ids.filter(longest > MAX_UNITS), MAX_UNITS, "words or characters")
     edits = alignment.edit_counts(references, hypotheses, ids, settings.costs)
     counts = pl.DataFrame(dict(zip(COUNTS, (words, edits.sum(axis=0), *edits), strict=True)))
-    return counts.with_columns(*pair, unspaced=units.has_unspaced(pair[REFERENCE]))
+    return counts.with_columns(*pair, unspaced=pl.Series(units.unspaced_rows(said)))
 
 
 def _normalize(rows: pl.DataFrame, column: str, normalizer: Normalizer, costs: str) -> pl.Series:

@@ -9,7 +9,7 @@ from fairhear.corpus.columns.roles import folded
 from fairhear.corpus.columns.zip_codes import five_digits, holds_areas, holds_zip_codes
 from fairhear.corpus.part import Part
 from fairhear.errors import InputError
-from fairhear.table import NEEDS_LHOTSE, OTHER_IDS, metadata_columns
+from fairhear.table import NEEDS_LHOTSE, OTHER_IDS, metadata_columns, on_all_cores
 
 _SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#N/A")
 _NO_VALUE = (*UNKNOWN, "", "none", "-")
@@ -56,7 +56,7 @@ def as_text(values: pl.Series, part: Part) -> pl.Series:
 
 def as_name(values: pl.Series, part: Part) -> pl.Series:
     """Trimmed text, null where blank."""
-    names = as_text(values, part).str.strip_chars()
+    names = on_all_cores(as_text(values, part), pl.first().str.strip_chars())
     return names.replace("", None) if (names == "").any() else names
 
 

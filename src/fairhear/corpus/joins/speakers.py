@@ -21,8 +21,12 @@ NO_SPEAKERS = Note(
 def with_speakers(part: Part, choices: ColumnChoices) -> Part:
     """A row without a speaker gets its own id as one."""
     given = column_or_null(part.table, "speaker", pl.String)
-    speaker = pl.when(~given.str.contains(NOBODY)).then(given)
-    table = part.table.with_columns(speaker.fill_null(pl.col("id")))
+    table = part.table.with_columns(given)
+    # A speaker's rows mostly stand together, which leaves few names to look at.
+    names = table["speaker"].rle().struct.field("value")
+    if names.str.contains(NOBODY).fill_null(True).any():
+        speaker = pl.when(~given.str.contains(NOBODY)).then(given)
+        table = table.with_columns(speaker.fill_null(pl.col("id")))
     if choices.speaker_is_id or (choices.names("speaker") and not has_speakers(table)):
         is_own = part.table.select(given == pl.col("id")).to_series() & ~speaker_is_known(table)
         # Spelt unlike the id, so that it is still a known speaker in whatever is written.

@@ -25,28 +25,33 @@ def count_edits(references: Tokens, hypotheses: Tokens) -> Indices:
     counts = np.empty((3, utterances), np.int64)
     scratch = np.empty(_SMALL_TABLE + 1, np.int64)
     for row in range(utterances):
-        reference, hypothesis = _without_common_ends(
-            references.keys[references.starts[row] : references.starts[row + 1]],
-            hypotheses.keys[hypotheses.starts[row] : hypotheses.starts[row + 1]],
-        )
-        n, m = reference.size, hypothesis.size
-        if n * m == 0:
-            cost = (n + m) * ERROR
-        elif n * m <= _SMALL_TABLE:
-            # Most best paths keep near the diagonal. If not, the first try tells how far they go.
-            first = 1 + min(n, m) // 10
-            cost = _fill_band(reference, hypothesis, first, scratch)
-            margin = (cost // ERROR - abs(n - m)) // 2
-            if margin > first:
-                cost = _fill_band(reference, hypothesis, margin, scratch)
+        i, j = references.starts[row], hypotheses.starts[row]
+        n, m = references.starts[row + 1] - i, hypotheses.starts[row + 1] - j
+        common, n, m = _without_common_ends(references.keys, hypotheses.keys, i, j, n, m)
+        # Most short rows end here, and taking a slice would cost them more than all the rest.
+        if n * m == 0 or n * m == 1:
+            cost = max(n, m) * ERROR + n * m
         else:
-            cost = follow_corridor(reference, hypothesis)[0]
+            i, j = i + common, j + common
+            cost = _best_cost(references.keys[i : i + n], hypotheses.keys[j : j + m], scratch)
         errors, substitutions = divmod(cost, ERROR)
         deletions = (errors - substitutions + n - m) // 2
         counts[0, row] = substitutions
         counts[1, row] = deletions
         counts[2, row] = errors - substitutions - deletions
     return counts
+
+
+@njit(cache=True, nogil=True)
+def _best_cost(reference: Keys, hypothesis: Keys, scratch: Indices) -> int:
+    n, m = reference.size, hypothesis.size
+    if n * m > _SMALL_TABLE:
+        return follow_corridor(reference, hypothesis)[0]
+    # Most best paths keep near the diagonal. If not, the first try tells how far they go.
+    first = 1 + min(n, m) // 10
+    cost = _fill_band(reference, hypothesis, first, scratch)
+    margin = (cost // ERROR - abs(n - m)) // 2
+    return _fill_band(reference, hypothesis, margin, scratch) if margin > first else cost
 
 
 @njit(cache=True, nogil=True)
@@ -168,7 +173,8 @@ def count_character_edits(references: Texts, hypotheses: Texts) -> Indices:
     for row in range(utterances):
         n, m = code_points(references, row, left), code_points(hypotheses, row, right)
         counts[0, row] = n
-        rows, columns = _without_common_ends(left[:n], right[:m])
+        common, n, m = _without_common_ends(left, right, 0, 0, n, m)
+        rows, columns = left[common : common + n], right[common : common + m]
         if rows.size < columns.size:
             rows, columns = columns, rows
         counts[1, row] = edit_distance(rows, columns, masks, steps, saved, rows.size + 1)
@@ -176,10 +182,13 @@ def count_character_edits(references: Texts, hypotheses: Texts) -> Indices:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _without_common_ends(left: AnyArray, right: AnyArray) -> tuple[AnyArray, AnyArray]:
-    start, n, m = 0, left.size, right.size
-    while start < min(n, m) and left[start] == right[start]:
-        start += 1
-    while start < min(n, m) and left[n - 1] == right[m - 1]:
+def _without_common_ends(
+    left: AnyArray, right: AnyArray, i: int, j: int, n: int, m: int
+) -> tuple[int, int, int]:
+    """Of `n` items from `i` and `m` from `j`: how many begin both, and how many of each remain."""
+    common = 0
+    while common < min(n, m) and left[i + common] == right[j + common]:
+        common += 1
+    while common < min(n, m) and left[i + n - 1] == right[j + m - 1]:
         n, m = n - 1, m - 1
-    return left[start:n], right[start:m]
+    return common, n - common, m - common

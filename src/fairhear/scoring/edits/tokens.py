@@ -41,8 +41,8 @@ def as_bytes(texts: pl.Series) -> Texts:
     return Texts(_with_plain_spaces(np.frombuffer(joined, dtype=np.uint8)), starts)
 
 
-def tokenize(texts: pl.Series) -> Tokens:
-    plain = as_bytes(texts)
+def tokenize(texts: pl.Series | Texts) -> Tokens:
+    plain = texts if isinstance(texts, Texts) else as_bytes(texts)
     # The eight bytes that begin at each position.
     chunks: Keys = np.ndarray(plain.data.size - 7, "<u8", buffer=plain.data, strides=(1,))
     return Tokens(*_hash_words(plain, chunks))
@@ -76,13 +76,13 @@ def _may_lead_space(byte: np.uint8) -> bool:
 @njit(cache=True, nogil=True)
 def _wide_space_size(text: Bytes, at: int) -> int:
     """Bytes in the white space beyond ASCII that starts here, or 0."""
-    code, size = _decode(text, at)
+    code, size = decode(text, at)
     others = (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
     return size if 0x2000 <= code <= 0x200A or code in others else 0
 
 
 @njit(cache=True, nogil=True)
-def _decode(text: Bytes, at: int) -> tuple[np.int64, int]:
+def decode(text: Bytes, at: int) -> tuple[np.int64, int]:
     """The character beyond ASCII that starts here, and its size in bytes."""
     lead = np.int64(text[at])
     size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
@@ -99,7 +99,7 @@ def code_points(texts: Texts, row: int, codes: Indices) -> int:
     while at < texts.starts[row + 1]:
         code, size = np.int64(texts.data[np.uint64(at)]), 1
         if code >= 0x80:
-            code, size = _decode(texts.data, at)
+            code, size = decode(texts.data, at)
         codes[np.uint64(count)] = code
         count += 1 - (after_space & (code == SPACE))
         at, after_space = at + size, code == SPACE

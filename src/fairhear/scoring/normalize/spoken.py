@@ -31,6 +31,10 @@ _ALSO_SPELT = {
     **{code: {"æ": "ae", "œ": "oe"} for code in ("fr", "la")},
 }
 
+# No rule but that for punctuation touches such a row. As one long word, it would cost the most.
+_HAN_MARKS = " ，。、！？；：“”《》,!?"
+_PLAIN_HAN = rf"^[{_HAN_MARKS}\u4e00-\u9fff]+$"
+
 _LETTERS = r"[\p{L}\p{M}\p{N}\p{Co}\p{Cn}]+"
 # Inside a word: apostrophes, Catalan's dot, a Hebrew acronym's mark, and a number's separators.
 _INNER_MARK = r"""['`]|(?<=[lL])·(?=[lL])|(?<=\p{Hebrew})"(?=\p{Hebrew})|(?<=\d)[.,:/](?=\d)"""
@@ -47,6 +51,16 @@ _PIECE = regex.compile(
 
 def spoken_words(texts: pl.Series, language: str) -> pl.Series:
     """Lower-case words. Where the spelling leaves the words open, a choice of readings."""
+    is_han = texts.str.contains(_PLAIN_HAN).fill_null(False)
+    texts = change_where(texts, is_han, _without_han_marks)
+    return change_where(texts, ~is_han, partial(_by_every_rule, language=language))
+
+
+def _without_han_marks(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(f"[{_HAN_MARKS}]+", " ").str.strip_chars(" ")
+
+
+def _by_every_rule(texts: pl.Series, language: str) -> pl.Series:
     texts = unify_characters(without_styling(texts), language)
     if language in _SPLIT_AT_APOSTROPHE:
         texts = texts.str.replace_all(*_SPLIT_AT_APOSTROPHE[language])
