@@ -5,7 +5,7 @@ from simulated import corpus, of_source, speakers, with_voices
 from sklearn.linear_model import Ridge as PeerRidge
 
 import fairhear
-from fairhear.cohorts.searches.voice_methods import _PENALTIES, Ridge
+from fairhear.cohorts.searches.voice_methods import _PENALTIES, Ridge, speaker_metric
 
 
 def voiced(count, seed=0, informative=True):
@@ -22,9 +22,10 @@ def test_ridge_equals_scikit_learns_at_one_of_its_penalties(shape):
     random = np.random.default_rng(0)
     vectors = random.normal(size=shape).astype(np.float32)
     outcome = (vectors[:, :5].sum(axis=1) + random.normal(size=shape[0])).astype(np.float32)
-    ridge = Ridge(vectors, 0.1, 0)
-    ours = ridge.regions(outcome[:, None])[0][1] / ridge._scale
-    peers = [PeerRidge(penalty).fit(ridge._standard(vectors), outcome) for penalty in _PENALTIES]
+    spread = vectors.std(axis=0)
+    scale = (spread + 0.1 * np.median(spread)) * np.sqrt(shape[1])
+    ours = Ridge(vectors, 0.1, 0, None).regions(outcome[:, None])[0][1] * scale
+    peers = [PeerRidge(penalty).fit(vectors / scale, outcome) for penalty in _PENALTIES]
     assert any(np.allclose(ours, peer.coef_, atol=2e-3) for peer in peers)
 
 
@@ -37,6 +38,30 @@ def test_hard_voices_are_found_on_held_out_speakers():
     ridge, held_out, flattered = result.methods
     assert ridge.gap > held_out.gap
     assert flattered.gap > held_out.gap
+
+
+def test_the_seed_does_not_move_the_cohort():
+    first, second = (voice_cohort(voiced(100), seed=seed).member for seed in (0, 1))
+    assert first.any() and first.equals(second)
+
+
+def test_what_varies_within_speakers_is_discounted():
+    random = np.random.default_rng(0)
+    turn = np.linalg.qr(random.normal(size=(60, 60)))[0]
+    difficulty = random.normal(size=540)
+    # Half of the directions hold only the words, and those are the loudest.
+    words = np.r_[np.full(30, 0.3), np.full(30, 5.0)]
+    vectors = random.normal(size=(540, 60)) * words
+    vectors[:, 0] += difficulty
+    vectors, departures = np.float32(vectors @ turn), random.normal(size=(999, 60)) * words @ turn
+
+    def correlation(metric):
+        ridge = Ridge(vectors[:40], 0.1, 0, metric)
+        weights = ridge.regions(np.float32(difficulty[:40, None]))[0][1]
+        return np.corrcoef(vectors[40:] @ weights, difficulty[40:])[0, 1]
+
+    metric = speaker_metric(vectors, np.float32(departures))
+    assert correlation(metric) > correlation(None) + 0.05
 
 
 def test_the_papers_rule_is_a_named_method():

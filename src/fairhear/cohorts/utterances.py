@@ -7,7 +7,7 @@ import polars as pl
 
 from fairhear.cohorts.embeddings import speaker_vectors
 from fairhear.cohorts.rules import LabelRule, Rule
-from fairhear.cohorts.searches.voice_methods import MOST_MAPPED, principal_plane
+from fairhear.cohorts.searches.voice_methods import MOST_MAPPED, principal_places
 from fairhear.corpus.columns.roles import unused_name
 from fairhear.runtime.results_folder import Content
 from fairhear.table import AUDIO_BYTES, COMMAND, has_values, speaker_is_known, speaker_numbers
@@ -51,7 +51,7 @@ def voice_map_file(rows: pl.DataFrame) -> dict[str, Content]:
     vectors, known = speaker_vectors(rows["embedding"], speaker_numbers(rows))
     if known.sum() < _FEWEST_MAPPED:
         return {}
-    x, y = principal_plane(vectors[known].astype(np.float32)).T
+    x, y = principal_places(vectors[known].astype(np.float32), 2).T
     return {VOICE_MAP: pl.DataFrame({"speaker": names.filter(known), "x": x, "y": y}).write_parquet}
 
 

@@ -4,7 +4,7 @@
 whole search repeated for every shuffle, and all that depends on the voices alone is shared.
 """
 
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -21,10 +21,13 @@ _MOST_SPEAKERS_CLUSTERED = 5000
 
 
 class VoiceMethod(Protocol):
-    def __init__(self, vectors: Matrix, share: float, seed: int) -> None: ...
+    most_splits: ClassVar[int]
+    """Into folds, over which a speaker's margins are averaged."""
 
-    def label(self, vectors: Matrix, difficulty: Matrix) -> Mask:
-        """Which of these other speakers are in the bottom cohort, for each set of outcomes."""
+    def __init__(self, vectors: Matrix, share: float, seed: int, metric: Matrix | None) -> None: ...
+
+    def margins(self, vectors: Matrix, difficulty: Matrix) -> Matrix:
+        """Positive for those of these other speakers in the cohort, for each set of outcomes."""
 
     def regions(self, difficulty: Matrix) -> Regions:
         """The weights, offsets and bottom flags of a VoiceRule, for one set of outcomes."""
@@ -33,31 +36,30 @@ class VoiceMethod(Protocol):
 class Ridge:
     """Ridge regression from voice to difficulty; the cohort is the hardest share predicted."""
 
-    def __init__(self, vectors: Matrix, share: float, seed: int) -> None:
+    most_splits = 6
+
+    def __init__(self, vectors: Matrix, share: float, seed: int, metric: Matrix | None) -> None:
+        """Vectors are multiplied by `metric`, or else standardised."""
         self._share = share
         self._centre = vectors.mean(axis=0)
-        spread = vectors.std(axis=0)
-        varying = spread[spread > 0]
-        # A dimension that is nearly always zero must not be blown up to count like the others.
-        spread += 0.1 * np.median(varying) if len(varying) else 1
-        self._scale = 1 / (spread * np.float32(np.sqrt(vectors.shape[1])))
-        self._left, self._singular, self._right = _decompose(self._standard(vectors))
+        centred, scale = vectors - self._centre, _standard_scale(vectors)
+        self._left, self._singular, right = _decompose(
+            centred * scale if metric is None else centred @ metric
+        )
+        self._axes = scale[:, None] * right if metric is None else metric @ right
         power = self._singular[:, None] ** 2
         self._shrink = power / (power + _PENALTIES)
         self._leverage = self._left**2 @ self._shrink + np.float32(1 / len(vectors))
 
-    def label(self, vectors: Matrix, difficulty: Matrix) -> Mask:
+    def margins(self, vectors: Matrix, difficulty: Matrix) -> Matrix:
         coefficients, thresholds = self._fit(difficulty)
-        return np.asarray((self._standard(vectors) @ self._right) @ coefficients > thresholds)
+        return np.asarray(((vectors - self._centre) @ self._axes) @ coefficients - thresholds)
 
     def regions(self, difficulty: Matrix) -> Regions:
         coefficients, thresholds = self._fit(difficulty)
-        weights = (self._right @ coefficients[:, 0] * self._scale).astype(np.float64)
+        weights = (self._axes @ coefficients[:, 0]).astype(np.float64)
         offsets = np.array([0, -weights @ self._centre - thresholds[0]])
         return np.stack([0 * weights, weights]), offsets, np.array([False, True])
-
-    def _standard(self, vectors: Matrix) -> Matrix:
-        return np.asarray((vectors - self._centre) * self._scale)
 
     def _fit(self, difficulty: Matrix) -> tuple[Matrix, Matrix]:
         size = len(difficulty)
@@ -81,7 +83,9 @@ class Ridge:
 class PaperKMeans:
     """Dheram et al.: 50 clusters of voices, and the hardest tenth of the clusters."""
 
-    def __init__(self, vectors: Matrix, share: float, seed: int) -> None:
+    most_splits = 1
+
+    def __init__(self, vectors: Matrix, share: float, seed: int, metric: Matrix | None) -> None:
         from scipy.sparse import csr_array
         from sklearn.cluster import KMeans
         from sklearn.preprocessing import normalize
@@ -101,9 +105,9 @@ class PaperKMeans:
         self._means = csr_array((1 / sizes[assigned], (assigned, np.arange(len(vectors)))))
         self._bottom_clusters = max(1, round(share * len(used)))
 
-    def label(self, vectors: Matrix, difficulty: Matrix) -> Mask:
+    def margins(self, vectors: Matrix, difficulty: Matrix) -> Matrix:
         nearest = (vectors @ self._centres.T + self._offsets).argmax(axis=1)
-        return np.asarray(self._bottom(difficulty)[nearest])
+        return np.asarray(self._bottom(difficulty)[nearest], np.float32)
 
     def regions(self, difficulty: Matrix) -> Regions:
         return self._centres, self._offsets, self._bottom(difficulty)[:, 0]
@@ -128,7 +132,31 @@ def _decompose(matrix: Matrix) -> tuple[Matrix, Matrix, Matrix]:
     return matrix @ right / singular, singular, right
 
 
-def principal_plane(vectors: Matrix) -> Matrix:
-    """Each vector's place along the two directions in which they differ most."""
+def _standard_scale(vectors: Matrix) -> Matrix:
+    """For each dimension. It gives centred vectors a length of about 1."""
+    spread = vectors.std(axis=0)
+    varying = spread[spread > 0]
+    # A dimension that is nearly always zero must not be blown up to count like the others.
+    spread += 0.1 * np.median(varying) if len(varying) else 1
+    return np.asarray(1 / (spread * np.float32(np.sqrt(vectors.shape[1]))))
+
+
+def speaker_metric(vectors: Matrix, departures: Matrix) -> Matrix | None:
+    """Half standardising, and half whitening of `departures`: utterances less their speaker's mean.
+
+    That shrinks the directions in which one voice moves with its words.
+    """
+    scatter = (departures.T @ departures).astype(np.float64)
+    centred = vectors - vectors.mean(axis=0)
+    if not (scatter.any() and centred.any()):
+        return None
+    inverse = np.linalg.inv(scatter / scatter.diagonal().mean() + np.eye(len(scatter)))
+    inverse /= ((centred @ inverse) * centred).sum(axis=1).mean()
+    both = inverse + np.diag(_standard_scale(vectors).astype(np.float64) ** 2)
+    return np.asarray(np.linalg.cholesky(both / 2), np.float32)
+
+
+def principal_places(vectors: Matrix, count: int) -> Matrix:
+    """Each vector's place along so many of the directions in which they differ most."""
     left, singular, _ = _decompose(vectors - vectors.mean(axis=0))
-    return np.pad((left * singular)[:, ::-1], ((0, 0), (0, 2)))[:, :2]
+    return np.pad((left * singular)[:, ::-1], ((0, 0), (0, count)))[:, :count]

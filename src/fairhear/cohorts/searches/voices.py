@@ -8,20 +8,30 @@ import numpy as np
 import polars as pl
 
 from fairhear.arrays import Floats, Indices, Mask
-from fairhear.cohorts.embeddings import Embedder, speaker_vectors
+from fairhear.cohorts.embeddings import COLUMN, Embedder, speaker_vectors
 from fairhear.cohorts.evidence import Evidence
 from fairhear.cohorts.rules import VoiceRule, membership
-from fairhear.cohorts.searches.voice_methods import METHODS, MOST_MAPPED, Matrix, principal_plane
+from fairhear.cohorts.searches.voice_methods import (
+    METHODS,
+    MOST_MAPPED,
+    Matrix,
+    VoiceMethod,
+    principal_places,
+    speaker_metric,
+)
 from fairhear.runtime.workers import in_threads
 from fairhear.stats.permutation import moments, studentised
 from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Ratio, Side, point_ratio, speakers_needed
 
 FEWEST_VOICES, FEWEST_RECORDINGS = 30, 8
 _FOLDS = 10
+# With more speakers than this, one split is steady enough.
+_SPEAKERS_OVER_SPLITS = 1500
 _SHUFFLES = 999
 _FEWEST_SHUFFLES = 199
 _CELLS_AT_ONCE = 10_000_000
 _WORST_WER = 1.5
+_MOST_DEPARTURES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +71,13 @@ class VoiceSearch:
 
     def same_speakers(self, method: str) -> pl.Series:
         """As the paper did it. The gap is flattered by the choice of these very speakers."""
-        learnt = METHODS[method](self.vectors, self.share, self.seed)
+        learnt = self._learnt(method, self.vectors)
         difficulty = self._difficulty(method, self._unshuffled)
-        return self._by_row(learnt.label(self.vectors, difficulty)[:, 0])
+        return self._by_row(learnt.margins(self.vectors, difficulty)[:, 0] > 0)
 
     def rule(self, method: str) -> VoiceRule:
         """Learnt from all speakers, for labelling new ones."""
-        learnt = METHODS[method](self.vectors, self.share, self.seed)
+        learnt = self._learnt(method, self.vectors)
         regions = learnt.regions(self._difficulty(method, self._unshuffled))
         return VoiceRule(self.name(method), self.embedder, *regions)
 
@@ -104,7 +114,7 @@ class VoiceSearch:
         outcome = self.evidence.outcome
         shown = np.random.default_rng(self.seed).permutation(len(self.included))[:MOST_MAPPED]
         speakers = self.included[shown]
-        x, y = principal_plane(self.vectors[shown]).T
+        x, y = principal_places(self.vectors[shown], 2).T
         inside = outcome.sides(member)[0].present[speakers]
         points = {"x": x, "y": y, "rate": outcome.speaker_rates[speakers], "inside": inside}
         return pl.DataFrame(points).drop_nans()
@@ -116,23 +126,54 @@ class VoiceSearch:
         blocks = units.blocks(units.held_out_whole(self.evidence.table, ()))
         return np.unique(blocks[self.included], return_inverse=True)[1]
 
+    def _folds(self, splits: int) -> list[Mask]:
+        """Blocks are dealt out along a principal axis for each split.
+
+        So like voices go to different folds, each is a fair sample, and no seed decides.
+        """
+        folds = []
+        for axis in principal_places(self.vectors, splits).T:
+            places = np.bincount(self.blocks, axis) / np.bincount(self.blocks)
+            # An axis may point either way, and both must give the same folds.
+            order = np.argsort(places * np.sign(places[np.abs(places).argmax()]), kind="stable")
+            dealt = np.argsort(order)[self.blocks] % _FOLDS
+            folds += [dealt == fold for fold in np.unique(dealt)]
+        return folds
+
+    @cached_property
+    def _metric(self) -> Matrix | None:
+        """No outcome plays a part, so every fold may use it."""
+        # In a recogniser's states, the directions that words move in also tell of its errors.
+        if self.embedder.name not in (COLUMN, "ge2e"):
+            return None
+        speaker = self.evidence.outcome.speaker
+        rows = np.flatnonzero(np.isin(speaker, self.included))
+        rows = rows[np.argsort(speaker[rows], kind="stable")[:_MOST_DEPARTURES]]
+        vectors = self.embeddings.gather(rows).to_numpy().astype(np.float32)
+        departures = vectors - self.vectors[np.searchsorted(self.included, speaker[rows])]
+        # What is left of a speaker's only vector is rounding.
+        is_usable = np.abs(departures).max(axis=1) > 1e-4 * np.abs(vectors).max(axis=1)
+        return speaker_metric(self.vectors, departures[is_usable])
+
+    def _learnt(self, method: str, vectors: Matrix) -> VoiceMethod:
+        return METHODS[method](vectors, self.share, self.seed, self._metric)
+
     @property
     def _unshuffled(self) -> Indices:
         return np.arange(len(self.included))[:, None]
 
     def _cross_label(self, method: str, order: Indices) -> Mask:
         """In column b, speaker i is given the outcomes of speaker `order[i, b]`."""
-        folds = np.random.default_rng(self.seed).permutation(self.blocks.max() + 1) % _FOLDS
-        folds = folds[self.blocks]
+        splits = np.clip(_SPEAKERS_OVER_SPLITS // len(order), 1, METHODS[method].most_splits)
 
-        def label(held: Mask) -> tuple[Mask, Mask]:
-            learnt = METHODS[method](self.vectors[~held], self.share, self.seed)
-            return held, learnt.label(self.vectors[held], self._difficulty(method, order[~held]))
+        def judge(held: Mask) -> tuple[Mask, Matrix]:
+            learnt = self._learnt(method, self.vectors[~held])
+            return held, learnt.margins(self.vectors[held], self._difficulty(method, order[~held]))
 
-        inside = np.empty(order.shape, bool)
-        for held, labels in in_threads(label, [folds == fold for fold in np.unique(folds)]):
-            inside[held] = labels
-        return inside
+        margins = np.zeros(order.shape)
+        for held, own in in_threads(judge, self._folds(int(splits))):
+            margins[held] += own
+        return margins > 0
 
     def _difficulty(self, method: str, order: Indices) -> Matrix:
         """Low confidence and high WER in equal parts; the paper ranks by confidence alone."""
