@@ -1,8 +1,8 @@
 """Tuning whisper-base for children: fairhear against the Seq2SeqTrainer recipe of transformers.
 
-Both get the same clips, transcripts, rate, precision and cores, and hear each clip three times.
-The peer pads every clip to 30 seconds, so a few of its updates are timed and scaled. With --whole
-it trains to the end, and both models are scored on the test children as transformers runs them.
+Both get the same clips, transcripts, rate, precision and cores, and take their default epochs. The
+peer pads every clip to 30 seconds, so a few of its updates are timed and scaled. With --whole it
+trains to the end. Finished models are scored on the test children, as transformers runs them.
 """
 
 import math
@@ -20,7 +20,7 @@ from fairhear.audio.clips import clips
 from fairhear.training.recipe import METHODS
 
 MODEL, CHILDREN = "openai/whisper-base", "age <= 8"
-METHOD, BATCH = METHODS["whisper"], 8
+METHOD, BATCH, PEER_EPOCHS = METHODS["whisper"], 8, 3
 
 
 class Clock(hf.TrainerCallback):
@@ -83,7 +83,7 @@ def main():
     # Written as Whisper writes, so that neither has capitals and full stops to restore.
     text = pl.col("text")
     train = train.with_columns(text=text.str.head(1) + text.str.slice(1).str.to_lowercase() + ".")
-    updates = math.ceil(METHOD.epochs * train.height / BATCH)
+    updates = math.ceil(PEER_EPOCHS * train.height / BATCH)
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs = Path(folder, "ours"), Path(folder, "theirs")
         began = time.perf_counter()
@@ -94,8 +94,8 @@ def main():
         rows, timed = (train, updates) if options.whole else (train.head(4 * BATCH), 4)
         peer_seconds = updates * train_peer(rows, timed, is_half, theirs)
         wers = [
-            f"{wer_of(model, test, result.settings['precision']):.1%}" if options.whole else ""
-            for model in (ours, theirs)
+            f"{wer_of(model, test, result.settings['precision']):.1%}" if is_finished else ""
+            for model, is_finished in ((ours, True), (theirs, options.whole))
         ]
     print_table(
         [result.settings["precision"], "updates", "seconds", "children's WER"],

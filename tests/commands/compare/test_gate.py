@@ -13,6 +13,7 @@ from fairhear.cohorts.gate.gate import Gate, Group
 from fairhear.cohorts.gate.outcomes import Role
 from fairhear.cohorts.units import Units
 from fairhear.commands.compare.report import summarise
+from fairhear.commands.compare.wording import widened_gaps
 
 ACCENTS = ["US"] * 32 + ["Irish"] * 20 + ["Welsh"] * 5 + ["Manx"] * 2 + ["Cornish"]
 PEOPLE = harder(
@@ -193,6 +194,13 @@ def test_a_gap_closes_only_if_it_is_shown_to_narrow(irish, others, trend):
     found = judged(system(others, Irish=irish), cohort="accent = 'Irish'")
     assert (found["gap_trend"], found["levelled_down"], found["warnings"]) == (trend, None, [])
     assert found["gap_reduction"] <= 1
+
+
+def test_those_left_behind_by_a_cohorts_gain_are_named():
+    result = fairhear.compare(TEST, hyp=[BASE, system(1, Irish=0.3)], cohort="accent = 'Irish'")
+    found = list(widened_gaps(result.candidates[0]))
+    assert any("accent=US widened" in line for line in found)
+    assert not any("Irish" in line for line in found)
 
 
 def test_a_gap_that_shrinks_by_chance_has_not_closed():

@@ -66,9 +66,22 @@ def findings(result: Comparison, system: SystemOutcome) -> Iterator[str]:
 def gap_findings(system: SystemOutcome) -> Iterator[str]:
     """Of the first cohort named, and of the gaps that are shown to have moved."""
     first = [each for each in system.cohorts[:1] if each.bottom.role == Role.COHORT]
+    return _gap_findings(list(dict.fromkeys([*first, *_moved(system)])))
+
+
+def widened_gaps(system: SystemOutcome) -> Iterator[str]:
+    """Of groups besides the first cohort. Lifting one group leaves others further behind."""
+    others = [each for each in _moved(system) if each not in system.cohorts[:1]]
+    return _gap_findings([each for each in others if each.gap_trend == WIDENED])
+
+
+def _moved(system: SystemOutcome) -> list[CohortOutcome]:
     moved = [each for each in (*system.cohorts, *system.screened) if each.gap_trend]
-    moved.sort(key=lambda each: (each.gap_trend != WIDENED, -(each.gap.value or 0)))
-    for cohort in list(dict.fromkeys([*first, *moved]))[:_NAMED]:
+    return sorted(moved, key=lambda each: (each.gap_trend != WIDENED, -(each.gap.value or 0)))
+
+
+def _gap_findings(cohorts: Sequence[CohortOutcome]) -> Iterator[str]:
+    for cohort in cohorts[:_NAMED]:
         if cohort.gap.value is not None and cohort.baseline_gap is not None:
             yield _gap_finding(cohort)
 

@@ -45,6 +45,7 @@ def findings(result: Fix) -> Iterator[str]:
     if (cut := cohort.gap_reduction).interval and cut.interval[0] > 0:
         yield f"Its size changed by {with_span(cut.negated())}."
     yield from gate.reasons(result.comparison, result.outcome)[:3]
+    yield from gate.widened_gaps(result.outcome)
     yield from result.outcome.warnings
     capped = result.capped.cohorts[0].bottom
     if abs((capped.werr.value or 0) - (cohort.bottom.werr.value or 0)) >= _NOTABLE:
