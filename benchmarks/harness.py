@@ -5,8 +5,10 @@ import os
 import platform
 import subprocess
 import sys
+from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean, stdev
 
 CORPORA = Path(os.environ.get("FAIRHEAR_CORPORA") or Path(__file__).parents[2] / "shared/corpora")
 
@@ -42,6 +44,22 @@ def print_table(header, rows):
     print(f"\n| {' | '.join(header)} |\n|{' --- |' * len(header)}")
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def report(header, figures, digits):
+    """`figures` maps a row's name and then a column's to its measurements."""
+    rows = [
+        (
+            name,
+            *(f"{fmean(c):.{digits}f} ± {stdev(map(float, c)):.{digits}f}" for c in row.values()),
+        )
+        for name, row in figures.items()
+    ]
+    print_table((header, *next(iter(figures.values()))), rows)
+
+
+def measurements():
+    return defaultdict(lambda: defaultdict(list))
 
 
 def time_process(*words, cache=None):

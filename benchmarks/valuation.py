@@ -1,20 +1,18 @@
 """`fairhear value` and `select` on real speech, as Markdown tables.
 
-    python benchmarks/valuation.py [suspects] [accents] [frames] [select] [women] [children] [speed]
+    python benchmarks/valuation.py [frames] [select] [women] [children] [speed]
 
 Figures are the mean and the standard deviation over the seeds. Selections are scored by the proxy
 with K = 8 and every dimension, on test speakers that `value` never saw.
 """
 
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 
-import jiwer
 import numpy as np
 import polars as pl
-from harness import arguments, print_machine, print_table, time_command
-from sklearn.metrics import average_precision_score, roc_auc_score
+from harness import arguments, measurements, print_machine, print_table, report, time_command
+from suspects_data import speechocean
 
 import fairhear
 from fairhear.models.source import DEFAULT_ENCODER, Model, find_model
@@ -28,7 +26,7 @@ from fairhear.valuation.shapley.recursion import majority
 SEEDS = 0, 1, 2
 PLANTED, K, RANDOM_DRAWS = 0.15, 8, 5
 # Selection leans little on the Shapley values, so a smaller sample saves most of the time.
-SELECTING = {"validation_frames": 6000}
+SELECTING = {"validation_frames": 6000, "witness": "none"}
 
 
 class Judge:
@@ -71,68 +69,6 @@ class Judge:
             )
             seconds = pl.col("seconds")
             yield self.of_rows(order.filter(seconds.cum_sum() <= share * seconds.sum()))
-
-
-def report(header, figures, digits):
-    """`figures` maps a row's name and then a column's to its measurements."""
-    rows = [
-        (name, *(f"{np.mean(c):.{digits}f} ± {np.std(c, ddof=1):.{digits}f}" for c in row.values()))
-        for name, row in figures.items()
-    ]
-    print_table((header, *next(iter(figures.values()))), rows)
-
-
-def measurements():
-    return defaultdict(lambda: defaultdict(list))
-
-
-def detect(table, modes, groups):
-    figures, words = measurements(), []
-    heard = fairhear.transcribe(table, model=DEFAULT_ENCODER).table["hypothesis"]
-    for seed in SEEDS:
-        planted = plant_errors(table, PLANTED, seed)
-        wrong, texts = planted["planted"].is_not_null().to_numpy(), planted["text"]
-        found = {mode: fairhear.value(planted, mode=mode, seed=seed).utterances for mode in modes}
-        exact = found["exact"]
-        scores = {f"`suspicion`, {mode}": rows["suspicion"] for mode, rows in found.items()} | {
-            "CTC loss": exact["ctc_loss"] * texts.str.len_chars(),
-            "CTC loss per token": exact["ctc_loss"],
-            "CER": pl.Series([jiwer.cer(*pair) for pair in zip(texts, heard, strict=True)]),
-            "`mean_value`": -exact["mean_value"].fill_null(-np.inf),
-        }
-        for name, score in scores.items():
-            ranks = score.rank().fill_null(0).to_numpy()
-            figures[name]["average precision"].append(average_precision_score(wrong, ranks))
-            figures[name]["AUROC"].append(roc_auc_score(wrong, ranks))
-            flagged = ranks > np.quantile(ranks, 1 - PLANTED)
-            for group, condition in groups.items():
-                right = table.select(pl.sql_expr(condition)).to_series().to_numpy() & ~wrong
-                figures[name][f"false flags, {group}"].append(flagged[right].mean())
-        pairs = zip(planted["planted"], exact["word"], texts, table["text"], strict=True)
-        words += [
-            (word or "").upper()
-            in {a for a, b in zip(new.split(), old.split(), strict=True) if a != b}
-            for kind, word, new, old in pairs
-            if kind == "replaced"
-        ]
-    report("score", figures, 3)
-    print(f"\nOf {len(words)} replaced words, `word` names {np.mean(words):.0%}.")
-
-
-def suspects(corpora, _):
-    table = fairhear.read([corpora / "an4" / "train", corpora / "an4" / "test"])
-    detect(table, ("exact", "fast"), {"women": "gender = 'f'", "men": "gender = 'm'"})
-
-
-def speechocean(corpora, part):
-    speakers = fairhear.read(corpora / "speechocean762" / part)["speaker"]
-    sample = fairhear.read(corpora / "speechocean762" / "sample")
-    return sample.filter(pl.col("speaker").is_in(speakers.implode()))
-
-
-def accents(corpora, _):
-    groups = {"up to 8": "age <= 8", "9 to 17": "age > 8 AND age < 18", "adults": "age >= 18"}
-    detect(speechocean(corpora, "test"), ("exact",), groups)
 
 
 def an4(corpora):
@@ -215,7 +151,7 @@ def speed(corpora, scratch):
 
 
 def main():
-    parts = {f.__name__: f for f in (suspects, accents, frames, select, women, children, speed)}
+    parts = {f.__name__: f for f in (frames, select, women, children, speed)}
     parser = arguments(__doc__)
     parser.add_argument("parts", nargs="*", choices=[[], *parts], help="default: all")
     options = parser.parse_args()

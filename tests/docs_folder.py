@@ -13,6 +13,7 @@ SPLITS = {"test": (32, 2), "train": (12, 4), "dev": (5, 4), "pool": (6, 4)}
 MODELS = (
     WAV2VEC2,
     *(f"openai/whisper-{size}" for size in ("tiny", "base", "small")),
+    "nvidia/parakeet-tdt-0.6b-v3",
     "my-ctc-model",
 )
 

@@ -108,6 +108,26 @@ def test_a_lexicon_gives_a_new_word_its_phones(table, model, tmp_path):
     assert [label for label in labels if label != "SIL"][2:] == ["Z", "W", "IH", "N", "D", "OW"]
 
 
+def test_a_witness_names_the_word_that_it_heard_otherwise(table, model, tmp_path):
+    heard = table["text"].str.to_titlecase()
+    first, *rest = table["text"][5].split()
+    changed = table.with_columns(
+        table["text"].clone().scatter(5, " ".join(["elephant", *rest])), hypothesis=heard
+    )
+    result = fairhear.value(changed, model=model, witness="hypothesis", figures=False, out=tmp_path)
+    assert first != "elephant" and result.wrong is None
+    assert result.suspects["id", "word"].row(0) == (table["id"][5], "elephant")
+    assert pl.read_parquet(tmp_path / "utterances.parquet")["heard"].equals(heard)
+    assert "suggestion" in pl.read_csv(tmp_path / "review.csv").columns
+    with pytest.raises(InputError, match="--column hypothesis=NAME"):
+        fairhear.value(table, model=model, witness="hypothesis")
+
+
+def test_a_function_can_be_the_witness(table, model):
+    result = fairhear.value(table, model=model, witness=lambda clips: ["hello"] * len(clips))
+    assert result.settings["witness"] and result.utterances["suspicion"].count() == table.height
+
+
 @pytest.mark.slow
 def test_whispers_encoder_gives_states_too(table):
     result = fairhear.value(table[:8], model="openai/whisper-tiny", layer=1)
@@ -158,3 +178,6 @@ def test_on_an4_the_proxy_is_accurate_and_swapped_transcripts_come_first():
     result = fairhear.value(train.with_columns(texts), validation=valid)
     assert result.proxy_accuracy > 0.78
     assert set(train["id"].gather(swapped)) <= set(result.suspects["id"][:5])
+    assert 2 <= result.wrong.count <= 5 and not result.wrong.looks_clean
+    suggested = result.utterances["suggestion"].gather(swapped)
+    assert (suggested == train["text"].gather(swapped)).sum() >= 2

@@ -36,7 +36,7 @@ class VoiceMethod(Protocol):
 class Ridge:
     """Ridge regression from voice to difficulty; the cohort is the hardest share predicted."""
 
-    most_splits = 6
+    most_splits: ClassVar[int] = 6
 
     def __init__(self, vectors: Matrix, share: float, seed: int, metric: Matrix | None) -> None:
         """Vectors are multiplied by `metric`, or else standardised."""
@@ -83,7 +83,7 @@ class Ridge:
 class PaperKMeans:
     """Dheram et al.: 50 clusters of voices, and the hardest tenth of the clusters."""
 
-    most_splits = 1
+    most_splits: ClassVar[int] = 1
 
     def __init__(self, vectors: Matrix, share: float, seed: int, metric: Matrix | None) -> None:
         from scipy.sparse import csr_array

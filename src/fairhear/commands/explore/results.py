@@ -139,7 +139,8 @@ def _figures(command: str, record: Record) -> tuple[str, ...]:
         return "left_out", "failure", *scored
     if command == "value":
         for_cohort = ("cohort_value", "rest_value", "in_cohort") if record["cohort"] else ()
-        return *_VALUES, *for_cohort, "seconds", "frames", "left_out", "heard"
+        suggested = ("suggestion",) if "wrong_transcripts" in record else ()
+        return *_VALUES, *suggested, *for_cohort, "seconds", "frames", "left_out", "heard"
     return "system", *OF_A_SYSTEM, "fix_cohort"
 
 

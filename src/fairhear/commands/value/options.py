@@ -50,6 +50,10 @@ class ValueOptions(Recognising, Seeded):
     """Write the results and the report here."""
     review: Annotated[Share, share()] = 0.05
     """The share of the transcripts to list for checking."""
+    witness: RecogniserName = "auto"
+    """A second recogniser to check the transcripts, hypothesis for the corpus's own, or none. auto
+    is nvidia/parakeet-tdt-0.6b-v3 with the default encoder.
+    """
     examples: Annotated[bool, UNRECORDED] = False
     """Show the top suspects in the report, with their audio."""
     figures: Annotated[bool, UNRECORDED] = True

@@ -8,7 +8,9 @@ from fairhear.commands.value.options import ValueOptions
 from fairhear.errors import InputError
 from fairhear.ledger import Ledger
 from fairhear.models.aligners.alignment import SILENCE
+from fairhear.scoring.normalize import normalize_texts
 from fairhear.table import BOTTOM, TOP, UNKNOWN
+from fairhear.training.style import in_style_of_model
 from fairhear.valuation.frames.labelled import IN_COHORT, Frames, Numbering
 from fairhear.valuation.frames.projection import Projection, frame_map
 from fairhear.valuation.frames.proxy import tune_k, value_points
@@ -17,6 +19,7 @@ from fairhear.valuation.priority.ordering import priorities
 from fairhear.valuation.removal_curves import Curves, removal_curves
 from fairhear.valuation.shapley import Valuation
 from fairhear.valuation.suspects.discriminant import classify_frames
+from fairhear.valuation.suspects.namesakes import rival_margins
 from fairhear.valuation.suspects.suspicion import suspicions
 
 _SAMPLED_FRAMES = 20_000
@@ -50,7 +53,19 @@ class Pipeline:
         }
         return pl.DataFrame(columns | self._columns(self.valuation), nan_to_null=True)
 
-    def utterances(self) -> pl.DataFrame:
+    def suspects(self, disputes: pl.DataFrame) -> pl.DataFrame:
+        """In the order of the ids. Suggestions have the capitals and marks of the transcripts."""
+        train, options, silence = self._train, self._options, self._labels.get(SILENCE)
+        predicted = classify_frames(train.points, train.step, options.seed)
+        texts = train.table["text"]
+        rivals = rival_margins(normalize_texts(texts, "default", options.language), train.points)
+        rows = suspicions(train, self.valuation.values, predicted, silence, rivals, disputes)
+        if len(suggested := rows["suggestion"].is_not_null().arg_true()):
+            written = in_style_of_model(rows["suggestion"][suggested], texts[suggested])
+            rows = rows.with_columns(rows["suggestion"].clone().scatter(suggested, written))
+        return rows
+
+    def utterances(self, suspects: pl.DataFrame) -> pl.DataFrame:
         """In the order of the ids."""
         train, options = self._train, self._options
         values = {name: train.sums(each) for name, each in self._columns(self.valuation).items()}
@@ -64,8 +79,6 @@ class Pipeline:
             values = {name: np.r_[each, missing] for name, each in by_player.items()}
 
         value = values.pop("value")
-        predicted = classify_frames(train.points, train.step, options.seed)
-        suspects = suspicions(train, self.valuation.values, predicted, self._labels.get(SILENCE))
         table = train.table.select("id", "speaker", value=value, mean_value=mean_value)
         table = table.hstack(suspects).with_columns(priority=priority, **values)
         if options.for_cohort is not None:

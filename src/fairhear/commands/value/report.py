@@ -26,7 +26,8 @@ def _summary(result: Values) -> Iterator[str]:
         yield f"In both the corpus and the validation corpus: {first_few(shared)}."
     yield headline(result)
     yield from findings(result)
-    yield from ("", "Transcripts to check first (a ranking: the first may well be right):")
+    yield from ("", *how_many_wrong(result))
+    yield "Transcripts to check first (a ranking: the first may well be right):"
     for row in result.suspects.iter_rows(named=True):
         yield f"  {row['id']}  suspicion {row['suspicion']:.3f}  {_where(row)}"
     yield from most_listed_cohorts(result)
@@ -42,7 +43,21 @@ def _summary(result: Values) -> Iterator[str]:
 def _where(row: dict[str, Any]) -> str:
     span = None if row["start"] is None else f"{row['start']:.2f} to {row['end']:.2f} s"
     word = f'near "{row["word"]}"' if row["word"] else None
-    return ", ".join(filter(None, (span, word, row["left_out"])))
+    suggestion = f'perhaps "{row["suggestion"]}"' if row["suggestion"] else None
+    return ", ".join(filter(None, (span, word, row["left_out"], suggestion)))
+
+
+def how_many_wrong(result: Values) -> Iterator[str]:
+    if not (wrong := result.wrong):
+        return
+    low, high = (f"{end:.1%}" for end in wrong.interval)
+    if wrong.looks_clean:
+        yield f"The transcripts look clean: none is shown wrong, and at most about {high} are."
+    else:
+        yield (
+            f"About {wrong.count:,} of {counted(wrong.utterances, 'transcript')} are likely wrong: "
+            f"{wrong.share:.1%} ({low} to {high})."
+        )
 
 
 def headline(result: Values) -> str:

@@ -16,6 +16,9 @@ from fairhear.result import Result, attributes
 from fairhear.valuation.removal_curves import Curves
 from fairhear.valuation.shapley.problem import Agreement
 from fairhear.valuation.stored import FORMAT_VERSION
+from fairhear.valuation.suspects.prevalence import Prevalence
+
+_OF_A_SUSPECT = "id", "suspicion", "start", "end", "word", "suggestion"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +41,8 @@ class Values(Result):
     curves: Curves | None
     map: pl.DataFrame | None
     review: pl.DataFrame
+    wrong: Prevalence | None
+    """How many transcripts are wrong. Only the default encoder and witness can tell."""
     burdens: tuple[CohortListing, ...]
     cohort: Rule | None
     shared_speakers: tuple[str, ...]
@@ -103,8 +108,9 @@ class Values(Result):
             "validation_frames": self.checks.height,
             "k_tuning": None if self.tuning is None else self.tuning.to_dicts(),
             "cohort": self._for_cohort(self.cohort) if self.cohort else None,
+            "wrong_transcripts": self.wrong.to_dict() if self.wrong else None,
             "listed": self.review.height,
-            "suspects": self.suspects.select("id", "suspicion", "start", "end", "word").to_dicts(),
+            "suspects": self.suspects.select(_OF_A_SUSPECT).to_dicts(),
             "listed_by_cohort": plain(self.burdens),
             "labels": self.labels.to_dicts(),
             "validation_ledger": self.validation_ledger.to_list(),

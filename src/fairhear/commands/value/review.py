@@ -3,17 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from fairhear.audio.excerpts import as_mp3, samples_of
 from fairhear.audio.signal import Samples
 from fairhear.cohorts.rules import Rule
 from fairhear.corpus.formats.tables.review_list import COLUMNS
-from fairhear.models.inference import transcribe_rows
-from fairhear.models.source import Model
 from fairhear.table import CLIP_COLUMNS, columns_among
-from fairhear.valuation.frames.labelled import Frames
 from fairhear.valuation.shapley.arrays import relative_to_mean
 
 SHORTEST_LIST = 10
@@ -61,15 +57,8 @@ def review_list(utterances: pl.DataFrame, corpus: pl.DataFrame, share: float) ->
     length = unaligned + max(round(share * ranked.height), SHORTEST_LIST)
     listed = ranked.head(length).select(COLUMNS)
     context = columns_among(corpus, "text", *CLIP_COLUMNS)
-    return listed.join(corpus.select("id", *context), on="id", how="left", maintain_order="left")
-
-
-def heard_in(frames: Frames, model: Model | None) -> pl.DataFrame | None:
-    """What a CTC encoder `heard`, which the pass for its frames left in the cache."""
-    if model is None or not model.source.family.has_emissions:
-        return None
-    encoded = frames.table.filter(np.isfinite(frames.seconds))
-    return transcribe_rows(encoded, model)[0].select("id", heard="hypothesis")
+    listed = listed.join(corpus.select("id", *context), on="id", how="left", maintain_order="left")
+    return listed.with_columns(ranked["suggestion"].head(length))
 
 
 def cohort_listings(

@@ -19,13 +19,8 @@ from fairhear.commands.value.frames import extractor_for, with_encoder, with_tea
 from fairhear.commands.value.options import ValueOptions
 from fairhear.commands.value.pipeline import Pipeline
 from fairhear.commands.value.result import Values
-from fairhear.commands.value.review import (
-    Example,
-    cohort_listings,
-    examples_of,
-    heard_in,
-    review_list,
-)
+from fairhear.commands.value.review import Example, cohort_listings, examples_of, review_list
+from fairhear.commands.value.witness import OWN, hear, require_hypotheses, with_recognisers
 from fairhear.corpus.formats.tables.review_list import write as write_review
 from fairhear.corpus.load_several import with_validation
 from fairhear.errors import counted
@@ -37,6 +32,7 @@ from fairhear.runtime.cluster.spread import on_cluster
 from fairhear.runtime.results_folder import RESULT, Content, ResultsFolder, as_json
 from fairhear.valuation.frames.labelled import IN_COHORT
 from fairhear.valuation.stored import UTTERANCES
+from fairhear.valuation.suspects.prevalence import estimate_prevalence
 
 _FILES = (RESULT, "report.html", UTTERANCES, "frames.parquet", "review.csv")
 
@@ -44,12 +40,15 @@ _FILES = (RESULT, "report.html", UTTERANCES, "frames.parquet", "review.csv")
 @command(ValueOptions)
 def value(options: ValueOptions) -> Values:
     """Nothing is written without `out`."""
-    options, teacher = options.with_recogniser(options.teacher)
+    options, teacher, witness = with_recognisers(options)
     device, alignments = options.device, listed(options.alignments)
     rule = None if options.for_cohort is None else parse_cohort(options.for_cohort)
     corpora = with_validation(options.corpus, options.validation, options)
     if options.validation is not None:
         refuse_twins(corpora[0], corpora[1], by_id=options.features is not None or bool(alignments))
+    require_hypotheses(corpora[0].table, options)
+    if witness:
+        require_audio(corpora[0].table)
     if options.features is None or not alignments:
         for each in corpora:
             require_audio(each.table)
@@ -76,10 +75,11 @@ def value(options: ValueOptions) -> Values:
         train = extractor.frames(tables[0], NAMES[0], scratch / "train")
         valid = extractor.frames(tables[1], NAMES[1], scratch / "valid") if tables[1:] else None
         pipeline = Pipeline(train, valid, extractor.label_numbers, options)
-        utterances = pipeline.utterances()
+        testimony = hear(train, extractor, witness, options)
+        suspects = pipeline.suspects(testimony.disputes)
+        utterances = pipeline.utterances(suspects.drop("log_ratio"))
         curves = pipeline.curves() if folder and options.figures else None
         frame_map = pipeline.map() if folder and options.figures else None
-        heard = heard_in(train, extractor.model) if folder else None
 
     ledger = pipeline.ledger(unfit)
     reasons = ledger.rows.select("id", left_out="reason")
@@ -91,6 +91,7 @@ def value(options: ValueOptions) -> Values:
             "therefore have no cohort_value."
         )
         notes.append(Note("one-cohort-speaker", text))
+    ratios = suspects["log_ratio"].drop_nulls().to_numpy()
     to_check = review_list(utterances, tables[0], float(options.review))
     settings = options.settings(
         corpus=corpora[0].names,
@@ -103,6 +104,7 @@ def value(options: ValueOptions) -> Values:
         alignments=alignments,
         lexicon=options.lexicon,
         teacher=teacher.source if teacher else None,
+        witness=witness.source if witness else OWN if options.witness == OWN else None,
         normalize="default",
     ) | {"for": rule.name if rule else None}
     result = Values(
@@ -116,6 +118,7 @@ def value(options: ValueOptions) -> Values:
         curves=curves,
         map=frame_map,
         review=to_check,
+        wrong=estimate_prevalence(ratios) if testimony.is_calibrated and not teacher else None,
         burdens=cohort_listings(utterances, to_check, cohorts),
         cohort=rule,
         shared_speakers=shared_speakers(corpora),
@@ -127,7 +130,7 @@ def value(options: ValueOptions) -> Values:
     )
     if folder:
         shown = examples_of(to_check, result.frames, tables[0]) if options.examples else None
-        if heard is not None:
+        if (heard := testimony.heard) is not None:
             utterances = utterances.join(heard, on="id", how="left", maintain_order="left")
         table = with_corpus(utterances, tables[0].drop(IN_COHORT, strict=False))
         words = train.words.with_columns(train.table["id"].gather(train.words["row"]))

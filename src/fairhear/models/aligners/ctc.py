@@ -48,6 +48,12 @@ class CtcAligner:
             align_tokens(emissions, frames["emission_times"], tokens, names, blank, words),
         )
 
+    def loss(self, frames: Entry, text: str) -> float:
+        """Of the whole text. NaN if the model cannot spell it."""
+        tokens = self._vocabulary.encode(" ".join(text.split()))
+        blank = self._vocabulary.blank
+        return np.nan if tokens is None else ctc_loss(frames["emissions"], tokens, blank)
+
     def _words(self, words: list[str], tokens: int) -> list[tuple[str, range]]:
         """Each word's places among the tokens, unless words are spelt otherwise in company."""
         lengths = [self._length(word) for word in words]

@@ -76,6 +76,11 @@ def align_phones(samples: Samples, text: str, lexicon: Lexicon | None = None) ->
     )
 
 
+def pronounced(text: str) -> str:
+    """Its phones, with spaces between. A word that the dictionary lacks gives its letters."""
+    return " ".join(_decoder().lookup_word(word) or " ".join(word.upper()) for word in text.split())
+
+
 def _in_arpabet(word: str, pronunciations: list[list[str]]) -> list[list[str]]:
     unstressed = [[phone.upper().rstrip("012") for phone in each] for each in pronunciations]
     if unknown := {phone for each in unstressed for phone in each} - set(_PHONES.split()):

@@ -1,4 +1,4 @@
-"""How likely each transcript is to be wrong, and where: the worst span by three signals."""
+"""How likely each transcript is to be wrong, where, and what it should be."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,10 @@ from fairhear.valuation.suspects.discriminant import Predictions
 _UNALIGNED = NOT_ALIGNED, NO_ALIGNMENT, OVERRUNS
 _FITTED_ROWS = 1000
 _FEWEST_SPEAKERS = 10
+# A log likelihood ratio of wrong to right, fitted together with the weights of the disputes.
+_OFFSET, _OF_SPANS, _OF_RIVALS, _IF_UNALIGNED = -4.9, 2.1, 4.5, 3.0
+# From this evidence, a dispute points to the word. From this ratio, its words are suggested.
+_TELLING, _LIKELY = 2.0, 1.0
 
 
 class _Signal(NamedTuple):
@@ -33,9 +37,53 @@ class _Signal(NamedTuple):
 
 
 def suspicions(
+    frames: Frames,
+    values: Floats,
+    predicted: Predictions,
+    silence: int | None,
+    rivals: Floats,
+    disputes: pl.DataFrame,
+) -> pl.DataFrame:
+    """For each row: `suspicion`, which ranks its `log_ratio`; `start`, `end` and `word`; and
+    the best of the witness's disputes, applied to it as a `suggestion`.
+    """
+    rows = _doubtful_spans(frames, values, predicted, silence)
+    against = np.bincount(disputes["row"], disputes["evidence"].exp(), rows.height)
+    unaligned = frames.ledger.rows.filter(pl.col("reason").is_in(_UNALIGNED))["id"]
+    is_unaligned = frames.table["id"].is_in(unaligned.implode())
+    others = _OF_RIVALS * rivals + np.log1p(against) + _IF_UNALIGNED * is_unaligned.to_numpy()
+    score, log_ratio = pl.col("score"), pl.col("log_ratio")
+    rows = rows.with_columns(log_ratio=_OFFSET + _OF_SPANS * (score - score.median()) + others)
+    rows = rows.with_row_index("row").cast({"row": pl.Int64})
+
+    best = disputes.filter(pl.col("evidence") > _TELLING).sort("evidence", maintain_order=True)
+    best = best.unique("row", keep="last")
+    rows = rows.update(_spans_of(best, frames.words), on="row")
+    rows = rows.join(best["row", "mended"], on="row", how="left", maintain_order="left")
+    rank = log_ratio.rank() / (log_ratio.count() + 1)
+    return rows.select(
+        pl.when(is_unaligned).then(1.0).otherwise(rank).alias("suspicion"),
+        *("start", "end"),
+        word=_words_at(rows, frames.words),
+        suggestion=pl.when(log_ratio > _LIKELY).then("mended"),
+        log_ratio=log_ratio,
+    )
+
+
+def _spans_of(disputes: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    """Of the words in dispute, or for words that are missing, of their neighbour."""
+    before, said = (pl.col(name).str.count_matches(r"\S+") for name in ("before", "said"))
+    first = pl.when(said == 0).then(before.clip(1) - 1).otherwise(before)
+    places = disputes.select("row", first=first, stop=first + said.clip(1))
+    words = words.with_columns(pl.col("row").cast(pl.Int64), at=pl.int_range(pl.len()).over("row"))
+    inside = words.join(places, on="row").filter(pl.col("at").is_between("first", "stop", "left"))
+    return inside.group_by("row").agg(pl.min("start").round(3), pl.max("end").round(3))
+
+
+def _doubtful_spans(
     frames: Frames, values: Floats, predicted: Predictions, silence: int | None
 ) -> pl.DataFrame:
-    """For each row: `suspicion`, and the `start`, `end` and `word` of its most doubtful span."""
+    """Each row's `score` by the worst span under three signals, and its `start` and `end`."""
     size, signals = frames.table.height, _signals(frames, values, predicted)
     scores, weights = np.zeros((2, len(signals), size))
     spans = np.full((len(signals), size, 2), np.nan)
@@ -52,13 +100,7 @@ def suspicions(
         score = _allowing_for(difficulty, score)
     strongest = np.where(weights > 0, scores * weights, -np.inf).argmax(axis=0)
     start, end = spans[strongest, np.arange(size)].round(3).T
-
-    rank = pl.col("score").rank() / (pl.col("score").count() + 1)
-    unaligned = frames.ledger.rows.filter(pl.col("reason").is_in(_UNALIGNED))["id"]
-    is_unaligned = frames.table["id"].is_in(unaligned.implode())
-    rows = pl.DataFrame({"score": score, "start": start, "end": end}).fill_nan(None)
-    rows = rows.with_columns(suspicion=pl.when(is_unaligned).then(1.0).otherwise(rank))
-    return rows.select("suspicion", "start", "end", word=_words_at(rows, frames.words))
+    return pl.DataFrame({"score": score, "start": start, "end": end}).fill_nan(None)
 
 
 def _signals(frames: Frames, values: Floats, predicted: Predictions) -> list[_Signal]:
