@@ -28,7 +28,7 @@ class Optimiser:
         groups: dict[tuple[int, float], list[tuple[str, Tensor]]] = {}
         for name, weight in self.weights.items():
             if name not in self._momenta:
-                pace = _COHORT_RATE if "cohort_input" in name else learner.pace(weight)
+                pace = _COHORT_RATE if "cohort_input" in name else 1
                 decay = _WEIGHT_DECAY if weight.ndim > 1 else 0.0
                 groups.setdefault((pace, decay), []).append((name, weight))
         self._adam = torch.optim.AdamW(

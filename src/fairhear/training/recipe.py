@@ -41,7 +41,7 @@ UPPER_LAYERS = "upper layers"
 METHODS = {
     "small": _rnnt(batch_seconds=20.0, learning_rate=4e-3, units=256),
     "paper": _rnnt(batch_seconds=200.0, learning_rate=1e-3, units=1024),
-    "ctc": _tuning(_CTC, epochs=3, batch_seconds=15.0, learning_rate=6e-5, mask=0.1),
+    "ctc": _tuning(_CTC, epochs=3, batch_seconds=15.0, learning_rate=1e-4, mask=0.15),
     "whisper": _tuning(_WHISPER, batch_seconds=30.0, learning_rate=3e-5, mask=0.05, warp=0.1),
     "parakeet": _tuning(_PARAKEET, batch_seconds=30.0, learning_rate=3e-5, mask=0.05, warp=0.1),
     UPPER_LAYERS: _tuning(_CTC, epochs=5, batch_seconds=20.0, learning_rate=3e-4, mask=0.0),

@@ -196,11 +196,13 @@ def test_a_gap_closes_only_if_it_is_shown_to_narrow(irish, others, trend):
     assert found["gap_reduction"] <= 1
 
 
-def test_those_left_behind_by_a_cohorts_gain_are_named():
-    result = fairhear.compare(TEST, hyp=[BASE, system(1, Irish=0.3)], cohort="accent = 'Irish'")
-    found = list(widened_gaps(result.candidates[0]))
-    assert any("accent=US widened" in line for line in found)
-    assert not any("Irish" in line for line in found)
+def test_widened_gaps_are_those_besides_the_first_cohorts():
+    def widened(cohort):
+        result = fairhear.compare(TEST, hyp=[BASE, system(0.4, Irish=0.8)], cohort=cohort)
+        return " ".join(widened_gaps(result.candidates[0]))
+
+    assert "accent=Irish widened" in widened("gender = 'f'")
+    assert "Irish" not in widened("accent = 'Irish'")
 
 
 def test_a_gap_that_shrinks_by_chance_has_not_closed():

@@ -27,8 +27,6 @@ def test_whole_speakers_are_held_out_from_each_side_whatever_the_order():
         (False, 8),
         (True, 3),
     ]
-    spared = hold_out(table, table["inside"], 0.25, 1, seed=1, spare_cohort=True)[1]
-    assert spared.unique("speaker")["inside"].sort().to_list() == [False] * 8 + [True]
     backwards = table.reverse()
     assert set(hold_out(backwards, backwards["inside"], 0.25, 3, seed=1)[1]["id"]) == set(
         held["id"]

@@ -107,8 +107,7 @@ def test_each_family_learns_with_a_cohort_input_and_dro(
     assert before.keys() == after.keys()
     changed = {name for name in before if not before[name].equal(after[name])}
     assert any("layers.0." in name for name in changed)
-    assert not any(part in name for name in changed for part in ("embed", "proj_out"))
-    assert any("head" in name for name in changed) == (family == "ctc" and not lora_rank)
+    assert not any(part in name for name in changed for part in ("embed", "head", "proj_out"))
     if lora_rank:
         steps = (after[name] - before[name] for name in changed)
         assert all(torch.linalg.matrix_rank(step, rtol=1e-3) <= lora_rank for step in steps)

@@ -18,11 +18,12 @@ from fairhear.ledger import Ledger
 from fairhear.models.inference import frames_of_rows, transcribe_rows
 from fairhear.models.source import Model
 from fairhear.table import AUDIO_BYTES, CLIP_COLUMNS, COMMAND, columns_among
-from fairhear.training.recipe import METHODS
 from fairhear.training.style import Style, in_style_of_model, without_tags
 
 VALIDATION_SHARE = 0.15
 MOST_VALIDATION_CLIPS = 400
+# The cohort's speech is heard this often, and each other clip once.
+_PASSES = 4
 # A few minutes of speech are heard more often, to give training enough updates.
 _MOST_PASSES, _FEWEST_SECONDS_HEARD = 12, 1200
 # More than training could get through would only cost the base model's time.
@@ -51,15 +52,11 @@ class Data:
                 f"{LONGEST_WINDOW:.0f} seconds to learn from. Give untranscribed speech of theirs "
                 "as --pool, with a --teacher, or cut long recordings into utterances."
             )
-        # A CTC model is held back by how few voices it hears. Only merging is chosen on these.
-        spare = base.source.family_name == "ctc" and options.preserve is None
-        training, validation = hold_out(
-            speech, speech[MEMBER], VALIDATION_SHARE, 1, seed, spare_cohort=spare
-        )
+        training, validation = hold_out(speech, speech[MEMBER], VALIDATION_SHARE, 1, seed)
         most = most_seconds(options)
         own = first_seconds(speakers_in_turn(training.filter(IS_MEMBER), seed), most)
         others = speakers_in_turn(training.filter(~IS_MEMBER), seed)
-        others = first_seconds(others, min(_OTHERS * _seconds_heard(own, base), most))
+        others = first_seconds(others, min(_OTHERS * _seconds_heard(own), most))
         is_early = pl.int_range(pl.len()).over(IS_MEMBER) < MOST_VALIDATION_CLIPS
         validation = speakers_in_turn(validation, seed).filter(is_early)
 
@@ -78,11 +75,11 @@ class Data:
                 text=in_style_of_model(without_tags(rows["text"]), rows["hypothesis"])
             )
         own = rows.filter(IS_MEMBER)
-        heard = _seconds_heard(own, base)
+        heard = _seconds_heard(own)
         parts = [_repeated(own, heard), rows.filter(~IS_MEMBER)]
         if preserved is not None:
             kept = speakers_in_turn(preserved.with_columns(text="hypothesis"), seed)
-            parts.append(_repeated(kept, min(_PRESERVED * heard, _passes(base) * seconds_of(kept))))
+            parts.append(_repeated(kept, min(_PRESERVED * heard, _PASSES * seconds_of(kept))))
         needed = ("id", "speaker", "text", *CLIP_COLUMNS, AUDIO_BYTES, COMMAND, MEMBER)
         table = pl.concat(
             [part.select(columns_among(part, *needed)) for part in parts], how="diagonal_relaxed"
@@ -116,14 +113,9 @@ def most_seconds(options: FixOptions) -> float:
     return max(_FEWEST_SECONDS, _SECONDS_FOR_A_MINUTE * options.minutes)
 
 
-def _passes(base: Model) -> int:
-    """Over the cohort's speech. Each clip of others is heard once."""
-    return METHODS[base.source.family_name].epochs
-
-
-def _seconds_heard(own: pl.DataFrame, base: Model) -> float:
+def _seconds_heard(own: pl.DataFrame) -> float:
     seconds = seconds_of(own)
-    return max(_passes(base) * seconds, min(_MOST_PASSES * seconds, _FEWEST_SECONDS_HEARD))
+    return max(_PASSES * seconds, min(_MOST_PASSES * seconds, _FEWEST_SECONDS_HEARD))
 
 
 def _repeated(rows: pl.DataFrame, seconds: float) -> pl.DataFrame:

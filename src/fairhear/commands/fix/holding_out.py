@@ -13,18 +13,11 @@ _FEWEST_RECORDINGS = 20
 
 
 def hold_out(
-    table: pl.DataFrame,
-    member: pl.Series | None,
-    share: float,
-    fewest: int,
-    seed: int,
-    *,
-    spare_cohort: bool = False,
+    table: pl.DataFrame, member: pl.Series | None, share: float, fewest: int, seed: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows kept, and those set aside: `share` of each side's speakers, or else `fewest`.
 
-    Each side keeps at least one. Speakers who share a recording go together. With `spare_cohort`,
-    the cohort gives only `fewest`.
+    Each side keeps at least one. Speakers who share a recording go together.
     """
     if table.is_empty():
         return table, table
@@ -36,9 +29,8 @@ def hold_out(
         is_cohort = np.bincount(groups, inside) > 0
     order = np.random.default_rng(seed).permutation(len(is_cohort))
     held = []
-    ours, theirs = order[is_cohort[order]], order[~is_cohort[order]]
-    for side, part in ((ours, 0 if spare_cohort else share), (theirs, share)):
-        held += list(side[: min(max(round(part * len(side)), fewest), len(side) - 1)])
+    for side in (order[is_cohort[order]], order[~is_cohort[order]]):
+        held += list(side[: min(max(round(share * len(side)), fewest), len(side) - 1)])
     is_held = np.isin(groups, held)
     return table.filter(~is_held), table.filter(is_held)
 

@@ -33,6 +33,7 @@ class Fix(Result):
     preserved: Preservation | None
     tuned_share: float | None
     """Of a merged model's weights."""
+    blank_penalty: float
     routed: dict[str, float] | None
     """The share of the clips that went to the new weights: `bottom`, `top`, `preserved`."""
     speech: dict[str, Amount]
@@ -84,6 +85,7 @@ class Fix(Result):
             "gap_reduction": self.cohort.gap_reduction.value,
             "gap_points": {"before": before, "after": after},
             **attributes(self, "comparison", "capped", "preserved", "tuned_share", "routed"),
+            "blank_penalty": self.blank_penalty,
             "speech": plain(self.speech),
             "training": attributes(self.training, *trained),
             "not_checked": [str(note) for note in self.not_checked],

@@ -86,6 +86,7 @@ def fix(options: FixOptions) -> Fix:
         capped=capped.outcome(Group(target.rule.name, before[MEMBER])),
         preserved=kept,
         tuned_share=tuning.tuned_share,
+        blank_penalty=tuning.blank_penalty,
         routed=routed,
         speech=_amounts(data, preserved),
         training=tuning.training,

@@ -54,10 +54,6 @@ class Learner(nn.Module):
     def takes_orthogonal_steps(self, weight: str) -> bool:
         return False
 
-    def pace(self, weight: Tensor) -> int:
-        """Its learning rate, as a multiple of the recipe's."""
-        return 1
-
     def augmented(self, features: Features, random: Generator) -> Features:
         """A changed copy, as the network takes it."""
         raise NotImplementedError

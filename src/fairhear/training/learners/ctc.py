@@ -27,12 +27,9 @@ from fairhear.training.learners.base import Batch
 from fairhear.training.learners.pretrained import FineTuning
 from fairhear.training.recipe import Recipe
 
-# Biases, gains and the head are too few to overfit, and would barely move at the layers' rate.
-_QUICK_PACE = 10
-
 
 class CtcLearner(FineTuning):
-    """All layers or the last `trainable_layers`, and the head unless the layers get LoRA."""
+    """All layers under a frozen head, or the last `trainable_layers` with the head."""
 
     def __init__(self, recipe: Recipe, texts: list[str], device: torch.device) -> None:
         super().__init__(recipe, device)
@@ -52,7 +49,7 @@ class CtcLearner(FineTuning):
             self._vocabulary = CtcVocabulary(self._base)
             network = load_ctc(self._on_cpu, self._vocabulary, config=config)
         self.upper = UpperLayers(network, self._frozen)
-        head = [self.upper.head] if recipe.trainable_layers or not recipe.lora_rank else []
+        head = [self.upper.head] if recipe.trainable_layers else []
         self._tune(network, [self.upper.encoder.layers, *head], config.hidden_size)
 
     @staticmethod
@@ -68,10 +65,6 @@ class CtcLearner(FineTuning):
 
     def fits(self, features: Features, target: list[int]) -> bool:
         return len(target) + sum(a == b for a, b in pairwise(target)) <= len(features)
-
-    def pace(self, weight: Tensor) -> int:
-        is_quick = weight.ndim == 1 or weight is self.upper.head.weight
-        return _QUICK_PACE if is_quick and not self._recipe.trainable_layers else 1
 
     def augmented(self, features: Features, random: Generator) -> Features:
         states = features.copy()
