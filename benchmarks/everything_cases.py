@@ -58,6 +58,16 @@ CASES = [
         peers=[Peer("werx"), Peer("kaldialign"), Peer("jiwer")],
     ),
     Case(
+        *("score", "a thousand keywords", _ROWS),
+        lambda inputs: {"corpus": inputs.transcripts, "keywords": inputs.keywords},
+        None,
+    ),
+    Case(
+        *("score", "whole calls, from a folder", (sizes.CALLS, "calls")),
+        lambda inputs: {"corpus": f"{inputs.calls}/turns.parquet", "hyp": f"{inputs.calls}/heard"},
+        None,
+    ),
+    Case(
         *("transcribe", "wav2vec2-base", _HEARD),
         lambda inputs: {"corpus": inputs.heard_speech, "model": MODEL},
         "out.jsonl",
@@ -108,6 +118,27 @@ CASES = [
             "corpus": inputs.transcripts,
             "hyp": [inputs.transcripts, inputs.better_hypotheses],
             "cohort": CHILDREN,
+        },
+    ),
+    Case(
+        *("rank", "three systems", _ROWS),
+        lambda inputs: {
+            "corpus": inputs.transcripts,
+            "hyp": [inputs.transcripts, inputs.better_hypotheses, inputs.worse_hypotheses],
+        },
+    ),
+    Case(
+        *("explore", "an audit, until it serves", _ROWS),
+        lambda inputs: {"results": inputs.audit, "browser": False},
+        None,
+    ),
+    Case(
+        *("fix", "whisper-tiny, 6 s of training", (sizes.FIXED_SECONDS, "s of audio")),
+        lambda inputs: {
+            "corpus": inputs.fixed_speech,
+            "model": "openai/whisper-tiny",
+            "cohort": "style = 'squeaky'",
+            "minutes": 0.1,
         },
     ),
     Case("study", "2 arms, 2 seeds", _TRAINING, lambda inputs: {"config": inputs.study}),

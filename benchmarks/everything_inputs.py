@@ -20,7 +20,8 @@ SYNTHETIC = Path(__file__).parents[1] / "examples" / "synthetic" / "synthetic.cs
 # At scale 1.
 ROWS, VOICED_ROWS, TRANSCRIBED_THRICE = 20_000, 5000, 5000
 FRAMES, CACHE_ENTRIES = 5000, 2000
-HEARD_SECONDS, TRAINING_SECONDS = 10, 30
+HEARD_SECONDS, TRAINING_SECONDS, FIXED_SECONDS = 10, 30, 60
+CALLS, TURNS_A_CALL = 20, 100
 
 FRAME_STEP = 0.02
 
@@ -117,6 +118,30 @@ class Inputs:
     def better_hypotheses(self, path):
         self._rows.select("id", hypothesis=self._texts("new", 0.1)).write_parquet(path)
 
+    @written_to("worse.parquet")
+    def worse_hypotheses(self, path):
+        self._rows.select("id", hypothesis=self._texts("old", 0.2)).write_parquet(path)
+
+    @written_to("keywords.txt")
+    def keywords(self, path):
+        path.write_text("\n".join(self._vocabulary[100::20]))
+
+    @written_to("audit")
+    def audit(self, path):
+        fairhear.audit(self._scored, by="accent", out=path)
+
+    @written_to("calls")
+    def calls(self, path):
+        """`turns.parquet`, and in `heard` a file of the hypothesis for each whole call."""
+        (path / "heard").mkdir(parents=True)
+        call = pl.format("call{}", pl.row_index() // TURNS_A_CALL)
+        rows = self._scored.head(CALLS * TURNS_A_CALL * self.scale).with_columns(recording_id=call)
+        rows.drop("hypothesis").write_parquet(path / "turns.parquet")
+        for name, text in (
+            rows.group_by("recording_id").agg(pl.col("hypothesis").str.join(" ")).rows()
+        ):
+            (path / "heard" / f"{name}.txt").write_text(text)
+
     @written_to("passes.parquet")
     def passes(self, path):
         passes = (
@@ -201,6 +226,10 @@ class Inputs:
     @written_to("training.parquet")
     def training_speech(self, path):
         self._write_speech(path, TRAINING_SECONDS)
+
+    @written_to("fixed.parquet")
+    def fixed_speech(self, path):
+        self._write_speech(path, FIXED_SECONDS)
 
     @written_to("study.toml")
     def study(self, path):

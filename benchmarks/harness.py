@@ -16,7 +16,13 @@ CORPORA = Path(os.environ.get("FAIRHEAR_CORPORA") or Path(__file__).parents[2] /
 LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
+# A server is timed until it prints its address. Status 1 is a gate that did not pass.
+if "--no-browser" in sys.argv:
+    with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE) as server:
+        assert server.stdout.readline()
+        server.kill()
+else:
+    assert subprocess.run(sys.argv[1:]).returncode in ((0, 1) if "fix" in sys.argv else (0,))
 print("\\n", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 

@@ -78,7 +78,8 @@ class Voices:
 def train(voices: Voices, noisy: bool, seed: int) -> tuple[Linear, Floats]:
     """The model of all labels, and each row's probability from one without its speaker's."""
     centre, axes = _principal_axes(voices.vectors, seed)
-    reduced = np.asarray(voices.vectors @ axes.astype(voices.vectors.dtype) - centre @ axes)
+    reduced = voices.vectors @ axes.astype(voices.vectors.dtype)
+    reduced -= centre @ axes
     voices = replace(voices, vectors=reduced)
     whole = _fit(voices.rows(voices.labelled), noisy, seed)
     logits = whole(reduced)
@@ -122,7 +123,7 @@ def _held_out_scores(voices: Voices, seed: int) -> tuple[Floats, int] | None:
     scores = np.zeros((len(voices.speaker), len(_PENALTIES)))
     for held in voices.folds(seed):
         weights, offsets = _ridges(voices.rows(~held))
-        scores[held] = voices.vectors[held] @ weights + offsets
+        scores[held] = voices.vectors[held] @ weights.astype(voices.vectors.dtype) + offsets
     scores = np.stack([voices.pooled(column) for column in scores.T], axis=1)
     weight = voices.row_weights
     centred = scores - weight @ scores
@@ -162,10 +163,12 @@ def _mixture(scores: Floats, given: Mask, speaker: Indices) -> tuple[Curve, Floa
 
 def _ridges(voices: Voices) -> tuple[Floats, Floats]:
     """A column of weights, and an offset, for each penalty. The targets are -1 and 1."""
-    weight = voices.row_weights
-    centre = weight @ voices.vectors
-    scaled = (voices.vectors - centre) * np.sqrt(weight)[:, None]
-    power, axes = np.linalg.eigh(scaled.T @ scaled)
-    along = axes.T @ (scaled.T @ (np.sqrt(weight) * (2 * voices.inside - 1)))
+    # In the vectors' own precision. They are nearly centred already, so little cancels.
+    root = np.sqrt(voices.row_weights).astype(voices.vectors.dtype)
+    scaled = voices.vectors * root[:, None]
+    centre = (root @ scaled).astype(np.float64)
+    power, axes = np.linalg.eigh(scaled.T @ scaled - np.outer(centre, centre))
+    # The sides weigh alike, so the targets have a mean of zero.
+    along = axes.T @ (np.where(voices.inside, root, -root) @ scaled)
     weights = axes @ (along[:, None] / (power[:, None] + _PENALTIES))
     return weights, -centre @ weights

@@ -103,4 +103,6 @@ def _named(part: Part, name: str) -> Part:
     inside = part.table["file"]
     if part.id_source is None and (inside.n_unique() > 1 or f"{inside[0]}." in f"{name}"):
         return part
+    if part.id_source and inside[0] == name:
+        return part
     return part.with_table(part.table.with_columns(file=pl.lit(name)))

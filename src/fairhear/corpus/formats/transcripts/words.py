@@ -58,12 +58,15 @@ def name_of(path: Path) -> str:
 def of_file(path: Path, words: pl.DataFrame | Iterable[Word], *notes: Note) -> Part:
     """A file without words is a recording in which nothing was heard."""
     if not isinstance(words, pl.DataFrame):
-        schema = {name: SCHEMA[name] for name in Word._fields}
-        words = pl.DataFrame(list(words), schema=schema, orient="row")
-    if words.is_empty():
-        words = pl.DataFrame({"word": [""]})
-    is_named = "file" in words.columns
-    table = complete(words if is_named else words.with_columns(file=pl.lit(name_of(path))))
+        # Whole in one step, since a folder may have a file for each of many clips.
+        name = name_of(path)
+        rows = [(*word, name, False) for word in words] or [(*Word(""), name, False)]
+        table, is_named = pl.DataFrame(rows, schema=SCHEMA, orient="row"), False
+    elif words.is_empty():
+        return of_file(path, [], *notes)
+    else:
+        is_named = "file" in words.columns
+        table = complete(words if is_named else words.with_columns(file=pl.lit(name_of(path))))
     source = None if is_named else "file name"
     return Part(table, str(path), notes=notes, fixed_names=True, id_source=source, is_words=True)
 
