@@ -1,7 +1,7 @@
 """Cohorts found by the sound of the voice, and measured on speakers that had no part in it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,7 @@ class VoiceSearch:
     seed: int
     embeddings: pl.Series
     """Of each row."""
+    _held_out: dict[str, pl.Series] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def prepare(
@@ -67,7 +68,9 @@ class VoiceSearch:
 
     def held_out(self, method: str) -> pl.Series:
         """Each row's cohort, by a rule that was learnt without its speaker."""
-        return self._by_row(self._cross_label(method, self._unshuffled)[:, 0])
+        if method not in self._held_out:
+            self._held_out[method] = self._by_row(self._cross_label(method, self._unshuffled)[:, 0])
+        return self._held_out[method]
 
     def same_speakers(self, method: str) -> pl.Series:
         """As the paper did it. The gap is flattered by the choice of these very speakers."""

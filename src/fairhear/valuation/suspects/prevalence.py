@@ -6,7 +6,7 @@ import numpy as np
 
 from fairhear.arrays import Floats
 
-_SHARES = np.linspace(0, 1, 2001)
+_SHARES = np.arange(2001) / 2000
 # Of a chi-squared with one degree of freedom, halved: the drop that bounds a 95% interval.
 _DROP = 1.92
 # No one transcript is proof: a recogniser or an aligner can fail in a way that was never planted.
