@@ -19,6 +19,8 @@ _FITTED_ROWS = 1000
 _FEWEST_SPEAKERS = 10
 # A log likelihood ratio of wrong to right, fitted together with the weights of the disputes.
 _OFFSET, _OF_SPANS, _OF_RIVALS, _IF_UNALIGNED = -4.9, 2.1, 4.5, 3.0
+# Without a witness, the spans count for more beside the rivals.
+_OF_RIVALS_ALONE = 2.45
 # From this evidence, a dispute points to the word. From this ratio, its words are suggested.
 _TELLING, _LIKELY = 2.0, 1.0
 
@@ -51,7 +53,8 @@ def suspicions(
     against = np.bincount(disputes["row"], disputes["evidence"].exp(), rows.height)
     unaligned = frames.ledger.rows.filter(pl.col("reason").is_in(_UNALIGNED))["id"]
     is_unaligned = frames.table["id"].is_in(unaligned.implode())
-    others = _OF_RIVALS * rivals + np.log1p(against) + _IF_UNALIGNED * is_unaligned.to_numpy()
+    of_rivals = _OF_RIVALS if disputes.height else _OF_RIVALS_ALONE
+    others = of_rivals * rivals + np.log1p(against) + _IF_UNALIGNED * is_unaligned.to_numpy()
     score, log_ratio = pl.col("score"), pl.col("log_ratio")
     rows = rows.with_columns(log_ratio=_OFFSET + _OF_SPANS * (score - score.median()) + others)
     rows = rows.with_row_index("row").cast({"row": pl.Int64})
