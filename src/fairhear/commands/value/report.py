@@ -58,6 +58,8 @@ def how_many_wrong(result: Values) -> Iterator[str]:
             f"About {wrong.count:,} of {counted(wrong.utterances, 'transcript')} are likely wrong: "
             f"{wrong.share:.1%} ({low} to {high})."
         )
+    if wrong.count > result.review.height:
+        yield f"That is more than are listed. For a list that long, give --review {high}."
 
 
 def headline(result: Values) -> str:

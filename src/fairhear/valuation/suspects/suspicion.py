@@ -61,7 +61,7 @@ def suspicions(
 
     best = disputes.filter(pl.col("evidence") > _TELLING).sort("evidence", maintain_order=True)
     best = best.unique("row", keep="last")
-    rows = rows.update(_spans_of(best, frames.words), on="row")
+    rows = rows.update(_spans_of(best, frames), on="row")
     rows = rows.join(best["row", "mended"], on="row", how="left", maintain_order="left")
     rank = log_ratio.rank() / (log_ratio.count() + 1)
     return rows.select(
@@ -73,12 +73,21 @@ def suspicions(
     )
 
 
-def _spans_of(disputes: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
-    """Of the words in dispute, or for words that are missing, of their neighbour."""
+def _spans_of(disputes: pl.DataFrame, frames: Frames) -> pl.DataFrame:
+    """Of the words in dispute, or of a missing word's neighbour, with the pauses around them.
+
+    Speech that the transcript lacks is aligned as a pause.
+    """
     before, said = (pl.col(name).str.count_matches(r"\S+") for name in ("before", "said"))
     first = pl.when(said == 0).then(before.clip(1) - 1).otherwise(before)
     places = disputes.select("row", first=first, stop=first + said.clip(1))
-    words = words.with_columns(pl.col("row").cast(pl.Int64), at=pl.int_range(pl.len()).over("row"))
+    ends = pl.Series(frames.seconds).gather(frames.words["row"])
+    words = frames.words.select(
+        pl.col("row").cast(pl.Int64),
+        at=pl.int_range(pl.len()).over("row"),
+        start=pl.col("end").shift().over("row").fill_null(0),
+        end=pl.coalesce(pl.col("start").shift(-1).over("row"), ends),
+    )
     inside = words.join(places, on="row").filter(pl.col("at").is_between("first", "stop", "left"))
     return inside.group_by("row").agg(pl.min("start").round(3), pl.max("end").round(3))
 
