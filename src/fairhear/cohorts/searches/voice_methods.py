@@ -42,11 +42,13 @@ class Ridge:
         """Vectors are multiplied by `metric`, or else standardised."""
         self._share = share
         self._centre = vectors.mean(axis=0)
-        centred, scale = vectors - self._centre, _standard_scale(vectors)
-        self._left, self._singular, right = _decompose(
-            centred * scale if metric is None else centred @ metric
-        )
-        self._axes = scale[:, None] * right if metric is None else metric @ right
+        if metric is None:
+            scale = _standard_scale(vectors)
+            self._left, self._singular, right = _decompose((vectors - self._centre) * scale)
+            self._axes = scale[:, None] * right
+        else:
+            self._left, self._singular, right = _decompose((vectors - self._centre) @ metric)
+            self._axes = metric @ right
         power = self._singular[:, None] ** 2
         self._shrink = power / (power + _PENALTIES)
         self._leverage = self._left**2 @ self._shrink + np.float32(1 / len(vectors))

@@ -25,7 +25,7 @@ from fairhear.stats.ratio import ALPHA, FEWEST_SPEAKERS, Ratio, Side, point_rati
 
 FEWEST_VOICES, FEWEST_RECORDINGS = 30, 8
 _FOLDS = 10
-# With more speakers than this, one split is steady enough.
+# Speakers times splits: the more speakers, the steadier one split is.
 _SPEAKERS_OVER_SPLITS = 1500
 _SHUFFLES = 999
 _FEWEST_SHUFFLES = 199
@@ -135,7 +135,7 @@ class VoiceSearch:
         So like voices go to different folds, each is a fair sample, and no seed decides.
         """
         folds = []
-        for axis in principal_places(self.vectors, splits).T:
+        for axis in self._principal_places.T[:splits]:
             places = np.bincount(self.blocks, axis) / np.bincount(self.blocks)
             # An axis may point either way, and both must give the same folds.
             order = np.argsort(places * np.sign(places[np.abs(places).argmax()]), kind="stable")
@@ -144,9 +144,13 @@ class VoiceSearch:
         return folds
 
     @cached_property
+    def _principal_places(self) -> Matrix:
+        return principal_places(self.vectors, max(each.most_splits for each in METHODS.values()))
+
+    @cached_property
     def _metric(self) -> Matrix | None:
         """No outcome plays a part, so every fold may use it."""
-        # In a recogniser's states, the directions that words move in also tell of its errors.
+        # A recogniser's states predicted held-out errors no better with it.
         if self.embedder.name not in (COLUMN, "ge2e"):
             return None
         speaker = self.evidence.outcome.speaker

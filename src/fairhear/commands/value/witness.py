@@ -59,10 +59,11 @@ def hear(
     ctc = encoder if encoder and encoder.source.family.has_emissions else None
     rows = frames.table.with_row_index("#row").filter(np.isfinite(frames.seconds))
     has_witness = witness is not None or options.witness == OWN
-    if options.witness != OWN and (recogniser := witness or ctc):
-        # The pass for a CTC encoder's frames left its text in the cache.
+    # A CTC encoder's text is in the cache from the pass for its frames, and is only written out.
+    recogniser = witness or (None if has_witness or options.out is None else ctc)
+    if recogniser:
         rows = transcribe_rows(rows, recogniser)[0]
-    heard = rows.select("id", heard="hypothesis") if has_witness or ctc else None
+    heard = rows.select("id", heard="hypothesis") if has_witness or recogniser else None
     rows = rows.with_columns(column_or_null(rows, "hypothesis", pl.String), row="#row")
     sounds = pronounced if extractor.labels == "phones" else _letters
     disputed = rows if has_witness else rows.clear()

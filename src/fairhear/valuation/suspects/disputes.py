@@ -12,7 +12,7 @@ import polars as pl
 from fairhear.models.aligners.ctc import CtcAligner
 from fairhear.models.inference import frames_of_rows
 from fairhear.models.source import Model
-from fairhear.scoring.alignment import HYPOTHESIS, aligned_words
+from fairhear.scoring.alignment import HYPOTHESIS, REFERENCE, aligned_words
 from fairhear.scoring.edits.distance import count_edits
 from fairhear.scoring.edits.tokens import tokenize
 from fairhear.scoring.score import score_table
@@ -28,7 +28,6 @@ _USUAL_SOUNDS = 25
 # Each costs a pass over the CTC output.
 _MOST_WEIGHED = 3
 
-_TEXTS = "before", "said", "heard", "after"
 _SCHEMA = pl.Schema(
     {"row": pl.Int64, "evidence": pl.Float64}
     | dict.fromkeys(("before", "said", "mended"), pl.String)
@@ -50,7 +49,7 @@ def find_disputes(
     if scored is None or not scored["errors"].sum():
         return pl.DataFrame(schema=_SCHEMA)
     steps = aligned_words(scored)
-    disputes = _with_habits(_with_distances(_runs(steps), sounds), steps)
+    disputes = _with_habits(_with_distances(_runs(steps), scored[REFERENCE], sounds), steps)
     disputes = disputes.with_columns(support=0.0, added=pl.col("said") == "")
     evidence = _OFFSET + pl.sum_horizontal(pl.col(name) * by for name, by in _WEIGHTS.items())
     if ctc:
@@ -104,15 +103,18 @@ def _runs(steps: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _with_distances(disputes: pl.DataFrame, sounds: Sounds) -> pl.DataFrame:
+def _with_distances(disputes: pl.DataFrame, texts: pl.Series, sounds: Sounds) -> pl.DataFrame:
     """How `unlike` the two versions sound, and how much the witness disputes `elsewhere`."""
-    before, said, heard, after = (tokenize(map_distinct(disputes[name], sounds)) for name in _TEXTS)
-    lengths = [np.diff(each.starts) for each in (said, heard, before, after)]
+    said, heard, whole = (
+        tokenize(map_distinct(each, sounds))
+        for each in (disputes["said"], disputes["heard"], texts)
+    )
+    longer = np.maximum(np.diff(said.starts), np.diff(heard.starts))
     disputes = disputes.with_columns(edits=count_edits(said, heard).sum(axis=0))
     # A long utterance has more disputes for its length alone.
-    scale = _USUAL_SOUNDS / np.maximum(lengths[0] + lengths[2] + lengths[3], _USUAL_SOUNDS)
+    scale = _USUAL_SOUNDS / np.maximum(np.diff(whole.starts)[disputes["row"]], _USUAL_SOUNDS)
     return disputes.with_columns(
-        unlike=pl.col("edits") / np.maximum(*lengths[:2]).clip(1),
+        unlike=pl.col("edits") / longer.clip(1),
         size=pl.col("edits").log1p(),
         elsewhere=((pl.sum("edits").over("row") - pl.col("edits")) * scale).log1p(),
     )
@@ -138,7 +140,7 @@ def _ctc_preferences(
     disputed = rows[disputes["row"].unique(maintain_order=True)]
     entries, _ = frames_of_rows(disputed, ctc, layer)
     for group, entry in zip(groups, entries, strict=True):
-        versions = group.select(_TEXTS).rows()
+        versions = group.select("before", "said", "heard", "after").rows()
         before, said, _, after = versions[0]
         given = aligner.loss(entry, f"{before} {said} {after}")
         for before, _, heard, after in versions:

@@ -18,7 +18,9 @@ _UNALIGNED = NOT_ALIGNED, NO_ALIGNMENT, OVERRUNS
 _FITTED_ROWS = 1000
 _FEWEST_SPEAKERS = 10
 # A log likelihood ratio of wrong to right, fitted together with the weights of the disputes.
-_OFFSET, _OF_SPANS, _OF_RIVALS, _IF_UNALIGNED = -4.9, 2.1, 4.5, 3.0
+_OFFSET, _OF_SPANS, _OF_RIVALS = -4.9, 2.1, 4.5
+# Set by judgement, not fitted.
+_IF_UNALIGNED = 3.0
 # Without a witness, the spans count for more beside the rivals.
 _OF_RIVALS_ALONE = 2.45
 # From this evidence, a dispute points to the word. From this ratio, its words are suggested.

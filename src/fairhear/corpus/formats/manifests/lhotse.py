@@ -203,9 +203,7 @@ def _rows_of_pair(recordings: Iterable[Record], supervisions: Iterable[Record]) 
 def _row(supervision: Record, recording: Record | None) -> Record:
     custom = supervision.get("custom") or {}
     row = {(f"source_{key}" if key in _NOT_CUSTOM else key): custom[key] for key in custom}
-    for name in _OWN_FIELDS:
-        if (value := supervision.get(name)) is not None:
-            row[name] = value
+    row |= present({name: supervision.get(name) for name in _OWN_FIELDS})
     row |= {
         "id": supervision["id"],
         "recording_id": supervision.get("recording_id"),
